@@ -1,0 +1,39 @@
+"""Files that are either whole or absent."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from .errors import InputError
+
+PARTIAL = ".bench-partial"
+
+
+@contextmanager
+def writing_to(place: Path) -> Iterator[None]:
+    """Turn a full disk or a read-only folder into a clear error."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to {place}: {error.strerror or error}. Free some space, or choose a writable place. "
+            "What was there before is unchanged."
+        ) from error
+
+
+@contextmanager
+def atomic_file(path: Path) -> Iterator[BinaryIO]:
+    """Write under a temporary name, and rename when all is written."""
+    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL}")
+    with writing_to(path):
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with partial.open("wb") as stream:
+                yield stream
+            os.replace(partial, path)
+        finally:
+            with suppress(OSError):
+                partial.unlink()

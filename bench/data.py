@@ -1,0 +1,28 @@
+"""A dataset, as a plugin or a file gives it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """Labelled rows.
+
+    X: the features, an array (n, d) or a DataFrame, which may have text columns and missing cells.
+    y: the labels, (n,): names or numbers.
+    X_test, y_test: fixed test rows. Without them, each seed draws its own from X.
+    classes: all classes, in the order of the columns of sets. By default the labels, sorted.
+    groups: one value for each row of X. Rows that share one are never parted by a split.
+    name: what tables call it.
+    note: a caveat that every table of its results should carry.
+    """
+
+    X: Any
+    y: Any
+    X_test: Any = None
+    y_test: Any = None
+    classes: Sequence[Any] | None = None
+    groups: Any = None
+    name: str | None = None
+    note: str | None = None

@@ -1,0 +1,1 @@
+"""Running tasks: in this process, in local workers, or on a Dask cluster."""

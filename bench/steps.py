@@ -1,0 +1,127 @@
+"""The exact curve of a rule whose sets grow with one parameter.
+
+Each (row, class) has a value at which the class enters, so every metric is a step function of the parameter. One sort
+of those values, and one cumulative sum of what each entry changes, give the whole function.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .errors import MethodError, NotApplicable
+from .evidence import Array
+from .metrics import outcome, row_scores, summarise
+from .plugins.plugin import Plugin
+
+_SAME = 1e-9  # entry values this close, relatively, differ by rounding alone, and move together
+_MOST_CELLS = 250_000_000
+_NUDGES = (0, 1e-12, 1e-9, 1e-6, 1e-4)
+
+
+class Steps:
+    """The stretches of the parameter over which no set changes, from the smallest sets to the largest.
+
+    Inside, the parameter is multiplied by `sign`, so that sets always grow with it.
+    """
+
+    def __init__(self, rule: Plugin, entry: Array, sets_at: Callable[[float], Array]) -> None:
+        (self.name,) = rule.tune
+        self._rule, self._sets_at = rule, sets_at
+        self._sign = -1 if rule.shrinks else 1
+        self._entry = self._sign * entry
+        domain = rule.domain(self.name)
+        ends = [(domain.low, domain.holds_low), (domain.high, domain.holds_high)][:: self._sign]
+        low, high = self._sign * ends[0][0], self._sign * ends[1][0]
+
+        self._by_row = np.sort(self._entry, axis=1)
+        flat = self._by_row.ravel()
+        self._first_size = (self._by_row <= low).sum(axis=1)
+        events = np.flatnonzero((flat > low) & (flat < high))
+        self._events = events[np.argsort(flat[events])]
+        edges = np.concatenate([[low], flat[self._events], [high]])
+        with np.errstate(invalid="ignore"):
+            wide = ~(np.diff(edges) <= _SAME * np.abs(edges[1:]).clip(max=np.finfo(float).max))
+        self._events_passed = np.flatnonzero(wide)
+        self._starts, self._stops = edges[:-1][wide], edges[1:][wide]
+
+        # A class that enters just at an end of the domain makes that end a step of its own, as β = 0 is for ties.
+        self._before = self._end_step(low, ends[0][1], self._entry <= low)
+        self._after = self._end_step(high, ends[1][1], self._entry < high)
+        self._starts = np.concatenate([[low] * len(self._before), self._starts, [high] * len(self._after)])
+        self._stops = np.concatenate([[low] * len(self._before), self._stops, [high] * len(self._after)])
+
+    def _end_step(self, end: float, is_legal: bool, inner_sets: Array) -> list[Array]:
+        if not (is_legal and (self._entry == end).any()):
+            return []
+        sets = self._sets_at(self._typed(end)[0])
+        return [] if np.array_equal(sets, inner_sets) else [sets]
+
+    def _typed(self, position: float) -> list[float]:
+        value = float(self._sign * position) + 0.0
+        return [int(np.floor(value)), int(np.ceil(value))] if self._rule.is_whole(self.name) else [value]
+
+    def bounds(self) -> tuple[Array, Array]:
+        """The lower and upper end of each step, as values of the parameter."""
+        return (self._starts, self._stops) if self._sign > 0 else (0.0 - self._stops, 0.0 - self._starts)
+
+    def values(self, metric: Plugin, y: Array, top: Array | None) -> Array:
+        """The metric on each step."""
+        scores = self._scores_by_size(metric, y, top)
+        counted = ~np.isnan(scores)
+        if counted.all():
+            inner = summarise(metric, self._running_sum(scores), np.array(len(y)))
+        else:
+            inner = summarise(metric, self._running_sum(np.where(counted, scores, 0)), self._running_sum(counted * 1.0))
+
+        def direct(sets: Array) -> Array:
+            rows = row_scores(metric, outcome(y, sets, top))
+            return summarise(metric, np.nansum(rows, axis=0), (~np.isnan(rows)).sum(axis=0))
+
+        return np.concatenate([[*map(direct, self._before)], inner, [*map(direct, self._after)]])
+
+    def _scores_by_size(self, metric: Plugin, y: Array, top: Array | None) -> Array:
+        """Each row's score when its set is its first 0, 1, ..., K classes: (K + 1, n, m)."""
+        n_rows, n_classes = self._entry.shape
+        inputs: dict[str, Any] = outcome(y, np.zeros((n_rows, n_classes), dtype=bool), top)
+        truth_enters = self._entry[np.arange(n_rows), y]
+        first = row_scores(metric, inputs)
+        if first.size * n_classes > _MOST_CELLS:
+            raise NotApplicable(
+                f"The exact curve of {metric.name} on this many rows and classes is too large. Use grid."
+            )
+        scores = np.empty((n_classes + 1, *first.shape))
+        scores[0] = first
+        # Part-way through equal entry values, hit and size disagree. No step ends there, so the error cancels.
+        for size, last in enumerate(self._by_row.T, start=1):
+            inputs |= {"hit": truth_enters <= last, "size": np.full(n_rows, size)}
+            if "sets" in metric.inputs:
+                inputs["sets"] = self._entry <= last[:, None]
+            scores[size] = row_scores(metric, inputs)
+        return scores
+
+    def _running_sum(self, scores: Array) -> Array:
+        start = scores[self._first_size, np.arange(len(self._entry))].sum(axis=0)
+        changes = np.diff(scores, axis=0).swapaxes(0, 1).reshape(self._entry.size, -1)
+        running = np.concatenate([start[None], changes.take(self._events, axis=0)]).cumsum(axis=0)
+        return running.take(self._events_passed, axis=0)
+
+    def value_in(self, step: int, *, at_start: bool = False) -> float:
+        """A value in the middle of a step, or just past its start, that the rule itself confirms."""
+        start, stop = float(self._starts[step]), float(self._stops[step])
+        if start == stop:
+            return self._typed(start)[0]
+        if np.isinf(start):
+            middle = 0.0 if np.isinf(stop) else stop - abs(stop) - 1
+        else:
+            middle = start + abs(start) + 1 if np.isinf(stop) else start / 2 + stop / 2
+        near = [start + nudge * (abs(start) or 1) for nudge in _NUDGES] if at_start and np.isfinite(start) else []
+        expected = self._entry <= start
+        for position in [*(position for position in near if position < middle), middle]:
+            for value in self._typed(position):
+                if value in self._rule.domain(self.name) and np.array_equal(self._sets_at(value), expected):
+                    return value
+        raise MethodError(
+            f"The entry values of {self._rule.name} disagree with its sets at {self.name}={self._sign * middle:g}. "
+            "A class must be in its set above its entry value; or below it, with shrinks=True."
+        )

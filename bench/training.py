@@ -1,0 +1,172 @@
+"""Training a model on features, and getting its evidence."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.dummy import DummyClassifier
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
+
+from .errors import InputError, MethodError
+from .evidence import KINDS, Array, Evidence, checked, read_only
+from .method import Part
+
+_PREDICT = {"proba": "predict_proba", "masses": "predict_masses", "scores": "predict_scores", "sets": "predict_set"}
+_MOST_CATEGORIES = 100  # rarer ones share a column
+
+
+@dataclass(frozen=True)
+class Model:
+    """A model with its parameters.
+
+    base: the model that it is built over.
+    embedder: the model whose embedding it learns on, in place of the features.
+    takes_frames: it is a user's pipeline, and prepares the features itself.
+    given: it was trained elsewhere, and the dataset holds its probabilities.
+    """
+
+    text: str
+    part: Part
+    base: "Model | None" = None
+    embedder: "Model | None" = None
+    takes_frames: bool = False
+    given: bool = False
+
+    @property
+    def gives(self) -> tuple[str, ...]:
+        return self.part.plugin.gives
+
+
+def no_progress(done: int, total: int) -> None:
+    """The `progress` of a model that nobody watches."""
+
+
+@dataclass
+class Checkpoint:
+    """Where a model keeps named arrays from which it can resume. `load()` gives the last ones saved, or None."""
+
+    earlier: Mapping[str, Array] | None = None
+    keep: Callable[[Mapping[str, Array]], None] | None = None
+
+    def load(self) -> Mapping[str, Array] | None:
+        return self.earlier
+
+    def save(self, arrays: Mapping[str, Array]) -> None:
+        if self.keep:
+            self.keep(arrays)
+
+
+class Preparation:
+    """Fills missing cells and encodes text columns, from what the training rows hold.
+
+    Numbers come first in the result. Text becomes one column per category or, with `as_codes`, one of codes.
+    """
+
+    def __init__(self, X: Any, as_codes: bool) -> None:
+        self.is_text = np.zeros(X.shape[1], dtype=bool)
+        if isinstance(X, pd.DataFrame):
+            self.is_text = np.array([not pd.api.types.is_numeric_dtype(dtype) for dtype in X.dtypes])
+        numbers = self._numbers(X)
+        self.medians = pd.DataFrame(numbers).median().fillna(0).to_numpy() if numbers.dtype.kind == "f" else 0
+        self.categorical = np.sort(self.is_text) & as_codes
+        self.encoder = None
+        if self.is_text.any():
+            codes = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
+            columns = OneHotEncoder(handle_unknown="ignore", max_categories=_MOST_CATEGORIES, sparse_output=False)
+            self.encoder = (codes if as_codes else columns).fit(self._texts(X))
+
+    def _numbers(self, X: Any) -> Array:
+        return (
+            X.loc[:, ~self.is_text].to_numpy(float, na_value=np.nan) if isinstance(X, pd.DataFrame) else np.asarray(X)
+        )
+
+    def _texts(self, X: Any) -> Array:
+        return np.asarray(X.loc[:, self.is_text].astype("string").fillna("").to_numpy(object))
+
+    def __call__(self, X: Any) -> Array:
+        numbers = self._numbers(X)
+        if numbers.dtype.kind == "f" and np.isnan(numbers).any():
+            numbers = np.where(np.isnan(numbers), self.medians, numbers)
+        return read_only(np.hstack([numbers, self.encoder.transform(self._texts(X))]) if self.encoder else numbers)
+
+
+def build(model: Model, seed: int = 0, **inputs: Any) -> Any:
+    """The unfitted estimator."""
+    base = model.base and partial(Trained, model.base, seed=seed)
+    return model.part.plugin(params=model.part.params, seed=seed, base=base, **inputs)
+
+
+def _with_probabilities(classifier: Any, y: Array, seed: int) -> Any:
+    """Platt scaling within the training rows, for a classifier that has only a decision function."""
+    shuffled = np.random.default_rng(seed).permutation(len(y))
+    dealt = shuffled[np.argsort(y[shuffled], kind="stable")]
+    alone = np.flatnonzero(np.bincount(y)[y] == 1)  # every fold must train on every class
+    folds = [(np.union1d(np.setdiff1d(dealt, dealt[k::5]), alone), dealt[k::5]) for k in range(min(5, len(y)))]
+    return CalibratedClassifierCV(classifier, cv=folds, ensemble=False)
+
+
+class Trained:
+    """A model fitted to labels 0..K-1. Its evidence has all K columns, whichever classes training saw."""
+
+    def __init__(
+        self,
+        model: Model,
+        X: Any,
+        y: Array,
+        n_classes: int,
+        *,
+        seed: int,
+        progress: Callable[[int, int], None] = no_progress,
+        checkpoint: Checkpoint | None = None,
+    ) -> None:
+        self.name, self.n_classes = model.text, n_classes
+        own_preparation = model.takes_frames and isinstance(X, pd.DataFrame | pd.Series)
+        self.prepare = None if own_preparation else Preparation(X, "categorical" in model.part.plugin.inputs)
+        self.estimator = build(
+            model,
+            seed,
+            n_classes=n_classes,
+            categorical=self.prepare and self.prepare.categorical,
+            progress=progress,
+            checkpoint=checkpoint or Checkpoint(),
+        )
+        features = self._features(X)
+        if model.gives == ("proba",) and ((y == y[0]).all() or (self.prepare and (features == features[0]).all())):
+            message = (
+                "The training rows have one class or only constant features, so the model gives class frequencies."
+            )
+            warnings.warn(message, stacklevel=2)
+            self.estimator = DummyClassifier()
+        elif not hasattr(self.estimator, "predict_proba") and hasattr(self.estimator, "decision_function"):
+            self.estimator = _with_probabilities(self.estimator, y, seed)
+        for needed in ("fit", *(_PREDICT[kind] for kind in model.gives)):
+            if not hasattr(self.estimator, needed):
+                raise MethodError(f"The model {self.name} must return an estimator with a method {needed}().")
+        self.estimator.fit(features, read_only(y))
+
+    def _features(self, X: Any) -> Any:
+        return self.prepare(X) if self.prepare else X.copy()
+
+    def evidence(self, kind: str, X: Any) -> Evidence:
+        values = getattr(self.estimator, _PREDICT[kind])(self._features(X))
+        if kind == "proba" and hasattr(self.estimator, "classes_"):
+            seen, values = values, np.zeros((len(values), self.n_classes))
+            values[:, self.estimator.classes_] = seen
+        try:
+            evidence = checked(kind, values)
+        except InputError as error:
+            raise MethodError(f"The model {self.name} gave invalid {KINDS[kind]}. {error}") from error
+        if evidence.shape != (len(X), self.n_classes):
+            raise MethodError(f"The model {self.name} gave shape {evidence.shape}, not {(len(X), self.n_classes)}.")
+        return evidence
+
+    def predict_proba(self, X: Any) -> Evidence:
+        return self.evidence("proba", X)
+
+    def embed(self, X: Any) -> Array:
+        return np.asarray(self.estimator.embed(self._features(X)))

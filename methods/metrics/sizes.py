@@ -1,0 +1,30 @@
+"""How large the sets are."""
+
+import numpy as np
+
+import bench
+from bench import Array
+
+
+@bench.metric(name="size", higher=False)
+def mean_size(size: Array) -> Array:
+    """The number of classes in the set."""
+    return size
+
+
+@bench.metric
+def determinacy(size: Array) -> Array:
+    """The share of sets with one class."""
+    return np.asarray(size == 1)
+
+
+@bench.metric(higher=False)
+def empty(size: Array) -> Array:
+    """The share of empty sets."""
+    return np.asarray(size == 0)
+
+
+@bench.metric(name="indeterminate.size", higher=False)
+def indeterminate_size(size: Array) -> Array:
+    """The size of the sets that hold several classes."""
+    return np.where(size > 1, size, np.nan)

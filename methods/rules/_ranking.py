@@ -1,0 +1,35 @@
+"""Classes in order of preference. A tie goes to the smaller set, then to the lower class index."""
+
+import numpy as np
+
+from bench import Array
+
+TIE = 1e-12
+
+
+def descending(values: Array) -> tuple[Array, Array]:
+    """Each row's classes from best to worst, and their values in that order. Both (n, K)."""
+    order = np.argsort(-values, axis=1, kind="stable")
+    return order, np.take_along_axis(values, order, axis=1)
+
+
+def by_class(order: Array, ranked: Array) -> Array:
+    """Values given in rank order, put back under their classes."""
+    result = np.empty(order.shape, dtype=ranked.dtype)
+    np.put_along_axis(result, order, ranked, axis=1)
+    return result
+
+
+def ranks(values: Array) -> Array:
+    """Each class's place in its row, from 0."""
+    return by_class(descending(values)[0], np.arange(values.shape[1])[None])
+
+
+def first_best(values: Array) -> Array:
+    """The first column of each row that is the largest, up to rounding."""
+    return np.asarray((values >= values.max(axis=1, keepdims=True) - TIE).argmax(axis=1))
+
+
+def only(classes: Array, n_classes: int) -> Array:
+    """The sets that hold just these classes."""
+    return np.asarray(classes[:, None] == np.arange(n_classes))
