@@ -63,7 +63,8 @@ def _decision_checks(text: str) -> Checks:
         alone = np.concatenate([rule.predict_set(evidence[row : row + 1]) for row in rows])
         _require(
             np.array_equal(alone, rule.predict_set(evidence)[rows]),
-            "A row's set changes with the rows around it. Reduce along axis=1 only, and learn anything else with learn=.",
+            "A row's set changes with the rows around it. "
+            "Reduce along axis=1 only, and learn anything else with learn=.",
         )
 
     yield "shape and type", sets
@@ -94,16 +95,9 @@ def _repeatable(work: Callable[[], Any]) -> None:
 
 
 def _rule_checks(rule: Plugin) -> Checks:
-    def entries_agree() -> None:
-        evidence, y = _sample(rule.takes)
-        decision = parse_decision(rule.name)
-        tuning = Tuning(decision, evidence, y, 0)
-        for step in np.linspace(0, len(tuning.curve("size")) - 1, 9).astype(int):
-            tuning.pick(step)
-
     yield from _decision_checks(rule.name)
     if rule.entry:
-        yield "entry values", entries_agree
+        yield "entry values", lambda: Tuning(parse_decision(rule.name), *_sample(rule.takes), 0).curve("size")
 
 
 def _tuner_checks(tuner: Plugin) -> Checks:

@@ -74,7 +74,10 @@ class Comparison:
             return opening
         if not tied:
             return f"{opening} It is ahead of every other method by more than chance explains."
-        return f"{opening} {'None' if tied == len(ranked) - 1 else f'Only {len(ranked) - 1 - tied}'} of the other {len(ranked) - 1} can be told from it."
+        others = len(ranked) - 1
+        if tied == others:
+            return f"{opening} No other method can be told from it."
+        return f"{opening} {tied} of the other {others} cannot be told from it."
 
     @property
     def remarks(self) -> list[str]:
@@ -88,12 +91,14 @@ class Comparison:
         ranks = [
             "" if pd.isna(rank) else f"{rank}{'*' if tied else ''}" for rank, tied in table[["rank", "tied"]].values
         ]
-        metrics = [name for name in table.columns[table.columns.get_loc("method") + 1 : table.columns.get_loc("low")]]
+        metrics = list(table.columns[table.columns.get_loc("method") + 1 : table.columns.get_loc("low")])
         shown = pd.DataFrame({"#": ranks, "method": self.names, **{name: table[name] for name in metrics}})
         shown["guarantee"] = [f"≥ {level:g}" if level > 0 else "" for level in table["guarantee"]]
         if "mean.rank" in table:
             shown["mean rank"] = ["" if np.isnan(rank) else f"{rank:.2f}" for rank in table["mean.rank"]]
         shown[f"{self.metric} 95%"] = list(map(_interval, table["low"], table["high"]))
+        if self.metric != "determinacy":
+            shown["determinacy"] = shown.pop("determinacy")  # so that 80 columns hold the rest in fewer blocks
         for column, label in (("vs.argmax", "vs argmax"), ("vs.against", f"vs {self.against}")):
             if column in table and table[column].notna().any():
                 cells = table[[column, f"{column}.low", f"{column}.high"]].values
@@ -111,7 +116,7 @@ def _uncertainty(
     reduce: Callable[[Array, Array], Array],
     groups: Array | None,
 ) -> tuple[Uncertainty | None, str, str]:
-    """The statistics that fit the run's design, what they cover, and their name. `scores` is (datasets, seeds, methods)."""
+    """The statistics that fit the design, what they cover, and their name. `scores` is (datasets, seeds, methods)."""
     n_datasets, n_seeds, n_methods = scores.shape
     if n_datasets > 1:
         how = f"t intervals over the {n_datasets} datasets, taken as independent. Tests are Wilcoxon's signed-rank"
@@ -127,7 +132,10 @@ def _uncertainty(
         )
     if n_seeds > 1 and design == "resampled":
         overlap = rows["test"] / max(rows["train"] + rows["calibration"], 1)
-        how = f"over {n_seeds} seeds, whose splits overlap. They and the tests use the corrected resampled t of Nadeau and Bengio (2003)"
+        how = (
+            f"over {n_seeds} seeds, whose splits overlap. "
+            "They and the tests use the corrected resampled t of Nadeau and Bengio (2003)"
+        )
         return OverSeeds(scores[0], overlap), "seeds", how
     sample = row_scores(indices[0, 0, 0])
     if sample is None or sample.size * indices.size * (sample.shape[1] > 1) > _MOST_BOOTSTRAP_CELLS:
@@ -215,7 +223,10 @@ def compare(
     if tests and uncertainty and len(first):
         pairs = np.eye(len(keys))[first] - np.eye(len(keys))[second]
         p_values[first, second] = p_values[second, first] = holm(np.nan_to_num(uncertainty.p_values(pairs), nan=1))
-    method = f"Intervals (95%) are {how}, Holm-corrected over all {len(first)} pairs; * marks the best and all that cannot be told from it."
+    method = (
+        f"Intervals (95%) are {how}, Holm-corrected over all {len(first)} pairs; "
+        "* marks the best and all that cannot be told from it."
+    )
     if len(datasets) > 1 and ranked:
         means = sign * scores.mean(axis=1)[:, : len(ranked)]
         table["mean.rank"] = pd.DataFrame(means.round(12)).rank(axis=1, ascending=False).mean()
@@ -223,7 +234,10 @@ def compare(
         p_values = np.fmax(p_values, overall)  # no pair counts unless the methods differ at all
         method += "" if np.isnan(overall) else f" Friedman's test that all rank alike gives p = {overall:.2g}."
         if len(first) * 0.5 ** (len(datasets) - 1) > ALPHA:
-            method += " With so few datasets for so many pairs, no pair can pass: compare fewer methods, or read each dataset's own table."
+            method += (
+                " With so few datasets for so many pairs, no pair can pass: "
+                "compare fewer methods, or read each dataset's own table."
+            )
     table.insert(
         0, "rank", (sign * table[metric][: len(ranked)]).round(12).rank(method="min", ascending=False).astype("Int64")
     )

@@ -111,7 +111,7 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         share = self.calibration if method.decision and method.decision.needs_calibration else None
         if share is not None and not (isinstance(share, Real) and 0 < float(share) < 1):
             raise InputError(f"{self.method} needs calibration rows, so calibration must be in (0, 1), not {share!r}.")
-        kept, held = hold_out(y, share or 0, np.random.default_rng(seed))
+        kept, held = hold_out(y, share or 0, seed)
         if share and not len(held):
             raise InputError("There are too few rows to hold any out for calibration.")
         features = take(X, kept)

@@ -41,7 +41,8 @@ def _manifest(folder: Path) -> dict[str, Any]:
         raise InputError(f"{path} was not written by cautious-bench.")
     if manifest.get("format_version") != VERSION:
         raise InputError(
-            f"{folder} has format version {manifest.get('format_version')}, and this release reads {VERSION}. Upgrade cautious-bench."
+            f"{folder} has format version {manifest.get('format_version')}, "
+            f"and this release reads {VERSION}. Upgrade cautious-bench."
         )
     if not manifest.keys() >= _FIELDS or any(Path(name).name != name for name in manifest["files"]):
         raise InputError(f"{path} is damaged: a field is missing or wrong.")

@@ -120,7 +120,8 @@ def _with_evidence(model: Model, decision: Decision) -> Method:
         able = [name for name, other in registry.available("model").items() if rule.takes in other.gives]
         raise InputError(
             f"{rule.name} takes {KINDS[rule.takes]}, but {model.text} gives "
-            f"{' or '.join(KINDS[kind] for kind in model.gives)}. Write MODEL/{decision.text}, with one of: {listed(able)}."
+            f"{' or '.join(KINDS[kind] for kind in model.gives)}. "
+            f"Write MODEL/{decision.text}, with one of: {listed(able)}."
         )
     return Method(model, decision)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.model_selection import train_test_split
 
 from .data import Data
 from .errors import InputError
@@ -35,23 +36,27 @@ def take(X: Any, rows: Array) -> Any:
     return X.iloc[rows] if isinstance(X, pd.DataFrame | pd.Series) else X[rows]
 
 
-def hold_out(y: Array, share: float, rng: np.random.Generator, groups: Array | None = None) -> tuple[Array, Array]:
-    """The rows kept and the rows held out: stratified, or by whole groups. Every class keeps at least one row."""
+def _stratified(y: Array, n_held: int, seed: int) -> Array:
+    held = np.zeros(len(y), dtype=bool)
+    rows = np.flatnonzero(np.bincount(y)[y] > 1)
+    if 0 < n_held < len(rows):
+        # With fewer rows than classes on either side, there is nothing to stratify.
+        strata = y[rows] if min(n_held, len(rows) - n_held) >= len(np.unique(y[rows])) else None
+        held[train_test_split(rows, test_size=n_held, stratify=strata, random_state=seed)[1]] = True
+    classes, first_rows = np.unique(y, return_index=True)
+    held[first_rows[~np.isin(classes, y[~held])]] = False
+    return held
+
+
+def hold_out(y: Array, share: float, seed: int, groups: Array | None = None) -> tuple[Array, Array]:
+    """The rows kept and the rows held out: by whole groups, or stratified so that every class keeps a row."""
     n_held = max(1, round(len(y) * share)) if share else 0
-    if groups is not None:
-        place = rng.permutation(groups.max() + 1)[groups]
+    if groups is None:
+        held = _stratified(y, n_held, seed)
+    else:
+        place = np.random.default_rng(seed).permutation(groups.max() + 1)[groups]
         reached = np.searchsorted(np.bincount(place).cumsum(), n_held)
         held = (place <= reached) & (place < place.max()) & (n_held > 0)
-    else:
-        # Each class's rows are spread evenly over [0, 1), in a random order, and the lowest of all are held out.
-        order = np.lexsort((rng.random(len(y)), y))
-        counts = np.bincount(y)
-        rank = np.empty(len(y))
-        rank[order] = np.arange(len(y)) - (counts.cumsum() - counts)[y[order]]
-        spread = np.where(rank < counts[y] - 1, (rank + rng.random(len(counts))[y]) / counts[y], np.inf)
-        held = np.zeros(len(y), dtype=bool)
-        held[np.argsort(spread)[:n_held]] = True
-        held &= np.isfinite(spread)
     return np.flatnonzero(~held), np.flatnonzero(held)
 
 
@@ -130,10 +135,8 @@ class Dataset:
         return content_hash(self.X, self.y, list(map(str, self.classes)), self.n_test, self.groups, self.noise)
 
     def split(self, seed: int, calibration: float, test: float) -> Split:
-        rng = np.random.default_rng(seed)
-
         def divide(rows: Array, share: float) -> tuple[Array, Array]:
-            kept, held = hold_out(self.y[rows], share, rng, None if self.groups is None else self.groups[rows])
+            kept, held = hold_out(self.y[rows], share, seed, None if self.groups is None else self.groups[rows])
             if share and not len(held):
                 raise InputError(f"{self.name} has too few {'rows' if self.groups is None else 'groups'} to be split.")
             return rows[kept], rows[held]
@@ -149,6 +152,7 @@ class Dataset:
             parts = *divide(known, calibration), tested
         rows = dict(zip(PARTS, parts, strict=True))
         y = {part: self.y[rows[part]] for part in PARTS}
+        rng = np.random.default_rng(seed)
         flipped = rng.permutation(len(y["train"]))[: round(self.noise * len(y["train"]))]
         y["train"][flipped] = (y["train"][flipped] + rng.integers(1, len(self.classes), len(flipped))) % len(
             self.classes

@@ -51,6 +51,10 @@ class Steps:
         self._starts = np.concatenate([[low] * len(self._before), self._starts, [high] * len(self._after)])
         self._stops = np.concatenate([[low] * len(self._before), self._stops, [high] * len(self._after)])
 
+        if not rule.builtin:  # wrong entry values would give a wrong curve, even if the step that is picked is right
+            for step in np.unique(np.linspace(0, len(self._starts) - 1, 7).astype(int)):
+                self.value_in(step)
+
     def _end_step(self, end: float, is_legal: bool, inner_sets: Array) -> list[Array]:
         if not (is_legal and (self._entry == end).any()):
             return []

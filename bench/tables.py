@@ -60,7 +60,8 @@ class Cells:
                 + "</tr>"
             )
 
-        table = f"<table><thead>{line(self.header, 'th')}</thead><tbody>{''.join(line(row, 'td') for row in self.rows)}</tbody></table>"
+        body = "".join(line(row, "td") for row in self.rows)
+        table = f"<table><thead>{line(self.header, 'th')}</thead><tbody>{body}</tbody></table>"
         notes = "".join(f"<p><small>{html.escape(note)}</small></p>" for note in self.notes)
         return f'<div class="tex2jax_ignore mathjax_ignore"><p>{html.escape(self.title)}</p>{table}{notes}</div>'
 
@@ -150,7 +151,7 @@ def as_text(cells: Cells, width: int) -> str:
         text.insert(1, "-" * (sum(widths[k] + len(gap) for k in columns) - len(gap)))
         return "\n".join(
             part if cell_len(part) <= width else wrapped(part.strip(), width, "    ")
-            for part in text[:1] + [text[1][:width]] + text[2:]
+            for part in [*text[:1], text[1][:width], *text[2:]]
             if part
         )
 

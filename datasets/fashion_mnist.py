@@ -53,10 +53,10 @@ def _download(name: str, folder: Path) -> bytes:
             folder.mkdir(parents=True, exist_ok=True)
             with urlopen(f"{mirror}/{name}.gz", timeout=30) as response:
                 total = int(response.headers.get("Content-Length") or _MOST_BYTES)
-                with wrap_file(response, total, description=name, console=Console(stderr=True)) as source:
-                    with partial.open("wb") as target:
-                        while target.tell() < _MOST_BYTES and (block := source.read(1 << 16)):
-                            target.write(block)
+                reading = wrap_file(response, total, description=name, console=Console(stderr=True))
+                with reading as source, partial.open("wb") as target:
+                    while target.tell() < _MOST_BYTES and (block := source.read(1 << 16)):
+                        target.write(block)
             if content := _verified(partial, name, zipped=True):
                 os.replace(partial, folder / f"{name}.gz")
                 return content

@@ -59,7 +59,8 @@ def _warn_of_identifiers(source: str, X: pd.DataFrame) -> None:
             counts = distinct > max(20, 0.9 * len(X))
         if counts or (_ID_NAME.search(name) and distinct > len(X) / 10):
             warn(
-                f"{source}: the column {name!r} looks like an identifier, which can flatter a result. Leave it out with --drop, or split by it with --group."
+                f"{source}: the column {name!r} looks like an identifier, which can flatter a result. "
+                "Leave it out with --drop, or split by it with --group."
             )
 
 

@@ -11,11 +11,8 @@ from .table import Table
 
 _MISSING = ["", "?", "-", "--", "–", "—", "na", "n/a", "#n/a", "nan", "<na>", "null", "none", "\\n"]
 _GAP = " \u00a0\u202f'’"
-_EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
-_SPELLING = {
-    mark: rf"[+-]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{other}{_GAP}][0-9]{{3}})+)(?:[{mark}][0-9]*)?{_EXPONENT}|[{mark}][0-9]+{_EXPONENT}|[iI]nf|Infinity)%?"
-    for mark, other in (".,", ",.")
-}
+_NUMBER = r"[+-]?(?:(?:(?:\d+|[1-9]\d{0,2}(?:[GROUP]\d{3})+)(?:[MARK]\d*)?|[MARK]\d+)(?:[eE][+-]?\d+)?|[iI]nf)%?"
+_SPELLING = {mark: _NUMBER.replace("MARK", mark).replace("GROUP", other + _GAP) for mark, other in (".,", ",.")}
 _FEW_NUMBERS = 10
 
 
@@ -58,7 +55,10 @@ class Numbers:
         if has_comma.any() and (self._proven or self._table.delimiter == ";"):
             return self._proven or ","
         row = int((has_comma | has_point).argmax())
-        cause = f"{text.iloc[row]!r} may have a decimal mark or a thousands separator. Save it with no thousands separators, and a decimal point."
+        cause = (
+            f"{text.iloc[row]!r} may have a decimal mark or a thousands separator. "
+            "Save it with no thousands separators, and a decimal point."
+        )
         raise self._table.fault(row, column, cause)
 
     def of(self, column: str, required: bool = False) -> Array | None:

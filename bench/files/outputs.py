@@ -81,7 +81,7 @@ def _class_names(table: Table, wanted: Sequence[str]) -> dict[str, str]:
 
     readings = [matched(columns)]
     endings = [c for c in columns if c.rstrip(")]").casefold().endswith(tuple(name.casefold() for name in wanted))]
-    shared = commonprefix(endings)
+    shared = commonprefix(endings)  # noqa: RUF071 - these are names, not paths
     for prefix in (shared[:length] for length in range(len(shared), 0, -1)):
         readings.append(matched([c.removeprefix(prefix).rstrip(")]") if c.startswith(prefix) else c for c in columns]))
     best = max(readings, key=lambda reading: len(set(wanted) & set(reading.values())))
@@ -154,7 +154,8 @@ def read_outputs(
     seen = pd.unique(labels).tolist()
     if len(seen) > table.frame.shape[1] * 2:
         raise InputError(
-            f"{table.source}: {column!r} has {len(seen)} distinct values, far more than there are class columns. Name the labels with --target."
+            f"{table.source}: {column!r} has {len(seen)} distinct values, far more "
+            "than there are class columns. Name the labels with --target."
         )
     class_of = _class_names(table, classes or seen)
     names = list(classes or class_of.values())
@@ -168,7 +169,10 @@ def read_outputs(
             f"{table.source} has no column for the classes {listed(absent)}. Its columns: {listed(class_of)}."
         )
     if (strange := ~np.isin(labels, names)).any():
-        cause = f"the label {str(labels[strange][0])!r} has no column. Columns are matched by name, and they are: {listed(class_of)}."
+        cause = (
+            f"the label {str(labels[strange][0])!r} has no column. "
+            f"Columns are matched by name, and they are: {listed(class_of)}."
+        )
         raise table.fault(int(strange.argmax()), column, cause)
     columns = [column_of[name] for name in names]
     values = _matrix(table, columns, kind)

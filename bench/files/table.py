@@ -68,10 +68,6 @@ class Table:
                 column,
                 f"the {what} is missing. Fill it in, or remove the row.",
             )
-        if column in seen and len(self.frame.columns) > 1:
-            row = int(np.argmax(index == seen.get_loc(column)))
-            if list(self.frame.iloc[row]) == list(self.frame.columns):
-                raise self.fault(row, None, "this row repeats the header. Remove it.")
         self.frame = self.frame.drop(columns=column)
         return np.array([label_key(label) for label in seen])[index]
 
@@ -119,6 +115,8 @@ def _from_rows(path: Path, rows: Rows, table: Table, has_titles: bool = True) ->
     body = chain(head[place + 1 :], filled)
     while block := list(islice(body, 1 + _BLOCK_CELLS // width)):
         for line, row in block:
+            if row == header:
+                raise InputError(f"{path}, row {line}: this row repeats the header. Remove it.")
             if len(row) < width or _reach(row) > width:
                 cure = (
                     "Quote any cell that holds the separator."

@@ -22,10 +22,17 @@ DROPOUT = (0.1, 0.15, 0.25, 0.3)
 
 
 class _Dropout(nn.Dropout):
-    """The same as nn.Dropout, from uniform draws, which cost less on a CPU than its Bernoulli ones."""
+    """Dropout from one random byte for each unit, so the rate is a multiple of 1/256.
+
+    A CPU draws on one thread, and nn.Dropout's one draw per unit takes a large part of a step.
+    """
 
     def forward(self, input: Tensor) -> Tensor:
-        return input * torch.rand_like(input).ge_(self.p).div_(1 - self.p) if self.training else input
+        if not self.training:
+            return input
+        words = torch.empty(input.numel() // 8 + 1, dtype=torch.int64, device=input.device).random_(-(1 << 63), None)
+        draws, cut = words.view(torch.uint8).as_strided(input.shape, input.stride()), round(256 * self.p)
+        return input * (draws >= cut).to(input.dtype).mul_(256 / (256 - cut))
 
 
 def network(n_classes: int) -> nn.Sequential:

@@ -66,7 +66,7 @@ def relabel(
     min_count: int = 5,
     folds: int = 5,
 ) -> Relabelled:
-    """Masses from a base model trained on set-valued labels; ρ is 0.3·log₂K unless set (Imoussaten and Jacquin 2022)."""
+    """Masses from a base model trained on set labels; ρ is 0.3·log₂K unless set (Imoussaten and Jacquin 2022)."""
     return Relabelled(
         base, n_classes, 0.3 * np.log2(n_classes) if rho is None else rho, min_count, folds, seed, progress
     )

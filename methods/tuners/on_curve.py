@@ -31,7 +31,8 @@ def coverage(tuning: bench.Tuning, *, level: float = 0.95) -> dict[str, Any]:
     covered = np.rint(tuning.curve("impr.acc") * n_rows)
     if covered[-1] < rank:
         raise bench.NotApplicable(
-            f"Coverage {level:g} cannot be reached: on {n_rows - covered[-1]:.0f} of {n_rows} calibration rows the true "
+            f"Coverage {level:g} cannot be reached: on {n_rows - covered[-1]:.0f} "
+            f"of {n_rows} calibration rows the true "
             "class never enters the set, as when its probability is 0. Lower the level, or use lac."
         )
     return tuning.pick(int(np.argmax(covered >= rank)), at_start=True)

@@ -1,0 +1,99 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from samples import write
+
+import bench
+
+GOOD = [[0.6, 0.4], [0.3, 0.7]]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: bench.decide("ndc", [[0.5, np.nan]]), "NaN"),
+        (lambda: bench.decide("ndc", [[1.2, -0.2]]), "negative"),
+        (lambda: bench.decide("ndc", [[np.inf, 0]]), "sums to inf"),
+        (lambda: bench.decide("ndc", [[0.5, 0.4, 0.05]]), "sums to 0.95"),
+        (lambda: bench.decide("ndc", np.append(np.full((200_000, 2), 0.5), [[1, 1]], axis=0)), "Row 200000"),
+        (lambda: bench.decide("ndc", [0.5, 0.5]), "shape"),
+        (lambda: bench.decide("ndc", [["a", "b"]]), "real numbers"),
+        (lambda: bench.decide("ndc", GOOD, beta=-1), "negative"),
+        (lambda: bench.decide("ndc", GOOD, beta=np.nan), "must be a number"),
+        (lambda: bench.decide("ndc:beta=high", GOOD), "must be a number"),
+        (lambda: bench.decide("ndc:bta=1", GOOD), "Did you mean 'beta'"),
+        (lambda: bench.decide("ndcc", GOOD), "Did you mean 'ndc'"),
+        (lambda: bench.decide("ndc:beta", GOOD), "key=value"),
+        (lambda: bench.decide("top-k:k=1.5", GOOD), "whole number"),
+        (lambda: bench.decide("utility:metric=acc", GOOD), "uNN"),
+        (lambda: bench.decide("lac", GOOD), "bench.calibrate"),
+        (lambda: bench.decide("eclair", GOOD), "Masses"),
+        (lambda: bench.calibrate("ndc:beta=1+grid", GOOD, [0, 1]), "set by hand"),
+        (lambda: bench.calibrate("lac+threshold", GOOD, [0, 1]), "chooses beta"),
+        (lambda: bench.calibrate("ndc+grid", GOOD, [0, 2]), "out of range"),
+        (lambda: bench.calibrate("ndc+grid", GOOD, [0, -1]), "out of range"),
+        (lambda: bench.calibrate("ndc+grid", GOOD, ["a", "b"]), "classes="),
+        (lambda: bench.calibrate("ndc", GOOD, [0, 1]).predict_set(np.eye(3)), "2 classes"),
+        (lambda: bench.score([0], GOOD), "only True and False"),
+        (lambda: bench.Masses([[0, 0]], [[1]]), "empty"),
+        (lambda: bench.Masses([[1, 0]], [[0.5]]), "sums to 0.5"),
+    ],
+)
+def test_python_errors_name_the_cause(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()
+
+
+def test_rounded_rows_are_accepted_and_left_untouched():
+    proba = np.random.default_rng(0).dirichlet(np.ones(10), 500)
+    for rounded in (proba.round(2), proba.round(4), proba.astype(np.float16)):
+        before = rounded.copy()
+        assert bench.decide("ndc:beta=1e+0", rounded).any(axis=1).all()
+        assert np.array_equal(rounded, before)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("--suite simulatd", "Did you mean 'simulated'"),
+        ("--suite simulated --methods argmax ndc:beta=-1", "negative"),
+        ("--suite simulated --methods ndc+exact:metric=u45", "Unknown metric"),
+        ("--suite simulated --methods conformal", "nn-ratio"),
+        ("--suite simulated --methods ncc/ndc", "gives sets"),
+        ("--suite simulated --methods forest", "is a model"),
+        ("--suite simulated --models forest:trees=3", "trees"),
+        ("--suite simulated --models forest:min_samples_leaf=-1", "min_samples_leaf"),
+        ("--suite simulated --models os.system", "not a scikit-learn classifier"),
+        ("--suite simulated --calibration 0", "no rows for"),
+        ("--suite simulated --seeds 0", "seeds must be"),
+        ("--suite simulated --against ndc+gird", "Did you mean"),
+        ("--suite simulated --rank-by speed", "Unknown metric"),
+        ("--suite simulated --plugin absent.py", "absent.py"),
+        ("--data absent.csv", "does not exist"),
+        ("--data iris --target species", "there is none"),
+        ("", "Say what to run"),
+    ],
+)
+def test_a_bad_command_trains_nothing(cli, words, message):
+    result = cli("run", *words.split())
+    assert (result.returncode, result.stdout) == (2, "")
+    assert message in result.stderr
+    assert list(Path().iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("methods = [", "malformed"),
+        ('method = ["ndc"]', "Did you mean 'methods'"),
+        ('methods = "ndc"', "a list of texts"),
+        ("methods = []", "empty"),
+        ('seeds = "five"', "seeds must be"),
+        ("version = 2", "Upgrade"),
+        ("seeds = 2", "lists no datasets"),
+    ],
+)
+def test_a_malformed_suite(text, message):
+    with pytest.raises(ValueError, match=message):
+        bench.run(write("suite.toml", text))

@@ -1,0 +1,144 @@
+import io
+import json
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from samples import ROOT, masses, probabilities
+from sklearn.base import clone
+from sklearn.datasets import load_iris
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
+
+import bench
+
+IRIS = load_iris(as_frame=True)
+X, Y = IRIS.data, IRIS.target_names[IRIS.target]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("arguments", [(), ("ndc", "nbc"), ("lac", RandomForestClassifier(5))], ids=str)
+def test_check_estimator(arguments):
+    outcomes = check_estimator(bench.CautiousClassifier(*arguments), on_fail=None)
+    assert [(o["check_name"], o["exception"]) for o in outcomes if o["status"] == "failed"] == []
+
+
+@pytest.mark.parametrize(
+    "method", ["ndc+exact", "eclair+grid", "ncc", "eknn/hurwicz", "nn-ratio/conformal:epsilon=0.1"]
+)
+def test_frames_names_clone_and_pickle(method):
+    frame = X.assign(kind=np.where(X.iloc[:, 0] > 6, "long", None), gap=X.iloc[:, 1].where(X.index % 7 > 0))
+    fitted = bench.CautiousClassifier(method, random_state=0).fit(frame, Y)
+    sets = fitted.predict_set(frame)
+    assert bench.score(Y, sets, classes=fitted.classes_)["u65"] > 0.85
+    assert np.array_equal(pickle.loads(pickle.dumps(fitted)).predict_set(frame), sets)
+    assert np.array_equal(clone(fitted).fit(frame, Y).predict_set(frame), sets)
+
+
+def test_pipelines_searches_and_the_scorer():
+    pipeline = make_pipeline(StandardScaler(), bench.CautiousClassifier("vacuous"))
+    assert cross_val_score(pipeline, X, Y, scoring=bench.scorer("u65")) == pytest.approx(1.6 / 3 - 0.6 / 9)
+    search = GridSearchCV(pipeline, {"cautiousclassifier__method": ["vacuous", "ndc"]}, scoring=bench.scorer()).fit(
+        X, Y
+    )
+    assert search.best_params_ == {"cautiousclassifier__method": "ndc"}
+    texts = make_pipeline(CountVectorizer(), LogisticRegression())
+    assert bench.CautiousClassifier("ndc", texts).fit(["good day", "bad day"] * 9, [1, 0] * 9).predict(["good"]) == [1]
+
+
+def test_rows_are_held_out_only_when_needed_and_the_seed_is_passed_on():
+    ours = bench.CautiousClassifier("forest/ndc", random_state=7).fit(X, Y)
+    assert np.array_equal(ours.predict_proba(X), RandomForestClassifier(random_state=7).fit(X, Y).predict_proba(X))
+    assert bench.CautiousClassifier("ndc+exact", RidgeClassifier()).fit(X, Y).rule_.calibration["rows"] == 30
+
+
+def test_a_fitted_estimator_is_only_calibrated():
+    model = LogisticRegression(max_iter=500).fit(X[::2], Y[::2])
+    expected = bench.calibrate("lac", model.predict_proba(X[1::2]), Y[1::2], classes=model.classes_)
+    for wrapper in (
+        bench.CautiousClassifier("lac", model, prefit=True),
+        clone(bench.CautiousClassifier("lac", FrozenEstimator(model))),
+    ):
+        assert np.array_equal(
+            wrapper.fit(X[1::2], Y[1::2]).predict_set(X), expected.predict_set(model.predict_proba(X))
+        )
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_saved_rules_give_the_same_sets_in_a_new_process():
+    (proba, y), test = probabilities(300, 4), probabilities(200, 4, 1)[0]
+    methods = [
+        "ndc+exact",
+        "ndc+coverage",
+        "lac",
+        "lac:epsilon=0.001",
+        "aps",
+        "raps",
+        "saps",
+        "class-conditional",
+        "random",
+    ]
+    rules = [bench.calibrate(method, proba, y, seed=3) for method in methods]
+    for number, rule in enumerate(rules):
+        rule.save(f"{number}.json")
+        stored = json.loads(Path(f"{number}.json").read_text(), parse_constant=pytest.fail)
+        assert stored["coverage"] == ("estimated" if rule.method in ("ndc+exact", "random") else "guaranteed")
+    np.save("test.npy", test)
+    code = (
+        "import bench, numpy as np; np.save('sets.npy', "
+        "[bench.load(f'{n}.json').predict_set(np.load('test.npy')) for n in range(9)])"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+    assert np.array_equal(np.load("sets.npy"), [rule.predict_set(test) for rule in rules])
+    bench.calibrate("eclair+grid", masses(300, 4, 6), y).save("eclair.json")
+    assert bench.load("eclair.json").predict_set(masses(5, 4, 6)).shape == (5, 4)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda text: text[:60], "damaged"),
+        (lambda text: text.replace('"beta": 1', '"beta": 2'), "checksum"),
+        (lambda text: text.replace('"version": 1', '"version": 2'), "newer"),
+        (lambda text: "[]", "not a saved rule"),
+    ],
+)
+def test_a_damaged_or_newer_rule_is_refused(change, message):
+    bench.calibrate("ndc", *probabilities(9, 3)).save("rule.json")
+    Path("rule.json").write_text(change(Path("rule.json").read_text()))
+    with pytest.raises(ValueError, match=message):
+        bench.load("rule.json")
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "tests/fixtures/rules-v1").glob("*.json")), ids=lambda path: path.stem)
+def test_rules_of_format_1_give_the_sets_that_they_gave(path):
+    stored = np.load(path.with_name("expected.npz"))
+    assert np.array_equal(bench.load(path).predict_set(stored["proba"]), stored[path.stem])
+
+
+def test_calibrate_predict_and_score_match_columns_by_name(cli):
+    proba, y = probabilities(200, 3)
+    names = np.array(["zebra", "ant", "NA"])
+    frame = pd.DataFrame(proba, columns=names).assign(label=names[y])
+    frame.to_csv("calibration.csv", index=False)
+    frame[["NA", "zebra", "ant", "label"]].to_csv("new.csv", index=False)
+    assert (
+        "guaranteed" in cli("calibrate", "--proba", "calibration.csv", "--method", "lac", "--save", "rule.json").stdout
+    )
+    printed = cli("predict", "rule.json", "--proba", "new.csv").stdout
+    expected = bench.calibrate("lac", proba, y).predict_set(proba)
+    assert np.array_equal(pd.read_csv(io.StringIO(printed))[names], expected)
+    assert np.array_equal(bench.load("rule.json").predict_set(frame[["ant", "NA", "zebra"]]), expected)
+    assert cli("predict", "rule.json", "--proba", "new.csv", "--out", "new.csv").returncode == 2
+    cli("predict", "rule.json", "--proba", "new.csv", "--out", "sets.csv")
+    assert f"{bench.score(y, expected)['u65']:.4f}" in cli("score", "--sets", "sets.csv", "--target", "label").stdout

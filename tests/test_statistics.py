@@ -1,0 +1,113 @@
+import numpy as np
+import pytest
+from samples import probabilities
+from scipy import stats
+from sklearn.neighbors import NearestCentroid
+
+import bench
+from bench.statistics import OverDatasets, OverRows, OverSeeds, friedman, holm
+
+DIFFERENCE = np.array([[1.0, -1.0]])
+
+
+def over_rows(scores, groups=None):
+    return OverRows([scores[:, :, None]], lambda sums, counts: (sums / counts)[..., 0], groups)
+
+
+def test_holm_by_hand():
+    assert holm(np.array([0.04, 0.01, 0.03, 0.5])) == pytest.approx([0.09, 0.04, 0.09, 0.5])
+
+
+def test_tests_and_intervals_agree_with_scipy():
+    rng = np.random.default_rng(0)
+    scores = rng.random((9, 2))
+    paired = stats.ttest_rel(*scores.T)
+    assert OverSeeds(scores).p_values(DIFFERENCE) == pytest.approx(paired.pvalue)
+    assert OverSeeds(scores).intervals(DIFFERENCE)[0] == pytest.approx(paired.confidence_interval())
+    corrected = 2 * stats.t.sf(abs(paired.statistic) * np.sqrt((1 / 9) / (1 / 9 + 0.25)), 8)
+    assert OverSeeds(scores, 0.25).p_values(DIFFERENCE) == pytest.approx(corrected)
+    for table in (scores, (scores * 4).round()):  # the second has ties and zeros
+        assert OverDatasets(table).p_values(DIFFERENCE) == pytest.approx(stats.wilcoxon(*table.T).pvalue)
+    rows = rng.choice([0, 0.65, 1], (800, 2))
+    expected = stats.bootstrap(
+        (rows @ DIFFERENCE[0],), np.mean, method="percentile", random_state=0
+    ).confidence_interval
+    assert over_rows(rows).intervals(DIFFERENCE)[0] == pytest.approx(expected, abs=0.004)
+
+
+def equal_on_rows(rng):
+    """Two methods of equal expected u65, which differ on a tenth of the rows."""
+    right, hesitates = rng.random(400) < 0.65, rng.random(400) < 0.1
+    return over_rows(np.column_stack([right, np.where(hesitates, 0.65, right)]))
+
+
+def equal_on_groups(rng):
+    groups = np.arange(300) // 10
+    return over_rows((rng.random((300, 2)) < rng.random((30, 2))[groups]) * 1.0, groups)
+
+
+def equal_on_splits(rng):
+    """Two classifiers, each on one of two equally useful features, over ten overlapping splits of one sample."""
+    y = np.arange(150) % 2
+    X, scores = rng.normal(y[:, None], 1, (150, 2)), []
+    for _ in range(10):
+        test, train = np.split(rng.permutation(150), [30])
+        middle = (X[train][y[train] == 0].mean(axis=0) + X[train][y[train] == 1].mean(axis=0)) / 2
+        scores.append(((X[test] > middle) == y[test, None]).mean(axis=0))
+    return OverSeeds(np.array(scores), 30 / 120)
+
+
+def equal_on_datasets(rng):
+    return OverDatasets(rng.random((12, 1)) + rng.normal(0, 0.02, (12, 2)))
+
+
+@pytest.mark.parametrize("design", [equal_on_rows, equal_on_groups, equal_on_splits, equal_on_datasets])
+def test_false_alarms_stay_near_five_percent(design):
+    rng = np.random.default_rng(0)
+    rate = np.mean([design(rng).p_values(DIFFERENCE)[0] <= 0.05 for _ in range(1000)])
+    print(f"{design.__name__}: {rate:.1%} false alarms")
+    assert 0.02 <= rate <= 0.075
+
+
+def test_ten_equal_methods_are_rarely_told_apart():
+    rng, (first, second) = np.random.default_rng(0), np.triu_indices(10, 1)
+    pairs = np.eye(10)[first] - np.eye(10)[second]
+    rate = np.mean([holm(OverSeeds(rng.normal(size=(8, 10))).p_values(pairs)).min() <= 0.05 for _ in range(1000)])
+    print(f"any of 45 pairs: {rate:.1%} false alarms")
+    assert rate <= 0.065
+    assert friedman(np.ones((5, 3))) == 1
+
+
+def test_the_leaderboard_marks_ties_and_pairs_with_argmax():
+    methods = ["ndc:beta=1", "ndc:beta=1.01", "vacuous", "random"]
+    proba, y = probabilities(3000, 5)
+    results = bench.run(proba=(proba, y), methods=methods, against="vacuous", jobs=0)
+    board = results.leaderboard().set_index("method")
+    assert board.loc[methods, "tied"].tolist() == [True, True, False, False]
+    assert (board["low"] <= board["u65"] + 1e-12).all() and (board["u65"] <= board["high"] + 1e-12).all()
+    argmax = bench.run(proba=(proba, y), methods=["argmax"], jobs=0).table["u65"][0]
+    np.testing.assert_allclose(board["vs.argmax"], board["u65"] - argmax)
+    np.testing.assert_allclose(board["vs.against"], board["u65"] - board.loc["vacuous", "u65"], atol=1e-12)
+    assert results.leaderboard("size")["method"].tolist()[::3] == ["random", "vacuous"]
+    assert results.leaderboard("u99")["u99"].max() == pytest.approx(
+        bench.score(results.labels(), results.sets("given", "ndc:beta=1.01"), metrics="u99")["u99"], abs=0.003
+    )
+    assert results.intervals().query("method == 'ndc:beta=1' and metric != 'x'")[["low", "high"]].notna().all(axis=None)
+
+
+@pytest.mark.parametrize(
+    ("data", "seeds", "covers"),
+    [
+        ("iris", 1, "test rows"),
+        ("iris", 3, "seeds"),
+        ("simulated", 3, "seeds"),
+        (["iris", "wine", "breast-cancer"], 1, "datasets"),
+    ],
+)
+def test_each_interval_says_what_it_covers(data, seeds, covers):
+    comparison = bench.run(
+        data=data, models=[NearestCentroid()], methods=["ndc", "vacuous", "raps"], seeds=seeds, jobs=0
+    ).compare()
+    assert f"interval over {covers}" in comparison.finding
+    assert ("Nadeau" in comparison.method) == (data == "iris" and seeds > 1)
+    assert comparison.table.set_index("method")["rank"].isna()["raps"] == (data != "simulated")
