@@ -15,7 +15,7 @@ KINDS = {"proba": "probabilities", "masses": "masses", "scores": "non-conformity
 _EXACT = 1e-6  # a row this close to 1 is left as it is
 _HALF_PRECISION = 5e-3  # what float16 or bfloat16 can lose
 _MOST_ROUNDING = 0.05
-_BLOCK_CELLS = 1 << 18  # a block stays in the processor's cache between its check and its rule
+_BLOCK_CELLS = 1 << 19  # a block stays in the processor's cache between its check and its rule
 
 
 def read_only(array: Array) -> Array:

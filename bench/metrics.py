@@ -22,8 +22,8 @@ def _utility(name: str) -> Plugin:
 
     def utility(hit: Array, size: Array) -> Array:
         """Utility-discounted accuracy (Zaffalon, Corani and Mauá 2012). Any of u50 to u99 works."""
-        z = hit / np.maximum(size, 1)
-        return np.asarray(z + bend * z * (1 - z))
+        z = 1 / np.arange(size.max() + 1).clip(min=1)
+        return np.asarray((z + bend * z * (1 - z)).take(size) * hit)
 
     return Plugin("metric", name, utility)
 
@@ -56,7 +56,7 @@ def outcome(y: Array, sets: Array, top: Array | None = None) -> dict[str, Any]:
         "y": read_only(y),
         "sets": read_only(sets),
         "hit": read_only(sets[np.arange(len(y)), y]),
-        "size": read_only(sets.sum(axis=1)),
+        "size": read_only(np.einsum("nk->n", sets, dtype=np.intp)),
         "top": read_only(np.full(len(y), -1) if top is None else top),
         "n_classes": sets.shape[1],
     }
@@ -75,7 +75,7 @@ def row_scores(metric: Plugin, inputs: dict[str, Any]) -> Array:
 
 def summarise(metric: Plugin, sums: Array, counts: Array) -> Array:
     """The metric, from the sums and counts of its row scores, (..., m). A mean over no rows is NaN."""
-    means = np.divide(sums, counts, out=np.full(sums.shape, np.nan), where=counts > 0)
+    means = sums / np.where(counts > 0, counts, np.nan)
     return np.asarray(metric.combine(means) if metric.combine else means[..., 0])
 
 

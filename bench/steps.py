@@ -19,6 +19,23 @@ _MOST_CELLS = 250_000_000
 _NUDGES = (0, 1e-12, 1e-9, 1e-6, 1e-4)
 
 
+def _sorted(values: Array, places: Array) -> tuple[Array, Array]:
+    """These places in the order of their values, which must be finite, and those values."""
+    # NumPy sorts numbers several times faster than it sorts indices. So each place rides in the last bits of its value,
+    # and a stable sort, which is quick on what is nearly in order, mends what that disturbs.
+    last_bits = (1 << len(values).bit_length()) - 1
+    tagged = values.take(places).view(np.int64)
+    tagged &= ~last_bits
+    tagged |= places
+    tagged.view(np.float64).sort()
+    places = np.bitwise_and(tagged, last_bits, out=tagged)
+    ordered = values.take(places)
+    if (ordered[1:] < ordered[:-1]).any():
+        order = np.argsort(ordered, kind="stable")
+        places, ordered = places.take(order), ordered.take(order)
+    return places, ordered
+
+
 class Steps:
     """The stretches of the parameter over which no set changes, from the smallest sets to the largest.
 
@@ -34,25 +51,21 @@ class Steps:
         ends = [(domain.low, domain.holds_low), (domain.high, domain.holds_high)][:: self._sign]
         low, high = self._sign * ends[0][0], self._sign * ends[1][0]
 
-        self._by_row = np.sort(self._entry, axis=1)
-        flat = self._by_row.ravel()
-        self._first_size = (self._by_row <= low).sum(axis=1)
-        events = np.flatnonzero((flat > low) & (flat < high))
-        self._events = events[np.argsort(flat[events])]
-        edges = np.concatenate([[low], flat[self._events], [high]])
-        with np.errstate(invalid="ignore"):
-            wide = ~(np.diff(edges) <= _SAME * np.abs(edges[1:]).clip(max=np.finfo(float).max))
-        self._events_passed = np.flatnonzero(wide)
-        self._starts, self._stops = edges[:-1][wide], edges[1:][wide]
+        self._by_rank = np.ascontiguousarray(np.sort(self._entry, axis=1).T)  # (K, n)
+        flat = self._by_rank.ravel()
+        self._first_size = (self._by_rank <= low).sum(axis=0)
+        self._events, values = _sorted(flat, np.flatnonzero((flat > low) & (flat < high)))
+        self._edges = np.concatenate([[low], values, [high]])
+        room = np.diff(self._edges)
+        rounding = np.multiply(np.abs(values, out=values), _SAME, out=values)
+        room[1:] -= rounding
+        self._events_passed = np.flatnonzero(room > 0)
 
         # A class that enters just at an end of the domain makes that end a step of its own, as β = 0 is for ties.
         self._before = self._end_step(low, ends[0][1], self._entry <= low)
         self._after = self._end_step(high, ends[1][1], self._entry < high)
-        self._starts = np.concatenate([[low] * len(self._before), self._starts, [high] * len(self._after)])
-        self._stops = np.concatenate([[low] * len(self._before), self._stops, [high] * len(self._after)])
-
         if not rule.builtin:  # wrong entry values would give a wrong curve, even if the step that is picked is right
-            for step in np.unique(np.linspace(0, len(self._starts) - 1, 7).astype(int)):
+            for step in np.unique(np.linspace(0, len(self.bounds()[0]) - 1, 7).astype(int)):
                 self.value_in(step)
 
     def _end_step(self, end: float, is_legal: bool, inner_sets: Array) -> list[Array]:
@@ -67,7 +80,9 @@ class Steps:
 
     def bounds(self) -> tuple[Array, Array]:
         """The lower and upper end of each step, as values of the parameter."""
-        return (self._starts, self._stops) if self._sign > 0 else (0.0 - self._stops, 0.0 - self._starts)
+        padding, ends = (len(self._before), len(self._after)), self._edges[[0, -1]]
+        starts, stops = (np.pad(self._edges[self._events_passed + k], padding, constant_values=ends) for k in (0, 1))
+        return (starts, stops) if self._sign > 0 else (0.0 - stops, 0.0 - starts)
 
     def values(self, metric: Plugin, y: Array, top: Array | None) -> Array:
         """The metric on each step."""
@@ -97,7 +112,7 @@ class Steps:
         scores = np.empty((n_classes + 1, *first.shape))
         scores[0] = first
         # Part-way through equal entry values, hit and size disagree. No step ends there, so the error cancels.
-        for size, last in enumerate(self._by_row.T, start=1):
+        for size, last in enumerate(self._by_rank, start=1):
             inputs |= {"hit": truth_enters <= last, "size": np.full(n_rows, size)}
             if "sets" in metric.inputs:
                 inputs["sets"] = self._entry <= last[:, None]
@@ -106,15 +121,17 @@ class Steps:
 
     def _running_sum(self, scores: Array) -> Array:
         start = scores[self._first_size, np.arange(len(self._entry))].sum(axis=0)
-        changes = np.diff(scores, axis=0).swapaxes(0, 1).reshape(self._entry.size, -1)
-        running = np.concatenate([start[None], changes.take(self._events, axis=0)]).cumsum(axis=0)
-        return running.take(self._events_passed, axis=0)
+        running = np.empty((len(self._events) + 1, scores.shape[2]))
+        running[0] = start
+        np.diff(scores, axis=0).reshape(self._entry.size, -1).take(self._events, axis=0, out=running[1:], mode="clip")
+        return running.cumsum(axis=0, out=running).take(self._events_passed, axis=0)
 
     def value_in(self, step: int, *, at_start: bool = False) -> float:
         """A value in the middle of a step, or just past its start, that the rule itself confirms."""
-        start, stop = float(self._starts[step]), float(self._stops[step])
-        if start == stop:
-            return self._typed(start)[0]
+        inner = step - len(self._before)
+        if not 0 <= inner < len(self._events_passed):
+            return self._typed(self._edges[0 if inner < 0 else -1])[0]
+        start, stop = self._edges[self._events_passed[inner] :][:2].tolist()
         if np.isinf(start):
             middle = 0.0 if np.isinf(stop) else stop - abs(stop) - 1
         else:

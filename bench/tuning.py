@@ -60,8 +60,8 @@ class Tuning:
 
     def best_step(self, metric: str = "u65") -> int:
         """The first step of the curve on which the metric is at its best."""
-        merits = self.curve(metric) * (1 if self._metric(metric).higher else -1)
-        return int(self._are_best(np.where(np.isnan(merits), -np.inf, merits), metric).argmax())
+        merits = self.curve(metric)
+        return int(self._are_best(merits if self._metric(metric).higher else -merits, metric).argmax())
 
     def pick(self, step: int, *, at_start: bool = False) -> Params:
         """The parameter in the middle of a step of the curve, or just past its start."""
@@ -89,9 +89,10 @@ class Tuning:
 
     @staticmethod
     def _are_best(merits: Array, metric: str) -> Array:
-        if np.isneginf(merits).all():
+        best = np.fmax.reduce(merits)
+        if not best > -np.inf:
             raise InputError(f"{metric} is undefined on the calibration rows, whatever the parameter. Tune by another.")
-        return np.asarray(merits >= merits.max() - _TIE)
+        return np.asarray(merits >= best - _TIE)
 
 
 def tune(decision: Decision, evidence: Evidence, y: Array, seed: int) -> tuple[Params, Params]:

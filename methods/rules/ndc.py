@@ -1,23 +1,31 @@
 """The non-deterministic classifier (del Coz, Díez and Bahamonde 2009). Equations are those of Imoussaten (2023)."""
 
+from functools import reduce
+
 import numpy as np
 
 import bench
 from bench import Array
 
-from ._ranking import by_class, descending
+from ._ranking import by_class, descending, only
 
 _TIE = 1 + 1e-14  # at a breakpoint, the smaller set wins
 _NO_GAP = 1e-11  # a β² below this comes from a tie that rounding has split
+_NARROW = 24  # NumPy is slow along rows this short, so they are worked a column at a time
+
+
+def _beta(excess: Array, p: Array) -> Array:
+    """The β above which a class of probability p enters: β² = (S_k − k·p) / p, over the k classes before it."""
+    with np.errstate(divide="ignore", over="ignore"):
+        squared = excess / np.abs(p)  # a probability can be −0.0
+    return np.asarray(np.sqrt(squared * (squared >= _NO_GAP)))
 
 
 def _growth_points(ranked: Array) -> Array:
-    """The β above which the set grows from k to k + 1 classes: β² = S_k / p(k+1) − k. Eq. 10 and 13; (n, K − 1)."""
-    # S_k − k·p(k+1), summed from the gaps between neighbours, so that tied classes get equal values.
-    excess = np.cumsum(-np.diff(ranked, axis=1) * np.arange(1, ranked.shape[1]), axis=1)
-    with np.errstate(divide="ignore", over="ignore"):
-        squared = excess / ranked[:, 1:]
-    return np.sqrt(np.where(squared < _NO_GAP, 0, squared))
+    """The β above which the set grows from k to k + 1 classes. Eq. 10 and 13; (n, K − 1)."""
+    # Summed from the gaps between neighbours, so that tied classes get equal values.
+    gaps = ranked[:, :-1] - ranked[:, 1:]
+    return _beta(np.cumsum(gaps * np.arange(1, ranked.shape[1]), axis=1), ranked[:, 1:])
 
 
 def beats_top_class(ranked: Array) -> Array:
@@ -35,8 +43,14 @@ def breakpoints(proba: Array, against: str = "previous") -> Array:
 
 
 def entry(proba: Array) -> Array:
-    order, ranked = descending(proba)
-    return by_class(order, np.column_stack([np.full(len(proba), -np.inf), _growth_points(ranked)]))
+    if proba.shape[1] > _NARROW:
+        order, ranked = descending(proba)
+        return by_class(order, np.column_stack([np.full(len(proba), -np.inf), _growth_points(ranked)]))
+    # With few classes, S_k − k·p is quicker to sum directly, as Σ max(p_j − p, 0), than by sorting each row.
+    columns = np.ascontiguousarray(proba.T)
+    values = np.array([_beta(np.maximum(columns - p, 0).sum(axis=0), p) for p in columns])
+    values[columns.argmax(axis=0), np.arange(len(proba))] = -np.inf
+    return values.T
 
 
 @bench.rule(tune={"beta": (0.0, 3.0)}, limits={"beta": "[0, inf)"}, entry=entry, breakpoints=breakpoints, rowwise=True)
@@ -46,18 +60,26 @@ def ndc(proba: Array, *, beta: float = 1.0) -> Array:
     Eq. 2-4, with no sort. The best set is {c: p_c > τ}, where τ = P(A) / (β² + |A|) for that same set A. No other set
     has a higher τ, so dropping the classes below the current τ never loses one of the best set's.
     """
-    n_rows, n_classes = proba.shape
-    weight = beta * beta
-    flat = proba.ravel()
-    top = proba.argmax(axis=1) + np.arange(n_rows) * n_classes
-    cells = np.flatnonzero(proba > (flat[top] / (1 + weight))[:, None])
-    rows, p = cells // n_classes, flat[cells]
-    while True:
-        tau = np.bincount(rows, p)[rows] / (weight + np.bincount(rows)[rows])
-        kept = p > tau * _TIE
-        if kept.all():
-            break
-        cells, rows, p = cells[kept], rows[kept], p[kept]
-    sets = np.zeros(proba.size, dtype=bool)
-    sets[cells] = sets[top] = True
-    return sets.reshape(proba.shape)
+    weight, n_classes = beta * beta, proba.shape[1]
+    if weight < _NO_GAP / 100:
+        return only(proba.argmax(axis=1), n_classes)
+    # τ of the top class alone leaves few candidates. The rest of the work is on those, in rows that still change.
+    if n_classes <= _NARROW:
+        top = reduce(np.maximum, proba.T)
+        sets = (proba.ravel() > (top * _TIE / (1 + weight)).repeat(n_classes)).reshape(proba.shape)
+    else:
+        top = proba.max(axis=1)
+        with np.errstate():  # which restores the buffer's size
+            np.setbufsize(16)  # with a larger buffer, NumPy would first copy each threshold K times
+            sets = np.greater(proba, (top * _TIE / (1 + weight))[:, None], order="C")
+    cells = np.flatnonzero(sets)
+    while len(cells):
+        rows, p = cells // n_classes, proba.take(cells)
+        tau = np.bincount(rows, p) / (weight + np.bincount(rows))
+        dropped = np.flatnonzero(p <= (tau * _TIE)[rows])
+        dropped = dropped[p[dropped] < top[rows[dropped]]]  # rounding must not drop classes tied for the top
+        sets.put(cells[dropped], False)
+        changed = np.zeros(len(proba), dtype=bool)
+        changed[rows[dropped]] = True
+        cells = cells[changed[rows] & sets.take(cells)]
+    return sets
