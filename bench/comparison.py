@@ -157,7 +157,10 @@ def _reason(runs: pd.DataFrame, metric: str) -> str:
         return ""
     first = missing.iloc[0]
     why = f"{metric} is undefined" if first["status"] == "ok" else f"{first['status']}: {first['reason'].rstrip('.')}"
-    return f"{len(missing)} of {len(runs)} runs are missing; on {listed([first['dataset']])}, {why}."
+    return (
+        f"{len(missing)} of {len(runs)} runs are missing; "
+        f"on {listed([first['dataset']])}, {why}. Its means leave those out."
+    )
 
 
 def compare(

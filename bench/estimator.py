@@ -97,7 +97,9 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if len(self.classes_) < 2:
             raise InputError("The labels hold only one class. At least two are needed.")
         codes = encode(labels, labels.shape, self.classes_.tolist())
-        self._kind, self._embedder, self._model = method.kind, None, None
+        self._kind = method.kind
+        self._embedder: Trained | None = None
+        self._model: Trained | None = None
         if not self._is_prefit:
             X, codes = self._train(method, X, codes, seed)
         self.rule_ = None

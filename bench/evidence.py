@@ -29,7 +29,7 @@ def as_matrix(values: ArrayLike, what: str, min_columns: int = 2) -> Array:
     """`values` as a real (n, K) array, not copied if it already is one."""
     if isinstance(values, Masses):
         raise InputError(f"Expected {what}, but got masses. Use a rule on masses, such as eclair.")
-    if np.ma.is_masked(values):  # type: ignore[no-untyped-call]
+    if np.ma.is_masked(values):
         raise InputError(f"The {what} have masked cells. Fill them in or remove their rows.")
     try:
         matrix = np.asarray(values)
@@ -54,7 +54,7 @@ def _rounding_allowance(rows: Array) -> Array:
         scaled = rows * 10.0**decimals
         rounded = (np.abs(scaled - np.rint(scaled)) <= 1e-6 * scaled).all(axis=1)
         allowance[rounded] = np.clip(rows.shape[1] * 0.5 / 10**decimals, _HALF_PRECISION, _MOST_ROUNDING)
-    return allowance + 1e-9
+    return np.asarray(allowance + 1e-9)
 
 
 class RowError(InputError):

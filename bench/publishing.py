@@ -15,9 +15,9 @@ from . import folder
 from .errors import MethodError
 from .execution.executors import Executor, InProcess
 from .execution.protocol import FAILED, NOT_APPLICABLE, OK, Channel, Outcome
-from .execution.scheduler import run_alone
+from .execution.scheduler import Job, Scheduler, run_alone
 from .exhibit import Exhibit
-from .messages import printable, say, warn
+from .messages import Progress, printable, say, warn
 from .plugins.fingerprint import engine_fingerprint, fingerprint
 from .plugins.plugin import Plugin
 from .results import Results
@@ -79,7 +79,7 @@ def _render(exhibit: Exhibit, notes: Sequence[str]) -> Rendered:
     raise MethodError(f"A report gives DataFrames, figures or texts, not {type(content).__name__}.")
 
 
-def _run_report(report: Plugin, results: Results, earlier: list[Rendered], channel: Channel) -> list[Rendered]:
+def _run_report(report: Plugin, results: Results, earlier: list[Rendered], channel: Channel) -> Arrays:
     import matplotlib
 
     prefix = f"collected.{report.name}."
@@ -89,11 +89,15 @@ def _run_report(report: Plugin, results: Results, earlier: list[Rendered], chann
         items = given if isinstance(given, Iterator | list | tuple) else [] if given is None else [given]
         names = (report.name + (f"-{number}" if number > 1 else "") for number in range(1, 10_000))
         exhibits = (item if isinstance(item, Exhibit) else Exhibit(next(names), item, report.summary) for item in items)
-        return [_render(exhibit, results.manifest["notes"]) for exhibit in exhibits]
+        return _to_arrays([_render(exhibit, results.manifest["notes"]) for exhibit in exhibits])
+
+
+def _files(rendered: Sequence[Rendered]) -> dict[str, bytes]:
+    return {name: content for item in rendered for name, content in item.files.items()}
 
 
 def _to_arrays(rendered: Sequence[Rendered]) -> Arrays:
-    files = {name: np.frombuffer(content, np.uint8) for item in rendered for name, content in item.files.items()}
+    files = {name: np.frombuffer(content, np.uint8) for name, content in _files(rendered).items()}
     return {"index": pack_json([asdict(item) | {"files": list(item.files)} for item in rendered]), **files}
 
 
@@ -110,43 +114,52 @@ def _from_arrays(arrays: Arrays) -> list[Rendered]:
     ]
 
 
+def _outcomes(
+    results: Results, reports: Sequence[Plugin], inputs: str, executor: Executor, store: Store | None
+) -> dict[Plugin, Outcome]:
+    outcomes: dict[Plugin, Outcome] = {}
+
+    def job(report: Plugin) -> Job:
+        key = key_of("report", fingerprint(report), inputs)
+        task = partial(_run_report, report, results, [])
+        return Job(f"report {report.name}", key, lambda _: task, partial(outcomes.__setitem__, report))
+
+    scheduler = Scheduler(executor, store, Progress(len(reports)))
+    scheduler.add(list(map(job, reports)))
+    scheduler.finish()
+    return outcomes
+
+
 def publish(
-    results: Results, reports: Sequence[Plugin], out: Path, guard: Executor, store: Store | None
+    results: Results, reports: Sequence[Plugin], out: Path, executor: Executor, store: Store | None
 ) -> list[Rendered]:
     """Render the reports and write the folder. With no store, earlier files of reports that are not here stay.
 
     A report that fails is noted in the manifest's `failures`, and costs nothing else.
     """
-    predictions = folder.pack_predictions(results._arrays)
+    predictions, failures = folder.pack_predictions(results._arrays), results.manifest["failures"]
     about = {key: value for key, value in results.manifest.items() if key not in ("files", "command", "failures")}
     inputs = key_of(engine_fingerprint(*_ENGINE), content_hash(np.frombuffer(predictions, np.uint8)), about)
-    failures, rendered = results.manifest["failures"], list[Rendered]()
-    for report in sorted(reports, key=lambda report: "exhibits" in report.inputs):
-        label = f"report {report.name}"
-        if report.collect and f"collection for {report.name}" in failures:
-            continue
+    reports = [report for report in reports if f"collection for {report.name}" not in failures]
+    gatherers = [report for report in reports if "exhibits" in report.inputs]
+    others = [report for report in reports if report not in gatherers]
+    outcomes = _outcomes(results, others, inputs, executor, store)
+    rendered: list[Rendered] = []
+    for report in others + gatherers:
+        label, task = f"report {report.name}", partial(_run_report, report, results, rendered)
         failures.pop(label, None)
-        # A report that gathers the others is cheap, and would need all their keys.
-        key = None if "exhibits" in report.inputs else key_of("report", fingerprint(report), inputs)
-        if store and key and (stored := store.get(key)) is not None:
-            outcome = Outcome(OK, _from_arrays(stored))
-        else:
-            outcome = run_alone(
-                InProcess() if report.builtin else guard, partial(_run_report, report, results, rendered)
-            )
-            if store and key and outcome.status == OK:
-                store.put(key, _to_arrays(outcome.value))
-        taken = {name for item in rendered for name in item.files}
-        if outcome.status == OK and (twice := [name for item in outcome.value for name in item.files if name in taken]):
-            outcome = Outcome(FAILED, reason=f"Another report already writes {twice[0]}.")
+        outcome = outcomes.get(report) or run_alone(InProcess() if report.builtin else executor, task)
+        items = _from_arrays(outcome.value) if outcome.status == OK else []
         for message in outcome.warnings:
             warn(f"{label}: {message}")
-        if outcome.status == NOT_APPLICABLE:
-            say(f"The {label} is left out: {outcome.reason}")
+        if twice := _files(items).keys() & _files(rendered).keys():
+            failures[label] = f"Another report already writes {min(twice)}."
         elif outcome.status == FAILED:
             failures[label] = outcome.reason
-        rendered = rendered + (outcome.value or [])
-    files = {folder.PREDICTIONS: predictions, folder.TABLE: as_csv(results.table)}
-    files |= {name: content for item in rendered for name, content in item.files.items()}
+        elif outcome.status == NOT_APPLICABLE:
+            say(f"The {label} is left out: {outcome.reason}")
+        else:
+            rendered += items
+    files = {folder.PREDICTIONS: predictions, folder.TABLE: as_csv(results.table), **_files(rendered)}
     folder.write(out, results.manifest, files, keep_others=store is None)
     return rendered

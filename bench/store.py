@@ -43,7 +43,7 @@ def write_arrays(stream: IO[bytes], arrays: Mapping[str, Array], compression: in
             member = zipfile.ZipInfo(f"{name}.npy")
             member.compress_type = compression
             with archive.open(member, "w", force_zip64=True) as target:
-                np.lib.format.write_array(target, np.asarray(array), allow_pickle=False)  # type: ignore[no-untyped-call]
+                np.lib.format.write_array(target, np.asarray(array), allow_pickle=False)
 
 
 def read_arrays(path: Path) -> Arrays:

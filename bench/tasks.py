@@ -1,6 +1,7 @@
 """The work that a run hands to workers. No model, rule or tuner here is ever given a test label."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from . import predictor, rules
-from .errors import MethodError
+from .errors import MethodError, NotApplicable
 from .evidence import Array, Evidence, checked, to_arrays
 from .execution.protocol import Channel
 from .method import Decision
@@ -83,13 +84,13 @@ def sweep(
     if rule.entry and len(y):  # spread the points over the set sizes, more densely where they are small
         tuning = Tuning(decision, calibration, y, seed)
         sizes = tuning.curve("size")
-        smallest = np.clip(sizes[0], 0.8, sizes[-1])
-        wanted = smallest + (min(sizes[-1], 5) - smallest) * np.linspace(0, 1, _CURVE_POINTS) ** 3
+        wanted = [0.8, 0.9, *(1 + (min(sizes[-1], 5) - 1) * np.linspace(0, 1, _CURVE_POINTS) ** 3)]
         values = np.array([tuning.pick(step)[name] for step in np.searchsorted(sizes, wanted).clip(max=len(sizes) - 1)])
     values = np.unique(values.round() if rule.is_whole(name) else values)
-    sets = []
+    sets = {}
     for value in values.tolist():
         params = rule.resolve(decision.rule.params | {name: value})
-        learned = rules.learn(rule, params, calibration, y, seed)
-        sets.append(np.packbits(rules.apply(rule, params, test, learned, seed), axis=1))
-    return {"values": values, "sets": np.array(sets)}
+        with suppress(NotApplicable):  # the curve spans the values at which the rule applies
+            learned = rules.learn(rule, params, calibration, y, seed)
+            sets[value] = np.packbits(rules.apply(rule, params, test, learned, seed), axis=1)
+    return {"values": np.array(list(sets)), "sets": np.array(list(sets.values()))}

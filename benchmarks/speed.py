@@ -74,7 +74,7 @@ def eclair_by_enumeration(masses: bench.Masses) -> Array:
     subsets = (np.arange(1, 1 << n_classes)[:, None] >> np.arange(n_classes) & 1).astype(float)
     f_beta = 2 * (masses.focal @ subsets.T) / (masses.focal.sum(axis=1)[:, None] + subsets.sum(axis=1))
     best = [(block @ f_beta).argmax(axis=1) for block in np.array_split(masses.mass, 100)]
-    return subsets[np.concatenate(best)].astype(bool)
+    return np.asarray(subsets[np.concatenate(best)], dtype=bool)
 
 
 def ndc() -> None:

@@ -39,7 +39,7 @@ def panels(
     return figure, axes[:count]
 
 
-def looks() -> Iterator[dict[str, str]]:
+def looks() -> Iterator[dict[str, Any]]:
     """Pairs of colour and marker, 77 before one repeats."""
     return ({"color": colour, "marker": marker} for colour, marker in zip(cycle(COLOURS), cycle(MARKERS)))
 
@@ -49,6 +49,6 @@ def label(text: str, width: int = 48) -> str:
     return textwrap.fill("".join(c if c.isprintable() else " " for c in text), width, break_on_hyphens=False)
 
 
-def legend_below(figure: Any, handles: Sequence[Any], names: Sequence[str], columns: int) -> None:
-    # A legend leaves out a name that starts with an underscore.
-    figure.legend(handles, [f" {name}" for name in names], loc="outside lower center", ncols=columns, frameon=False)
+def legend_below(figure: Any, handles: Sequence[Any], columns: int) -> None:
+    names = [f" {handle.get_label()}" for handle in handles]  # one that starts with an underscore would be left out
+    figure.legend(handles, names, loc="outside lower center", ncols=columns, frameon=False)

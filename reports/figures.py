@@ -1,6 +1,7 @@
 """The figures of every run."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -107,7 +108,8 @@ def coverage_size(results: Results) -> Exhibit:
             panel.set_title(label(dataset, 32))
             if (rows := first[first["dataset"] == dataset]).size:
                 _draw_trade_off(panel, rows, results.curves[results.curves["dataset"] == dataset], styles)
-        legend_below(figure, [Line2D([], [], linestyle="", **style) for style in styles.values()], names, 2)
+        keys = zip(names, styles.values(), strict=True)
+        legend_below(figure, [Line2D([], [], linestyle="", label=name, **style) for name, style in keys], 2)
     note = (
         "Test rows of the first seed; up and left is better. A line follows one rule as "
         "its parameter moves, in the colour of that rule's best method."
@@ -155,20 +157,35 @@ def _by_class(seaborn: Any, pooled: dict[str, tuple[Array, Array]], classes: Arr
     return figure, f" The {_MOST_CLASSES} least covered classes are shown." * (len(classes) > _MOST_CLASSES)
 
 
-@bench.report
-def by_class(results: Results) -> Iterator[Exhibit]:
-    """Which classes are predicted together, and the coverage of each class."""
+def _each_dataset(results: Results) -> Iterator[tuple[dict[str, tuple[Array, Array]], Array, Callable[..., Exhibit]]]:
+    """Each dataset's pooled sets by method, its classes, and what makes an exhibit of its figure."""
     (datasets, remark), entries = _datasets(results), _entries(results)
-    for number, dataset in enumerate(datasets, start=1):
-        suffix, place = (f"-{number}", f" on {dataset}") if len(datasets) > 1 else ("", "")
+
+    def exhibit(number: int, name: str, figure: Any, title: str, note: str) -> Exhibit:
+        suffix, place = (f"-{number + 1}", f" on {datasets[number]}") if len(datasets) > 1 else ("", "")
+        return Exhibit(name + suffix, figure, title + place, note + remark)
+
+    for number, dataset in enumerate(datasets):
         pooled = {entries[entry]: pair for entry, pair in _pooled(results, dataset).items()}
-        classes = np.array(results.classes(dataset))
-        hesitant = next((name for name, (_, sets) in pooled.items() if (sets.sum(axis=1) > 1).any()), None)
+        yield pooled, np.array(results.classes(dataset)), partial(exhibit, number)
+
+
+@bench.report
+def class_coverage(results: Results) -> Iterator[Exhibit]:
+    """The coverage of each class."""
+    for pooled, classes, exhibit in _each_dataset(results):
         with drawing() as seaborn:
-            if hesitant:
-                figure, cut = _together(seaborn, pooled[hesitant][1], classes)
-                note = f"The sets of {hesitant}, the best-placed method that gives several classes, over all seeds."
-                yield Exhibit(f"together{suffix}", figure, f"Classes predicted together{place}", note + cut + remark)
             figure, cut = _by_class(seaborn, pooled, classes)
             note = "The share of each class's test rows whose set holds it, over all seeds."
-            yield Exhibit(f"class-coverage{suffix}", figure, f"Coverage by class{place}", note + cut + remark)
+            yield exhibit("class-coverage", figure, "Coverage by class", note + cut)
+
+
+@bench.report
+def together(results: Results) -> Iterator[Exhibit]:
+    """Which classes are predicted together."""
+    for pooled, classes, exhibit in _each_dataset(results):
+        if hesitant := next((name for name, (_, sets) in pooled.items() if (sets.sum(axis=1) > 1).any()), None):
+            with drawing() as seaborn:
+                figure, cut = _together(seaborn, pooled[hesitant][1], classes)
+                note = f"The sets of {hesitant}, the best-placed method that gives several classes, over all seeds."
+                yield exhibit("together", figure, "Classes predicted together", note + cut)

@@ -37,7 +37,7 @@ def _utility_figure(
         panel.vlines(marks[(marks > 0) & np.isfinite(marks)], 0, 1, color="0.3", linewidth=0.8)
         panel.set(title=f"{name} = ({', '.join(f'{m:.3g}' for m in mass)})", xlabel="β", ylabel="expected utility")
         panel.label_outer()
-    legend_below(figure, *axes[0].get_legend_handles_labels(), len(options))
+    legend_below(figure, axes[0].get_legend_handles_labels()[0], len(options))
     return figure
 
 

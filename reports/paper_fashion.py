@@ -40,7 +40,7 @@ def _fig8(results: Results, collected: Mapping[str, Array]) -> Exhibit:
             label=label(row.method[4:], 32),
         )
     panel.set(xlim=(-0.03, end), xlabel="β", ylabel="u65")
-    legend_below(figure, *panel.get_legend_handles_labels(), 3)
+    legend_below(figure, panel.get_legend_handles_labels()[0], 3)
     note = "Both curves are exact, and of the first seed. Each tuner saw only the calibration rows."
     return Exhibit("fig8", figure, f"Fig. 8: u65 of ndc against β, on {collected['model']}", note)
 

@@ -61,11 +61,11 @@ def _draw_sets(seaborn: Any, panel: Any, X: Array, y: Array, sets: Array, classe
 
 
 def _number_points(panel: Any, X: Array, rows: Array) -> None:
-    """Put each row's number on the side that is farthest from the other numbered rows and their numbers."""
+    """Put each row's number on the side that is farthest from all points and other numbers."""
     span = np.ptp(X, axis=0)
     angles = np.linspace(0, 2 * np.pi, 12, endpoint=False)
-    offsets = np.column_stack([0.05 * np.cos(angles), 0.06 * np.sin(angles)]) * span
-    taken = X[rows]
+    offsets = np.column_stack([0.06 * np.cos(angles), 0.07 * np.sin(angles)]) * span
+    taken = X
     for row in rows:
         places = X[row] + offsets
         room = np.linalg.norm((places[:, None] - taken) / span, axis=2).min(axis=1)
@@ -102,10 +102,10 @@ def strange_samples(results: Results, collected: Mapping[str, Array]) -> Iterato
     if len(ndc):
         with drawing() as seaborn:
             figure, (panel,) = panels(1, 1, (8.4, 5.6))
-            _draw_sets(seaborn, panel, X, y, sets, list(classes))
+            handles = _draw_sets(seaborn, panel, X, y, sets, list(classes))
             _number_points(panel, X, strange)
             panel.set_title(f"β = {ndc['params'].iloc[0]['beta']:.3f} (the paper's: {PAPER_BETA_NDC})")
-            legend_below(figure, *panel.get_legend_handles_labels(), 5)
+            legend_below(figure, handles, 5)
             note = "β is from Eq. 17. Colour and shape give the true class, and the strange samples are numbered."
             yield Exhibit("fig3", figure, f"Fig. 3: the sets of ndc on {ndc['model'].iloc[0]}", note)
 
@@ -129,7 +129,8 @@ def eclair_pairs(results: Results, collected: Mapping[str, Array]) -> Exhibit:
     """Fig. 4: eclair on the three one-against-one problems."""
     if not collected:
         raise bench.NotApplicable("it needs two features and three classes.")
-    y, classes, legend = results.labels(), results.classes(), {}
+    y, classes = results.labels(), results.classes()
+    legend: dict[str, Any] = {}
     with drawing() as seaborn:
         figure, axes = panels(3, 3, (3.3, 3.3), margin=0.3, sharex=True, sharey=True)
         for panel, pair, sets, beta, paper in zip(
@@ -140,6 +141,6 @@ def eclair_pairs(results: Results, collected: Mapping[str, Array]) -> Exhibit:
                 h.get_label(): h for h in _draw_sets(seaborn, panel, collected["X"][rows], y[rows], sets[rows], classes)
             }
             panel.set_title(f"{classes[pair[0]]} against {classes[pair[1]]}\nβ = {beta:.3f} (the paper's: {paper})")
-        legend_below(figure, [legend[name] for name in sorted(legend)], sorted(legend), 5)
+        legend_below(figure, [legend[name] for name in sorted(legend)], 5)
     note = "relabel over nbc, with β from Eq. 16. The paper does not specify its relabelling, on which β depends."
     return Exhibit("fig4", figure, "Fig. 4: eclair, one class against another", note)

@@ -23,8 +23,11 @@ def thread_count(threaded: bool) -> int:
 
 
 class Executor(Protocol):
-    slots: int
     shares_cores: bool
+
+    @property
+    def slots(self) -> int:
+        """How many tasks it should be given at once."""
 
     def start(self, task: Task, threaded: bool, post: Post) -> None:
         """Begin a task, and in the end post "done" with its outcome, whatever happens to it."""

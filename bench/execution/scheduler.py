@@ -16,18 +16,18 @@ from .protocol import FAILED, OK, Outcome, Task
 class Job:
     """`task` makes the task, given its last checkpoint. `then` takes its outcome, and may add further jobs.
 
-    With a `key`, the task gives named arrays, which are stored under it.
+    The task gives named arrays, which are stored under `key`.
     """
 
     label: str
-    key: str | None
+    key: str
     task: Callable[[Arrays | None], Task]
     then: Callable[[Outcome], None]
     threaded: bool = False
 
 
 class Scheduler:
-    def __init__(self, executor: Executor, store: Store, progress: Progress) -> None:
+    def __init__(self, executor: Executor, store: Store | None, progress: Progress) -> None:
         self._executor, self._store, self._progress = executor, store, progress
         self._waiting: list[Job] = []
         self._running: set[Job] = set()
@@ -55,7 +55,7 @@ class Scheduler:
 
     def _start(self, job: Job) -> bool:
         """Whether the job could be taken off the waiting list."""
-        if job.key and (stored := self._store.get(job.key)) is not None:
+        if self._store and (stored := self._store.get(job.key)) is not None:
             self._waiting.pop()
             self.reused += 1
             status, reason, warnings = unpack_json(stored.pop("outcome"))
@@ -71,7 +71,9 @@ class Scheduler:
             else:
                 self._events.put((job, kind, content))
 
-        self._executor.start(job.task(self._store.get(key_of(job.key, "checkpoint"))), job.threaded, post)
+        self._executor.start(
+            job.task(self._store.get(key_of(job.key, "checkpoint")) if self._store else None), job.threaded, post
+        )
         return True
 
     def _handle(self, job: Job, kind: str, content: Any) -> None:
@@ -79,13 +81,13 @@ class Scheduler:
             return
         if kind == "progress":
             self._progress.step(job.label, *content)
-        elif kind == "checkpoint":
+        elif kind == "checkpoint" and self._store:
             self._store.put(key_of(job.key, "checkpoint"), content)
         else:
             self._running.remove(job)
             self._progress.finished(job.label)
             self.computed += 1
-            if job.key and content.status != FAILED:
+            if self._store and content.status != FAILED:
                 head = pack_json([content.status, content.reason, content.warnings])
                 self._store.put(job.key, {"outcome": head, **(content.value if content.status == OK else {})})
                 self._store.remove(key_of(job.key, "checkpoint"))

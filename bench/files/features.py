@@ -18,7 +18,7 @@ from ..splits import Split
 from .numbers import Numbers
 from .table import Table, from_frame, label_key, read_table
 
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|index|row|key)$)|[a-z](Id|ID)$")
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|index|key)$)|[a-z](Id|ID)$")
 
 
 def _check_header(table: Table) -> None:

@@ -69,7 +69,7 @@ class Table:
                 f"the {what} is missing. Fill it in, or remove the row.",
             )
         self.frame = self.frame.drop(columns=column)
-        return np.array([label_key(label) for label in seen])[index]
+        return np.asarray(np.take([label_key(label) for label in seen], index))
 
     def tell(self, summary: str) -> None:
         say(f"Read {self.source}: {'; '.join([f'{len(self.frame):,} rows', summary, *self.remarks])}.")

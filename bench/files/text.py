@@ -101,7 +101,7 @@ def arff_rows(path: Path, text: str, declared: dict[str, list[str]]) -> Rows:
     """The attributes' names and then the data. `declared` gets the values of each nominal attribute."""
     lines = ((number, line.strip()) for number, line in enumerate(io.StringIO(text, newline=None), start=1))
     content = ((number, line) for number, line in lines if line and not line.startswith("%"))
-    names = []
+    names: list[str] = []
     for number, line in content:
         if line.lower().startswith("@data"):
             yield number, names

@@ -46,9 +46,7 @@ class Discretiser:
     def __init__(self, X: Array, y: Array, n_classes: int, categorical: Array) -> None:
         # A category's code runs from 0, or is −1 when training never saw it. Each gets a bin.
         cuts = [
-            (np.arange(column.max() + 1) - 0.5 if column.max() else [])
-            if is_category
-            else mdl_cuts(column, y, n_classes)
+            np.arange(column.max() + 1 if column.max() else 0) - 0.5 if is_category else mdl_cuts(column, y, n_classes)
             for column, is_category in zip(X.T, categorical, strict=True)
         ]
         self.cuts = {feature: points for feature, points in enumerate(cuts) if len(points)}

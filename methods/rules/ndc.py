@@ -82,4 +82,4 @@ def ndc(proba: Array, *, beta: float = 1.0) -> Array:
         changed = np.zeros(len(proba), dtype=bool)
         changed[rows[dropped]] = True
         cells = cells[changed[rows] & sets.take(cells)]
-    return sets
+    return np.asarray(sets)

@@ -13,7 +13,7 @@ from ._row_noise import uniform
 def _scores(proba: Array, weight: float, seed: int) -> Array:
     """U·p(1) at rank 1, and p(1) + (r − 2 + U)·λ at rank r."""
     top, rank, noise = proba.max(axis=1, keepdims=True), ranks(proba) + 1, uniform(proba, seed)
-    return np.where(rank == 1, noise * top, top + (rank - 2 + noise) * weight)
+    return np.asarray(np.where(rank == 1, noise * top, top + (rank - 2 + noise) * weight))
 
 
 def learn(proba: Array, y: Array, epsilon: float, weight: float, seed: int) -> float:
