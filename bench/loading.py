@@ -117,7 +117,7 @@ class Loader:
             if outcome.status != OK:
                 return Source(text, [], outcome)
             for message in outcome.warnings:
-                warn(message)
+                warn(f"{text}: {message}")
             dataset = Dataset.checked(outcome.value, text)
             named = isinstance(outcome.value, Data) and outcome.value.name
             datasets.append(

@@ -1,7 +1,9 @@
 """Tables from OpenML, and the ten UCI tables of the suite `uci`."""
 
+import warnings
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from sklearn.datasets import fetch_openml
 
@@ -19,8 +21,22 @@ UCI = {
     "balance-scale": 11,
     "wine": 187,
 }
-# Columns of OpenML's copies that say who or what was recorded, and are no measurements.
-IDENTIFIERS = {307: ("train_or_test", "speaker_number", "sex"), 39: ("sequence_name",), 181: ("sequence_name",)}
+# Columns that say who or what was recorded, and are no measurements.
+IDENTIFIERS = {
+    UCI["vowel"]: ("train_or_test", "speaker_number", "sex"),
+    UCI["glass"]: ("id",),
+    UCI["ecoli"]: ("sequence_name",),
+    UCI["yeast"]: ("sequence_name",),
+}
+
+
+def _measurements(X: Any, id: int) -> Any:
+    left_out = [name for name in X if name.lower() in IDENTIFIERS.get(id, ())]
+    if id == UCI["vowel"] and "V1" in X and X["V1"].nunique() == 15:  # in R's copy, V1 numbers the 15 speakers
+        left_out.append("V1")
+    if left_out:
+        warnings.warn(f"These columns are identifiers, and are left out: {', '.join(left_out)}.", stacklevel=2)
+    return X.drop(columns=left_out)
 
 
 @bench.dataset(limits={"id": "[1, inf)"})
@@ -34,15 +50,15 @@ def openml(cache_dir: Path, *, id: int) -> bench.Data:
         ) from error
     if table.target is None or table.target.ndim != 1:
         raise bench.InputError(f"OpenML's dataset {id} does not have exactly one target column.")
-    features = [name for name in table.data if name.lower() not in IDENTIFIERS.get(id, ())]
-    return bench.Data(table.data[features], table.target)
+    return bench.Data(_measurements(table.data, id), table.target)
 
 
 @bench.dataset(limits={"name": " | ".join(UCI)})
 def uci(data_dir: Path | None, cache_dir: Path, *, name: str) -> bench.Data:
     """A UCI table, as in `uci:glass`: NAME.csv in --data-dir, with its label last, or else OpenML's copy."""
     if data_dir and (data_dir / f"{name}.csv").is_file():
-        return bench.read_data(data_dir / f"{name}.csv")
+        data = bench.read_data(data_dir / f"{name}.csv")
+        return replace(data, X=_measurements(data.X, UCI[name]))
     try:
         return replace(openml(cache_dir, id=UCI[name]), name=name)
     except bench.InputError as error:
