@@ -25,7 +25,7 @@ from .splits import content_hash
 from .store import Arrays, Store, key_of, pack_json, unpack_json
 from .tables import Cells, as_csv, as_latex, as_markdown, as_text, markdown_text, wrapped
 
-_ENGINE = ("publishing", "tables", "comparison", "statistics", "results", "metrics")
+_ENGINE = ("publishing", "tables", "comparison", "ranking", "statistics", "results", "metrics")
 _TEXT_STAYS_TEXT: Any = {"text.parse_math": False, "text.usetex": False, "pdf.fonttype": 42}
 
 
@@ -122,7 +122,13 @@ def _outcomes(
     def job(report: Plugin) -> Job:
         key = key_of("report", fingerprint(report), inputs)
         task = partial(_run_report, report, results, [])
-        return Job(f"report {report.name}", key, lambda _: task, partial(outcomes.__setitem__, report))
+        return Job(
+            f"report {report.name}",
+            key,
+            lambda _: task,
+            partial(outcomes.__setitem__, report),
+            timed=not report.builtin,
+        )
 
     scheduler = Scheduler(executor, store, Progress(len(reports)))
     scheduler.add(list(map(job, reports)))

@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from . import folder
-from .comparison import Comparison, compare, entry_name
+from .comparison import Comparison, entry_name
 from .errors import InputError, listed, unknown
 from .evidence import Array
 from .metrics import find_metric, outcome, row_scores
+from .ranking import Ranking
 from .store import Arrays, pack_json, unpack_json
 from .tables import Cells, as_text
 
@@ -99,19 +100,19 @@ class Results:
 
         `rank_by` and `against` default to the run's own. With no `dataset`, it is over all of them.
         """
-        metric, rival = rank_by or self.manifest["rank_by"], against or self.manifest["against"]
+        metric, rival = (rank_by or self.manifest["rank_by"]).replace("_", "-"), against or self.manifest["against"]
         if (metric, rival, dataset) not in self._comparisons:
             self._add_metric(metric)
-            self._comparisons[metric, rival, dataset] = self._compare(metric, rival, dataset, tests=True)
+            self._comparisons[metric, rival, dataset] = self._ranking(metric, dataset).comparison(rival)
         return self._comparisons[metric, rival, dataset]
 
-    def _compare(self, metric: str, against: str | None, dataset: str | None, tests: bool) -> Comparison:
+    def _ranking(self, metric: str, dataset: str | None) -> Ranking:
         chosen = list(self._datasets.values()) if dataset is None else [self._dataset(dataset)]
         datasets = [about for _, about in chosen]
         rows = self._rows[self._rows["dataset"].isin([about["name"] for about in datasets])]
         groups = self._arrays.get(f"groups.{chosen[0][0]}.0")
         row_scores = partial(self._row_scores, metric=metric)
-        return compare(rows, datasets, self.manifest["metrics"], metric, against, row_scores, groups, tests)
+        return Ranking(rows, datasets, self.manifest["metrics"], metric, row_scores, groups)
 
     def leaderboard(
         self, rank_by: str | None = None, against: str | None = None, dataset: str | None = None
@@ -121,12 +122,9 @@ class Results:
 
     def intervals(self, dataset: str | None = None) -> pd.DataFrame:
         """Every metric's `mean`, `low` and `high` for each method. They are NaN where a run has no value."""
-        tables = []
-        for metric in self.manifest["metrics"]:
-            table = self._compare(metric, None, dataset, tests=False).table
-            means = table[["model", "method"]].assign(metric=metric, mean=table[metric].where(table["rank"].notna()))
-            tables.append(means.join(table[["low", "high"]]).sort_values(["model", "method"]))
-        return pd.concat(tables, ignore_index=True)
+        metrics = self.manifest["metrics"]
+        tables = {name: self._ranking(name, dataset).intervals().set_index(["model", "method"]) for name in metrics}
+        return pd.concat({name: table.sort_index() for name, table in tables.items()}, names=["metric"]).reset_index()
 
     def _problems(self) -> list[str]:
         """A line for each thing that failed."""

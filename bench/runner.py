@@ -2,22 +2,20 @@
 
 import importlib.util
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from joblib import cpu_count
 
 from . import folder
+from .collecting import collection_job
 from .errors import InputError
 from .execution.executors import Executor, InProcess, LocalPool
-from .execution.protocol import OK, Channel, Outcome
-from .execution.scheduler import Job, Scheduler
+from .execution.scheduler import Scheduler
 from .files.outputs import outputs_dataset
 from .loading import Columns, Loader, Source
 from .messages import Progress, say
@@ -26,14 +24,11 @@ from .models import install_hint
 from .pipeline import Fingerprints, SplitRun
 from .plan import Plan, make_plan
 from .plugins import registry
-from .plugins.fingerprint import engine_fingerprint, fingerprint
 from .plugins.limits import checked_value
-from .plugins.plugin import Plugin, argument_names, call
 from .publishing import Rendered, publish
 from .recording import Recorder
 from .results import Results
-from .splits import PARTS, content_hash
-from .store import Arrays, Store, cache_folder, key_of
+from .store import Store, cache_folder
 from .suite import Suite, read_suite
 
 Place = str | PathLike[str]
@@ -111,36 +106,6 @@ def _executors(request: Request, stack: ExitStack) -> tuple[Executor, Executor]:
     return stack.enter_context(closing(Cluster(request.scheduler, timeout))), local
 
 
-def _collect(report: Plugin, offered: Mapping[str, Any], channel: Channel) -> Arrays:
-    assert report.collect
-    arrays = {name: np.asarray(value) for name, value in call(report.collect, **offered).items()}
-    if any(array.dtype == object for array in arrays.values()):
-        raise InputError("collect must give arrays of numbers or texts.")
-    return arrays
-
-
-def _collection_job(report: Plugin, first: SplitRun, recorder: Recorder) -> Job:
-    assert report.collect
-    split, wanted = first.split, argument_names(report.collect)
-    X = {part: split.features(part) for part in PARTS} if "X" in wanted else None
-    offered = {"X": X, "y": split.y, "classes": split.dataset.classes, "proba": first.probabilities, "seed": split.seed}
-    # A collection may use any built-in method, so an edit to one must redo it.
-    methods = [
-        fingerprint(p) for kind in ("model", "rule", "tuner") for p in registry.available(kind).values() if p.builtin
-    ]
-    proba = {model: content_hash(*parts) for model, parts in first.probabilities.items() if "proba" in wanted}
-    engine = engine_fingerprint("estimator", "training", "predictor", "tuning", "steps")
-    key = key_of("collect", fingerprint(report), methods, engine, split.model_inputs, split.dataset.checksum, proba)
-
-    def then(outcome: Outcome) -> None:
-        if outcome.status == OK:
-            recorder.arrays |= {f"collected.{report.name}.{name}": array for name, array in outcome.value.items()}
-        elif outcome.status == "failed":
-            recorder.failures[f"collection for {report.name}"] = outcome.reason
-
-    return Job(f"collection for {report.name}", key, lambda _: partial(_collect, report, offered), then)
-
-
 def _compute(
     plan: Plan, sources: Sequence[Source], executor: Executor, store: Store, recorder: Recorder, reporting: bool
 ) -> None:
@@ -158,7 +123,7 @@ def _compute(
         }  # fmt: skip
         scheduler.add([job for run in runs.values() for job in run.first_jobs()])
         scheduler.finish()
-        scheduler.add([_collection_job(report, runs[splits[0]], recorder) for report in collecting])
+        scheduler.add([collection_job(report, runs[splits[0]], recorder) for report in collecting])
         scheduler.finish()
     damaged = f"; {store.damaged} damaged cache entries were ignored" if store.damaged else ""
     say(f"{scheduler.computed} tasks computed, {scheduler.reused} taken from the cache{damaged}.")

@@ -51,12 +51,19 @@ def table3(results: Results, collected: Mapping[str, Array]) -> Exhibit:
         if name not in ("model", "method") and not (name.startswith("size") and int(name[5:]) > 4)
     ]
     note = (
-        "beta and u65 are ours, with β chosen on the calibration rows. size k is the candidate that Eq. 11 gives for "
+        "β and u65 are ours, with β chosen on the calibration rows. size k is the candidate that Eq. 11 gives for "
         "k classes. The oracle picks among the candidates on the test rows, as the paper appears to do: it is there "
         "for comparison, and is no fair result. Differences in the third decimal are within sampling noise."
     )
     title = f"Table 3: ndc on {collected['model']}, beside Imoussaten (2023)"
-    return Exhibit("table3", table[shown], title, note + _seeds(results, "This is the first of {} seeds."), True, table)
+    return Exhibit(
+        "table3",
+        table[shown].rename(columns=lambda name: name.replace("beta", "β")),
+        title,
+        note + _seeds(results, "This is the first of {} seeds."),
+        True,
+        table,
+    )
 
 
 @bench.report(always=False)

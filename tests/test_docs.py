@@ -11,7 +11,7 @@ from samples import ROOT
 
 @pytest.mark.parametrize("page", ["README.md", "docs/add-a-method.md", "docs/own-data.md", "docs/reference.md"])
 def test_the_examples_run(page):
-    """A Python block that opens with a file's name is that file. Set-up commands, which use make or pip, are left out."""
+    """A Python block that opens with a file's name is that file. Set-up by make or pip is left out."""
     blocks = re.findall(r"^```(python|sh)\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     assert blocks
@@ -33,5 +33,9 @@ def test_links_lead_somewhere():
 def test_the_lowest_constraints_are_the_declared_bounds():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     extras = project["optional-dependencies"]
-    bounds = (re.match(r"([\w-]+).*?>=([\d.]+)", line) for line in project["dependencies"] + extras["torch"] + extras["dask"])
-    assert (ROOT / "constraints-lowest.txt").read_text().splitlines()[1:] == [f"{bound[1]}=={bound[2]}" for bound in bounds]
+    bounds = (
+        re.match(r"([\w-]+).*?>=([\d.]+)", line) for line in project["dependencies"] + extras["torch"] + extras["dask"]
+    )
+    assert (ROOT / "constraints-lowest.txt").read_text().splitlines()[1:] == [
+        f"{bound[1]}=={bound[2]}" for bound in bounds
+    ]

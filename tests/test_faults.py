@@ -77,6 +77,10 @@ def test_a_faulty_plugin_costs_only_its_row(jobs):
     assert set(psutil.Process().children(recursive=True)) <= before
 
 
+def test_the_timeout_is_not_for_built_in_reports():
+    assert bench.run("simulated", methods=["argmax"], timeout=0.4, out="out").manifest["failures"] == {}
+
+
 def test_a_failure_is_exit_status_1_and_only_its_row_reruns_once_mended(cli, no_figures):
     words = (*SMALL, "mine", "--plugin", "mine.py")
     plugin("mine.py", "@bench.rule\ndef mine(proba):\n    return 1 / 0")

@@ -98,7 +98,7 @@ class Cluster:
         if running := self._running.get(event[1]["key"]):
             running[1](*pickle.loads(event[1]["message"]))
 
-    def start(self, task: Task, threaded: bool, post: Post) -> None:
+    def start(self, task: Task, post: Post, threaded: bool = False, timed: bool = True) -> None:
         key = f"bench-{uuid.uuid4().hex}"
 
         def finish(future: "Future[Outcome]") -> None:
@@ -109,7 +109,9 @@ class Cluster:
             self._running.pop(key, None)
             post("done", outcome)
 
-        future = self._client.submit(_on_worker, pack(task), threaded, self._timeout, self._topic, key, key=key)
+        future = self._client.submit(
+            _on_worker, pack(task), threaded, self._timeout if timed else None, self._topic, key, key=key
+        )
         self._running[key] = future, post
         future.add_done_callback(finish)
 

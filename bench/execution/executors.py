@@ -29,7 +29,7 @@ class Executor(Protocol):
     def slots(self) -> int:
         """How many tasks it should be given at once."""
 
-    def start(self, task: Task, threaded: bool, post: Post) -> None:
+    def start(self, task: Task, post: Post, threaded: bool = False, timed: bool = True) -> None:
         """Begin a task, and in the end post "done" with its outcome, whatever happens to it."""
 
     def close(self) -> None: ...
@@ -40,7 +40,7 @@ class InProcess:
 
     slots, shares_cores = 1, True
 
-    def start(self, task: Task, threaded: bool, post: Post) -> None:
+    def start(self, task: Task, post: Post, threaded: bool = False, timed: bool = True) -> None:
         with threadpool_limits(thread_count(threaded)), redirect_stdout(sys.stderr):
             post("done", attempt(task, post))
 
@@ -58,16 +58,16 @@ class LocalPool:
         self._threads = ThreadPoolExecutor(slots)
         self._closed = False
 
-    def start(self, task: Task, threaded: bool, post: Post) -> None:
-        self._threads.submit(self._run, pack(task), thread_count(threaded), post)
+    def start(self, task: Task, post: Post, threaded: bool = False, timed: bool = True) -> None:
+        self._threads.submit(self._run, pack(task), thread_count(threaded), self._timeout if timed else None, post)
 
-    def _run(self, payload: bytes, threads: int, post: Post) -> None:
+    def _run(self, payload: bytes, threads: int, timeout: float | None, post: Post) -> None:
         try:
             if not hasattr(self._own, "worker"):
                 self._own.worker = WorkerProcess()
                 self._workers.append(self._own.worker)
             if not self._closed:
-                post("done", self._own.worker.call(payload, threads, self._timeout, post))
+                post("done", self._own.worker.call(payload, threads, timeout, post))
         except Exception as error:
             self._own.worker.stop()
             post("done", Outcome(FAILED, reason=explain(error)))

@@ -24,6 +24,7 @@ class Job:
     task: Callable[[Arrays | None], Task]
     then: Callable[[Outcome], None]
     threaded: bool = False
+    timed: bool = True  # the time limit is not meant for the built-in reports
 
 
 class Scheduler:
@@ -72,7 +73,10 @@ class Scheduler:
                 self._events.put((job, kind, content))
 
         self._executor.start(
-            job.task(self._store.get(key_of(job.key, "checkpoint")) if self._store else None), job.threaded, post
+            job.task(self._store.get(key_of(job.key, "checkpoint")) if self._store else None),
+            post,
+            job.threaded,
+            job.timed,
         )
         return True
 
@@ -97,5 +101,5 @@ class Scheduler:
 def run_alone(executor: Executor, task: Task) -> Outcome:
     """Do one task, and wait for it."""
     events: queue.SimpleQueue[Outcome] = queue.SimpleQueue()
-    executor.start(task, False, lambda kind, content: events.put(content) if kind == "done" else None)
+    executor.start(task, lambda kind, content: events.put(content) if kind == "done" else None)
     return events.get()
