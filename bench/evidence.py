@@ -78,7 +78,9 @@ def _normalised(block: Array, what: str, first_row: int = 0) -> Array:
         row, column = np.argwhere(~(block >= 0))[0]
         value = block[row, column]
         hint = " If these are logits, apply a softmax, or give the file as --logits." if what == KINDS["proba"] else ""
-        fault = "is NaN. Every cell needs a number." if np.isnan(value) else f"is negative ({value:g}).{hint}"
+        fault = (
+            "is missing or NaN. Every cell needs a number." if np.isnan(value) else f"is negative ({value:g}).{hint}"
+        )
         raise RowError(what, first_row + int(row), fault, int(column))
     off = np.flatnonzero(np.abs(block @ np.ones(block.shape[1]) - 1) > _EXACT)
     if len(off):

@@ -1,6 +1,7 @@
 """Class names are mapped to 0..K-1 here, once, at the edge."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -16,8 +17,8 @@ _WHOLE_NUMBER = re.compile(r"([+-]?\d+)\.0*")
 
 
 def class_key(name: object) -> str:
-    """The text by which a class is matched: 1, 1.0 and " 1.0" are one class."""
-    text = str(name).strip()
+    """The text by which a class is matched: 1, 1.0 and " 1.0" are one class, however é or a space is encoded."""
+    text = unicodedata.normalize("NFC", str(name)).replace("\u00a0", " ").strip()
     whole = _WHOLE_NUMBER.fullmatch(text)
     return whole[1] if whole else text
 

@@ -51,7 +51,7 @@ def builtin_suites() -> dict[str, Path]:
 
 
 def _from_table(table: dict[str, Any], name: str) -> Suite:
-    version = table.pop("version", VERSION)
+    version = checked_value("version", table.pop("version", VERSION), VERSION, "[1, inf)")
     if version != VERSION:
         raise InputError(
             f"Its format version is {version!r}, and this release reads {VERSION}. Upgrade cautious-bench."

@@ -13,7 +13,7 @@ from ._paper import first_probabilities, tuned_ndc
 from ._style import COLOURS, drawing, label, legend_below, looks, panels
 
 THRESHOLDS = (0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9)
-_GALLERY_POOL, _GALLERY_ROW = 1000, 8
+_GALLERY_POOL, _GALLERY_ROW = 4000, 8
 
 
 def _fig8(results: Results, collected: Mapping[str, Array]) -> Exhibit:
@@ -64,8 +64,13 @@ def _figs10_to_17(seaborn: Any, collected: Mapping[str, Array]) -> Exhibit:
             names = [f"β = {beta:.3f} (size {aim})" for aim, beta in rows[["aim", "beta"]].itertuples(index=False)]
             colours = COLOURS[: rows["aim"].nunique()]
             seaborn.barplot(rows, x="set size", y="test rows", hue=names, palette=colours, errorbar=None, ax=panel)
+            panel.set(yscale="symlog", yticks=[0, 1, 10, 100, 1000], yticklabels=["0", "1", "10", "100", "1000"])
+            panel.set_ylim(0, 10 * max(counts["test rows"].max(), 100))
             panel.legend(fontsize="x-small", frameon=False, handlelength=1, loc="upper right")
-    note = "For each threshold p, the β of Eq. 11 for sizes 2 to 5, left to right. All other test rows get one class."
+    note = (
+        "For each threshold p, the β of Eq. 11 for sizes 2 to 5, left to right; "
+        "the scale is logarithmic. All other test rows get one class."
+    )
     return Exhibit("figs10-17", figure, f"Figs. 10 to 17: how many sets of each size, on {collected['model']}", note)
 
 

@@ -53,7 +53,7 @@ def table3(results: Results, collected: Mapping[str, Array]) -> Exhibit:
     note = (
         "β and u65 are ours, with β chosen on the calibration rows. size k is the candidate that Eq. 11 gives for "
         "k classes. The oracle picks among the candidates on the test rows, as the paper appears to do: it is there "
-        "for comparison, and is no fair result. Differences in the third decimal are within sampling noise."
+        "for comparison, and is no fair result. The leaderboard says which differences are within sampling noise."
     )
     title = f"Table 3: ndc on {collected['model']}, beside Imoussaten (2023)"
     return Exhibit(

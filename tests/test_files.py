@@ -155,6 +155,11 @@ def test_outputs_in_every_form_agree():
     assert row["acc"] == (proba.argmax(axis=1) == y)[30:].mean()
 
 
+def test_digits_of_another_script_are_refused():
+    with pytest.raises(ValueError, match="row 2, column 'a'"):
+        read_outputs(write("sets.csv", "a,b,y\n\uff11,0,a\n0,1,b\n"), "sets")
+
+
 def test_sets_as_one_column():
     outputs = read_outputs(write("sets.csv", 'set,y\na|b,a\n"{b, c}",a\n,c\nc,c\n'), "sets")
     assert outputs.values.astype(int).tolist() == [[1, 1, 0], [0, 1, 1], [0, 0, 0], [0, 0, 1]]

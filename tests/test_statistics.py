@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from samples import probabilities
@@ -26,8 +28,10 @@ def test_tests_and_intervals_agree_with_scipy():
     assert OverSeeds(scores).intervals(DIFFERENCE)[0] == pytest.approx(paired.confidence_interval())
     corrected = 2 * stats.t.sf(abs(paired.statistic) * np.sqrt((1 / 9) / (1 / 9 + 0.25)), 8)
     assert OverSeeds(scores, 0.25).p_values(DIFFERENCE) == pytest.approx(corrected)
-    for table in (scores, (scores * 4).round()):  # the second has ties and zeros
-        assert OverDatasets(table).p_values(DIFFERENCE) == pytest.approx(stats.wilcoxon(*table.T).pvalue)
+    assert OverDatasets(scores).p_values(DIFFERENCE) == pytest.approx(stats.wilcoxon(*scores.T).pvalue)
+    signed_ranks = np.array([1.5, -1.5, 3.5, 3.5, 5])  # of the differences below, which have ties and a zero
+    as_extreme = np.abs(list(product([-1, 1], repeat=5)) @ signed_ranks) >= signed_ranks.sum()
+    assert OverDatasets(np.c_[[1, -1, 2, 2, 3, 0], [0] * 6]).p_values(DIFFERENCE) == pytest.approx(as_extreme.mean())
     rows = rng.choice([0, 0.65, 1], (800, 2))
     expected = stats.bootstrap(
         (rows @ DIFFERENCE[0],), np.mean, method="percentile", random_state=0
@@ -92,7 +96,7 @@ def test_the_leaderboard_marks_ties_and_pairs_with_argmax():
     assert results.leaderboard("u99")["u99"].max() == pytest.approx(
         bench.score(results.labels(), results.sets("given", "ndc:beta=1.01"), metrics="u99")["u99"], abs=0.003
     )
-    assert results.intervals().query("method == 'ndc:beta=1' and metric != 'x'")[["low", "high"]].notna().all(axis=None)
+    assert results.intervals().query("method == 'ndc:beta=1'")[["low", "high"]].notna().all(axis=None)
 
 
 @pytest.mark.parametrize(

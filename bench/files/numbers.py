@@ -11,7 +11,8 @@ from .table import Table
 
 _MISSING = ["", "?", "-", "--", "–", "—", "na", "n/a", "#n/a", "nan", "<na>", "null", "none", "\\n"]
 _GAP = " \u00a0\u202f'’"
-_NUMBER = r"[+-]?(?:(?:(?:\d+|[1-9]\d{0,2}(?:[GROUP]\d{3})+)(?:[MARK]\d*)?|[MARK]\d+)(?:[eE][+-]?\d+)?|[iI]nf)%?"
+_WHOLE = r"(?:[0-9]+|[1-9][0-9]{0,2}(?:[GROUP][0-9]{3})+)"
+_NUMBER = rf"[+-]?(?:(?:{_WHOLE}(?:[MARK][0-9]*)?|[MARK][0-9]+)(?:[eE][+-]?[0-9]+)?|[iI]nf)%?"
 _SPELLING = {mark: _NUMBER.replace("MARK", mark).replace("GROUP", other + _GAP) for mark, other in (".,", ",.")}
 _FEW_NUMBERS = 10
 
