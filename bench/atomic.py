@@ -27,6 +27,9 @@ def writing_to(place: Path) -> Iterator[None]:
 @contextmanager
 def atomic_file(path: Path) -> Iterator[BinaryIO]:
     """Write under a temporary name, and rename when all is written."""
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise InputError(f"Cannot write to {path}: it is a folder or a device. Give the name of a file.")
+    path = path.resolve() if os.path.islink(path) else path
     partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL}")
     with writing_to(path):
         try:

@@ -4,9 +4,6 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from .errors import InputError
 from .execution.protocol import FAILED, OK, Channel, Outcome
 from .execution.scheduler import Job
 from .pipeline import SplitRun
@@ -15,15 +12,12 @@ from .plugins.fingerprint import engine_fingerprint, fingerprint
 from .plugins.plugin import Plugin, argument_names, call
 from .recording import Recorder
 from .splits import PARTS, content_hash
-from .store import Arrays, key_of
+from .store import Arrays, key_of, storable
 
 
 def _collect(report: Plugin, offered: Mapping[str, Any], channel: Channel) -> Arrays:
     assert report.collect
-    arrays = {name: np.asarray(value) for name, value in call(report.collect, **offered).items()}
-    if any(array.dtype == object for array in arrays.values()):
-        raise InputError("collect must give arrays of numbers or texts.")
-    return arrays
+    return storable(call(report.collect, **offered), "What collect returns")
 
 
 def collection_job(report: Plugin, first: SplitRun, recorder: Recorder) -> Job:

@@ -36,6 +36,7 @@ class Comparison:
 
     table: the leaderboard, with `low` and `high` around the metric that ranks it.
     method: what the intervals cover, and how they and the tests were made.
+    testable: whether the run is large enough for any difference to pass the tests.
     p_values: Holm-adjusted, for every pair of ranked methods.
     """
 
@@ -43,6 +44,7 @@ class Comparison:
     metric: str
     against: str | None
     covers: str
+    testable: bool
     method: str
     p_values: pd.DataFrame
 
@@ -69,6 +71,9 @@ class Comparison:
         opening = f"{self.names[0]} has the best {self.metric}, {best[self.metric]:.4f}{interval}."
         if len(ranked) == 1:
             return opening
+        if not self.testable:
+            scarce = "datasets" if self.covers == "datasets" else "independent test rows"
+            return f"{opening} There are too few {scarce} to test whether its lead is more than chance."
         if not tied:
             return f"{opening} It is ahead of every other method by more than chance explains."
         others = len(ranked) - 1

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
-from sklearn.utils import check_consistent_length, check_random_state
+from sklearn.utils import check_consistent_length, check_random_state, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
@@ -55,7 +56,7 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
     @property
@@ -68,7 +69,9 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return validate_data(self, X, reset=reset, skip_check_array=True)
         if isinstance(self.estimator, Pipeline) and np.ndim(X) == 1 and isinstance(next(iter(X), None), str):
             return pd.Series(X)
-        return validate_data(self, X, reset=reset, ensure_all_finite="allow-nan")
+        X = validate_data(self, X, reset=reset, ensure_all_finite="allow-nan", accept_sparse="csr")
+        takes_sparse = isinstance(self.estimator, BaseEstimator) and get_tags(self.estimator).input_tags.sparse
+        return X.toarray() if issparse(X) and not takes_sparse else X
 
     def _parsed(self) -> Method:
         if self._is_prefit:
@@ -79,7 +82,7 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         else:
             base = from_estimator(clone(self.estimator))
         (method,) = expand(self.method, [base])
-        uses_base = base in (method.model, method.model.base, method.model.embedder)
+        uses_base = any(base is model for model in (method.model, method.model.base, method.model.embedder))
         if (self.estimator is not None and not uses_base) or (self._is_prefit and split_model(self.method)[0]):
             raise InputError(f"{self.method!r} names a model of its own, so it cannot also use `estimator`.")
         return method
@@ -120,7 +123,8 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if method.model.embedder:
             self._embedder = Trained(method.model.embedder, features, y[kept], len(self.classes_), seed=seed)
             features = self._embedder.embed(features)
-        self._model = Trained(method.model, features, y[kept], len(self.classes_), seed=seed)
+        classes = self.classes_.tolist()
+        self._model = Trained(method.model, features, y[kept], len(classes), seed=seed, classes=classes)
         return take(X, held), y[held]
 
     def _evidence(self, X: Any) -> Evidence:

@@ -14,7 +14,7 @@ KINDS = {"proba": "probabilities", "masses": "masses", "scores": "non-conformity
 
 _EXACT = 1e-6  # a row this close to 1 is left as it is
 _HALF_PRECISION = 5e-3  # what float16 or bfloat16 can lose
-_MOST_ROUNDING = 0.05
+_MOST_ROUNDING = 0.2  # with many classes, those rounded to 0 add up
 _BLOCK_CELLS = 1 << 19  # a block stays in the processor's cache between its check and its rule
 
 

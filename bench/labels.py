@@ -84,7 +84,9 @@ def named_columns(table: Any, classes: Iterable[Any] | None) -> tuple[Any, list[
 
 
 def _has_names(table: Any) -> bool:
-    return hasattr(table, "iloc") and hasattr(table, "columns") and type(table.columns).__name__ != "RangeIndex"
+    """Columns that are just 0, 1, 2, ... in that order are places, and not names."""
+    is_frame = hasattr(table, "iloc") and hasattr(table, "columns")
+    return is_frame and list(table.columns) != list(range(len(table.columns)))
 
 
 def _as_number(text: str) -> float | None:
@@ -105,7 +107,9 @@ def sorted_classes(labels: Array, source: str) -> list[Any]:
     numeric = len(numbers) == len(found)
     fractional = numeric and not all(number.is_integer() for number in numbers.values())
     mostly_distinct = len(found) > max(20, len(labels) / 2)
-    if (numeric and mostly_distinct) or (fractional and len(found) > min(20, len(labels) / 4)):
+    # Many classes with few rows each are believable only when they are numbered 0, 1, 2, ...
+    scattered = numeric and len(found) > max(20, len(labels) / 5) and max(numbers.values()) > 1.2 * len(found)
+    if scattered or (numeric and mostly_distinct) or (fractional and len(found) > min(20, len(labels) / 4)):
         raise InputError(
             f"The target of {source} looks continuous: {len(found)} distinct numbers in {len(labels)} rows. "
             "Name the column of classes with --target, or bin the values into classes."

@@ -82,13 +82,13 @@ class Loader:
             raise InputError(f"The dataset {listed(twice)} is listed twice.")
         return sources
 
-    def _split(self, datasets: Sequence[Dataset]) -> Source:
+    def _split(self, datasets: Sequence[Dataset], is_users: bool = True) -> Source:
         """`datasets` holds one for each seed, or one for all."""
         splits = [
             datasets[seed % len(datasets)].split(seed, self.suite.calibration, self.suite.test)
             for seed in range(self.suite.seeds)
         ]
-        warn_of_repeats(splits[0])
+        warn_of_repeats(splits[0], is_users)
         return Source(datasets[0].name, splits)
 
     def _source(self, item: Any) -> Source:
@@ -125,4 +125,4 @@ class Loader:
                     dataset, name=f"{dataset.name}:noise={noise:g}" if noise and named else dataset.name, noise=noise
                 )
             )
-        return self._split(datasets)
+        return self._split(datasets, not plugin.builtin)

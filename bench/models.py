@@ -15,7 +15,7 @@ from .evidence import KINDS
 from .method import Decision, Part, parse_decision, parse_part, split_model
 from .plugins import registry
 from .plugins.plugin import Plugin
-from .training import Model, build
+from .training import Model, build, from_template
 
 _MASSES_OVER_BASE = "relabel"
 
@@ -28,15 +28,10 @@ def from_estimator(estimator: Any, text: str | None = None) -> Model:
     """A scikit-learn classifier as a model. The run's seed goes wherever its `random_state` is None."""
     if not (isinstance(estimator, BaseEstimator) and is_classifier(estimator)):
         raise InputError(f"A model is a name or a scikit-learn classifier, not {estimator!r}.")
-    template = clone(estimator)
-
-    def seeded(seed: int) -> Any:
-        unset = [key for key, value in template.get_params().items() if key.endswith("random_state") and value is None]
-        return clone(template).set_params(**dict.fromkeys(unset, seed))
-
     name = text or "".join(estimator.__repr__(N_CHAR_MAX=10_000).split()).removesuffix("()")
-    plugin = Plugin("model", type(estimator).__name__, seeded)
-    return Model(name, Part(plugin, {}), takes_frames=isinstance(estimator, Pipeline))
+    part = Part(Plugin("model", type(estimator).__name__, from_template), {"template": clone(estimator)})
+    takes_frames = any(isinstance(step, Pipeline) for step in (estimator, *estimator.get_params().values()))
+    return Model(name, part, takes_frames=takes_frames)
 
 
 def _imported(path: str, params: dict[str, Any], text: str) -> Model:
@@ -76,7 +71,7 @@ def parse_model(text: str, base: Model | None = None) -> Model:
     if "proba" not in base.gives:
         raise InputError(f"{name} needs a base model that gives probabilities, which {base.text} does not.")
     over = parse_model("logistic") if base.part.plugin.embeds else None
-    return Model(text, Part(plugin, plugin.resolve(given)), base=over or base, embedder=over and base)
+    return Model(text, Part(plugin, plugin.resolve(given)), over or base, over and base, base.takes_frames)
 
 
 def install_hint(extra: str) -> str:
@@ -87,8 +82,7 @@ def check_parameters(model: Model) -> None:
     """Have scikit-learn check the parameters that were passed on to it, before any training."""
     for inner in filter(None, (model.base, model.embedder)):
         check_parameters(inner)
-    plugin = model.part.plugin
-    if not model.given and ((plugin.builtin and plugin.open_ended) or plugin.function.__module__ == __name__):
+    if model.is_users or (model.part.plugin.builtin and model.part.plugin.open_ended):
         try:
             estimator = build(model)
             last = estimator[-1] if isinstance(estimator, Pipeline) else estimator

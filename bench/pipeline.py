@@ -13,7 +13,8 @@ from .execution.protocol import OK, Outcome
 from .execution.scheduler import Job, Scheduler
 from .method import Decision, Part
 from .models import Method
-from .plugins.fingerprint import engine_fingerprint, fingerprint, library_version
+from .plugins import registry
+from .plugins.fingerprint import engine_fingerprint, fingerprint, library_version, parameter_key
 from .plugins.plugin import Plugin
 from .splits import PARTS, Split, content_hash
 from .store import Arrays, key_of, unpack_json
@@ -27,7 +28,7 @@ class Fingerprints:
     """Each plugin is hashed once, before anything runs."""
 
     def __init__(self, methods: Iterable[Method]) -> None:
-        self._known: dict[Plugin, str] = {}
+        self._known: dict[Plugin, tuple[str, list[Plugin]]] = {}
         for method in methods:
             self.of_model(method.model)
             if method.model.embedder:
@@ -36,11 +37,14 @@ class Fingerprints:
                 self.of_decision(method.decision)
 
     def _of(self, parts: Sequence[Part]) -> tuple[tasks.Stamps, list[Any]]:
-        for part in parts:
-            if part.plugin not in self._known:
-                self._known[part.plugin] = fingerprint(part.plugin)
-        stamps = tasks.Stamps(tuple((part.plugin, self._known[part.plugin]) for part in parts))
-        return stamps, [(self._known[part.plugin], part.params) for part in parts]
+        plugins = [part.plugin for part in parts]
+        for plugin in plugins:  # the list grows by those that each one calls
+            if plugin not in self._known:
+                self._known[plugin] = fingerprint(plugin), registry.called_by(plugin)
+            plugins += [called for called in self._known[plugin][1] if called not in plugins]
+        stamps = tuple((plugin, self._known[plugin][0]) for plugin in plugins)
+        params = [{name: parameter_key(value) for name, value in part.params.items()} for part in parts]
+        return tasks.Stamps(stamps), [[stamp for _, stamp in stamps], params]
 
     def of_model(self, model: Model) -> tuple[tasks.Stamps, list[Any]]:
         chain = [] if model.given else [model]
@@ -110,12 +114,12 @@ class SplitRun:
             return self._jobs_after(model, Outcome(OK, {"proba": proba}))
         stamps, code = self.fingerprints.of_model(model)
         inputs = content_hash(*embedding.values(), split.y["train"]) if embedding else split.model_inputs
-        engine = engine_fingerprint("training"), library_version("sklearn"), len(split.dataset.classes)
+        classes = list(map(str, split.dataset.classes))
+        engine = engine_fingerprint("training"), library_version("sklearn"), classes if model.is_users else len(classes)
 
         def task(checkpoint: Arrays | None) -> Any:
             X = embedding or {part: split.features(part) for part in PARTS}
-            n_classes = len(split.dataset.classes)
-            return partial(tasks.train, stamps, model, X, split.y["train"], n_classes, split.seed, checkpoint)
+            return partial(tasks.train, stamps, model, X, split.y["train"], classes, split.seed, checkpoint)
 
         def then(outcome: Outcome) -> None:
             self.scheduler.add(self._jobs_after(model, outcome))

@@ -1,5 +1,7 @@
 """A rule with its parameters chosen: decide, calibrate, save and load."""
 
+import hashlib
+import inspect
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from os import PathLike
@@ -12,6 +14,7 @@ from . import rule_file, rules
 from .errors import InputError
 from .evidence import KINDS, Array, Evidence, as_matrix, checked
 from .labels import by_name, class_list, encode, named_columns
+from .messages import warn
 from .method import Decision, parse_decision
 from .metrics import outcome
 from .plugins import registry
@@ -54,7 +57,15 @@ class Predictor:
         """Write a small JSON file, from which `bench.load` gives the same sets."""
         stored = {name: getattr(self, name) for name in ("method", "params", "classes", "guarantee", "calibration")}
         private = {"details": self.details, "rule": self._rule.name, "learned": self._learned, "seed": self._seed}
-        rule_file.write(Path(path), stored | private)
+        rule_file.write(Path(path), stored | private | {"source": _source_hash(self._rule)})
+
+
+def _source_hash(rule: Plugin) -> str | None:
+    """Of a stranger's rule, if it has source. A built-in rule keeps its meaning from release to release."""
+    try:
+        return None if rule.builtin else hashlib.sha256(inspect.getsource(rule.function).encode()).hexdigest()
+    except OSError:
+        return None
 
 
 def load(path: str | PathLike[str]) -> Predictor:
@@ -64,6 +75,8 @@ def load(path: str | PathLike[str]) -> Predictor:
         rule = registry.find("rule", stored.pop("rule"))
     except InputError as error:
         raise InputError(f"{path}: {error} If it is a plugin's rule, import the plugin or give --plugin.") from None
+    if stored.pop("source") not in (None, _source_hash(rule)):
+        warn(f"The rule {rule.name} has changed since {path} was saved, so its sets may differ. Calibrate it again.")
     stored["params"] = rule.resolve(stored["params"])
     return Predictor(_rule=rule, _learned=stored.pop("learned"), _seed=stored.pop("seed"), **stored)
 

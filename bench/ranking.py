@@ -10,7 +10,7 @@ import pandas as pd
 from .comparison import Comparison, Entry, entry_name, find_entries
 from .evidence import Array
 from .metrics import MAIN, find_metric, summarise
-from .statistics import ALPHA, DRAWS, OverDatasets, OverRows, OverSeeds, Uncertainty, friedman, holm
+from .statistics import ALPHA, DRAWS, OverDatasets, OverRows, OverSeeds, Uncertainty, allow_for_unseen, friedman, holm
 
 Key = tuple[bool, str, str]  # whether it is a model's argmax baseline, the model, the method
 _MOST_BOOTSTRAP_CELLS = 50_000_000
@@ -88,6 +88,12 @@ class Ranking:
         return OverSeeds(self._scores[0], rows["test"] / max(rows["train"] + rows["calibration"], 1)), "seeds", how
 
     def _bootstrap(self, n_seeds: int, n_rows: int) -> tuple[Uncertainty | None, str, str]:
+        if (n_rows if self._groups is None else len(np.unique(self._groups))) < 2:
+            return (
+                None,
+                "nothing",
+                "absent, as the test rows are all of one group (use several seeds), as are the tests",
+            )
         sample = self._row_scores(self._indices[0, 0, 0])
         if sample is None or (sample.shape[1] > 1 and sample.size * self._indices.size > _MOST_BOOTSTRAP_CELLS):
             return None, "nothing", "absent for this metric on one test set, as are the tests"
@@ -117,6 +123,10 @@ class Ranking:
         """Each method's mean with its interval, best first."""
         estimates = self._estimates()
         if not self._is_plugin and "size" not in self._metric:  # a share
+            if len(self._datasets) == 1 and self._ranked:
+                rows = self._datasets[0]["rows"]
+                n_rows = rows["test"] if isinstance(self._design[0], OverRows) else sum(rows.values())
+                estimates[:, 1:] = allow_for_unseen(estimates[:, 0], estimates[:, 1:], n_rows)
             estimates = estimates.clip(0, 1)
         return self._means[["model", "method"]].join(pd.DataFrame(estimates, columns=["mean", "low", "high"]))
 
@@ -141,6 +151,7 @@ class Ranking:
             table[["vs.against", "vs.against.low", "vs.against.high"]] = differences
 
         p_values, n_pairs = self._p_values(), n_ranked * (n_ranked - 1) // 2
+        testable = self._design[0] is not None
         text = f"Intervals (95%) are {how}, Holm-corrected over all {n_pairs} pairs; "
         text += "* marks the best and all that cannot be told from it."
         if len(self._datasets) > 1 and n_ranked:
@@ -149,8 +160,9 @@ class Ranking:
             overall = friedman(by_dataset)
             p_values = np.fmax(p_values, overall)  # no pair counts unless the methods differ at all
             text += "" if np.isnan(overall) else f" Friedman's test that all rank alike gives p = {overall:.2g}."
-            text += _TOO_FEW_DATASETS * (n_pairs * 0.5 ** (len(self._datasets) - 1) > ALPHA)
+            testable = n_pairs * 0.5 ** (len(self._datasets) - 1) <= ALPHA
+            text += "" if testable else _TOO_FEW_DATASETS
         table["tied"] = np.pad(p_values[:1].ravel() > ALPHA, (0, len(table) - n_ranked))
         table["covers"] = covers
         names = [entry_name(*entry) for entry in self._ranked]
-        return Comparison(table, self._metric, against, covers, text, pd.DataFrame(p_values, names, names))
+        return Comparison(table, self._metric, against, covers, testable, text, pd.DataFrame(p_values, names, names))

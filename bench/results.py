@@ -38,6 +38,7 @@ class Results:
         self.manifest = manifest
         self._arrays = {**arrays, "rows": pack_json(rows), "curves": pack_json(curves)}
         self._rows = pd.DataFrame(rows).astype(dict.fromkeys([*manifest["metrics"], "guarantee"], float))
+        self._metrics = dict(manifest["metrics"])
         self._comparisons: dict[tuple[Any, ...], Comparison] = {}
         self.curves = pd.DataFrame(curves, columns=["dataset", "model", "rule", "value", "size", "impr.acc"])
         self.table = self._rows[~self._rows["baseline"]].drop(columns="baseline").reset_index(drop=True)
@@ -79,7 +80,7 @@ class Results:
         return unpack_sets(self._arrays[f"sets.{found[0]}"], len(self.classes(name)))
 
     def _row_scores(self, index: int, metric: str) -> Array | None:
-        if self.manifest["metrics"][metric]["plugin"]:
+        if self._metrics[metric]["plugin"]:
             return self._arrays.get(f"scores.{metric}.{index}")
         dataset, seed = self._rows.loc[index, ["dataset", "seed"]]
         sets = unpack_sets(self._arrays[f"sets.{index}"], len(self.classes(dataset)))
@@ -89,11 +90,11 @@ class Results:
 
     def _add_metric(self, name: str) -> None:
         """A uNN that the run did not score follows from those that it did: all are linear in NN."""
-        if name not in self.manifest["metrics"]:
+        if name not in self._metrics:
             if not name[1:].isdigit() or find_metric(name).builtin:
-                raise unknown("metric", name, self.manifest["metrics"])
+                raise unknown("metric", name, self._metrics)
             self._rows[name] = self._rows["u50"] + (self._rows["u80"] - self._rows["u50"]) * (int(name[1:]) - 50) / 30
-            self.manifest["metrics"][name] = {"higher": True, "plugin": False}
+            self._metrics[name] = {"higher": True, "plugin": False}
 
     def compare(self, rank_by: str | None = None, against: str | None = None, dataset: str | None = None) -> Comparison:
         """The leaderboard with its statistics: `.table`, `.finding`, `.method` and `.p_values`.
@@ -112,7 +113,7 @@ class Results:
         rows = self._rows[self._rows["dataset"].isin([about["name"] for about in datasets])]
         groups = self._arrays.get(f"groups.{chosen[0][0]}.0")
         row_scores = partial(self._row_scores, metric=metric)
-        return Ranking(rows, datasets, self.manifest["metrics"], metric, row_scores, groups)
+        return Ranking(rows, datasets, self._metrics, metric, row_scores, groups)
 
     def leaderboard(
         self, rank_by: str | None = None, against: str | None = None, dataset: str | None = None

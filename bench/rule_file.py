@@ -13,7 +13,7 @@ from .version import __version__
 
 FORMAT = "cautious-bench rule"
 VERSION = 1
-_FIELDS = ("method", "rule", "params", "classes", "guarantee", "calibration", "details", "learned", "seed")
+_FIELDS = ("method", "rule", "params", "classes", "guarantee", "calibration", "details", "learned", "seed", "source")
 _MOST_BYTES = 1 << 28
 
 

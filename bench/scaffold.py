@@ -1,5 +1,6 @@
 """`bench new`: a plugin file that runs as it is."""
 
+import importlib.util
 import keyword
 import re
 from pathlib import Path
@@ -75,6 +76,8 @@ def write_plugin(name: str, kind: str) -> tuple[Path, str]:
     plugin_name, path = function.replace("_", "-"), Path(name).with_name(f"{function}.py")
     if plugin_name in registry.available(kind):
         raise InputError(f"There is already a {kind} called {plugin_name}. Choose another name.")
+    if not path.exists() and importlib.util.find_spec(function):
+        raise InputError(f"{path} would hide the Python module {function}. Choose another name.")
     if path.exists():
         raise InputError(f"{path} already exists. Choose another name.")
     code, arguments = TEMPLATES[kind]

@@ -62,7 +62,10 @@ def hold_out(y: Array, share: float, seed: int, groups: Array | None = None) -> 
 
 def _features(X: Any, name: str) -> Any:
     if not isinstance(X, pd.DataFrame):
-        X = np.asarray(X.toarray() if hasattr(X, "toarray") else X)
+        try:
+            X = np.asarray(X.toarray() if hasattr(X, "toarray") else X)
+        except ValueError as error:
+            raise InputError(f"The rows of {name} must all have the same number of features.") from error
         if X.ndim < 2:
             raise InputError(f"The features of {name} must have shape (rows, features), not {X.shape}.")
         X = X.reshape(len(X), -1) if X.dtype.kind in "biuf" else pd.DataFrame(X).infer_objects()

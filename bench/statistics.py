@@ -36,6 +36,16 @@ def holm(p_values: Array) -> Array:
     return adjusted
 
 
+def allow_for_unseen(shares: Array, intervals: Array, n_rows: int) -> Array:
+    """Widen the intervals of scores in [0, 1]. Thirty rows with no error do not show that there are none."""
+    unseen = 1 - (ALPHA / 2) ** (1 / n_rows)  # the largest rate of an outcome that these rows could all have missed
+    low, high = (
+        np.minimum(intervals[:, 0], shares * (1 - unseen)),
+        np.maximum(intervals[:, 1], shares + (1 - shares) * unseen),
+    )
+    return np.column_stack([low, high])
+
+
 def _t_test(mean: Array, error: Array, units: int) -> Array:
     with np.errstate(divide="ignore", invalid="ignore"):
         p = 2 * stats.t.sf(np.abs(mean) / error, units - 1)
@@ -110,7 +120,7 @@ class OverRows:
         )
         if groups is not None:
             units = pd.DataFrame(units).groupby(groups).sum().to_numpy()
-        self._units = len(units)
+        self._units, self._unbiased = len(units), np.sqrt(len(units) / (len(units) - 1))
         # Most rows score alike, so drawing counts of the distinct rows is far quicker than drawing rows. Their order
         # is that of their first rows, so the draws do not depend on the order of the methods.
         pattern = pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(units), index=False))[0]
@@ -132,8 +142,14 @@ class OverRows:
         return np.where(undefined, np.nan, np.nan_to_num(self._draws) @ contrasts.T)
 
     def intervals(self, contrasts: Array) -> Array:
-        return np.asarray(np.nanquantile(self._contrast_draws(contrasts), [ALPHA / 2, 1 - ALPHA / 2], axis=0).T)
+        """Percentiles, widened from normal to Student's scale, which matters when there are few rows or groups."""
+        ends = np.nanquantile(self._contrast_draws(contrasts), [ALPHA / 2, 1 - ALPHA / 2], axis=0).T
+        widening = self._unbiased * stats.t.ppf(ALPHA / 2, self._units - 1) / stats.norm.ppf(ALPHA / 2)
+        middle = (contrasts @ self._estimate)[:, None]
+        return np.asarray(middle + widening * (ends - middle))
 
     def p_values(self, contrasts: Array) -> Array:
         """From the bootstrap's standard error: its percentiles are too coarse for a correction over many pairs."""
-        return _t_test(contrasts @ self._estimate, np.nanstd(self._contrast_draws(contrasts), axis=0), self._units)
+        return _t_test(
+            contrasts @ self._estimate, self._unbiased * np.nanstd(self._contrast_draws(contrasts), axis=0), self._units
+        )

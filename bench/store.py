@@ -13,6 +13,7 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from .atomic import PARTIAL, atomic_file, writing_to
+from .errors import MethodError
 from .evidence import Array
 
 Arrays = dict[str, Array]
@@ -26,6 +27,14 @@ def cache_folder(given: str | os.PathLike[str] | None) -> Path:
 
 def key_of(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=repr).encode()).hexdigest()
+
+
+def storable(values: Any, what: str) -> Arrays:
+    """A plugin's dict as arrays that need no pickle."""
+    arrays = {name: np.asarray(value) for name, value in values.items()} if isinstance(values, Mapping) else None
+    if arrays is None or any(not isinstance(name, str) or array.dtype == object for name, array in arrays.items()):
+        raise MethodError(f"{what} must be a dict from names to arrays of numbers or texts.")
+    return arrays
 
 
 def pack_json(value: Any) -> Array:
@@ -78,7 +87,7 @@ class Store:
             return None
         try:
             arrays = read_arrays(self._path(key))
-            if np.array_equal(arrays.pop("checksum"), _checksum(key, arrays)):
+            if np.array_equal(arrays.pop(".checksum"), _checksum(key, arrays)):
                 return arrays
         except (FileNotFoundError, NotADirectoryError):
             return None
@@ -89,7 +98,7 @@ class Store:
 
     def put(self, key: str, arrays: Mapping[str, Array]) -> None:
         with atomic_file(self._path(key)) as stream:
-            write_arrays(stream, {**arrays, "checksum": _checksum(key, arrays)})
+            write_arrays(stream, {**arrays, ".checksum": _checksum(key, arrays)})
         self._written.add(key)
 
     def check_writable(self) -> None:

@@ -1,6 +1,6 @@
 """The work that a run hands to workers. No model, rule or tuner here is ever given a test label."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +13,7 @@ from .errors import MethodError, NotApplicable
 from .evidence import Array, Evidence, checked, to_arrays
 from .execution.protocol import Channel
 from .method import Decision
+from .plugins import registry
 from .plugins.fingerprint import source_fingerprint
 from .plugins.plugin import Plugin
 from .store import Arrays, pack_json
@@ -30,6 +31,7 @@ class Stamps:
 
     def verify(self) -> None:
         for plugin, stamp in self.plugins:
+            registry.adopt(plugin)
             if plugin.builtin and source_fingerprint(plugin) != stamp:
                 raise MethodError(
                     f"The worker's {plugin.name} is not the one that this run started with: its source or a library's "
@@ -42,7 +44,7 @@ def train(
     model: Model,
     X: Mapping[str, Any],
     y: Array,
-    n_classes: int,
+    classes: Sequence[str],
     seed: int,
     checkpoint: Arrays | None,
     channel: Channel,
@@ -50,7 +52,9 @@ def train(
     """Every kind of evidence that the model gives, on the calibration rows and then the test rows."""
     stamps.verify()
     resumable = Checkpoint(checkpoint, channel.checkpoint)
-    trained = Trained(model, X["train"], y, n_classes, seed=seed, progress=channel.progress, checkpoint=resumable)
+    trained = Trained(
+        model, X["train"], y, len(classes), seed=seed, classes=classes, progress=channel.progress, checkpoint=resumable
+    )
     unseen = [X["calibration"], X["test"]]
     rows = pd.concat(unseen) if isinstance(X["test"], pd.DataFrame) else np.concatenate(unseen)
     arrays: Arrays = {}

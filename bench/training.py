@@ -1,19 +1,22 @@
 """Training a model on features, and getting its evidence."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
+from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.dummy import DummyClassifier
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
 
-from .errors import InputError, MethodError
+from .errors import InputError, MethodError, NotApplicable
 from .evidence import KINDS, Array, Evidence, checked, read_only
+from .labels import class_key, encode
 from .method import Part
 
 _PREDICT = {"proba": "predict_proba", "masses": "predict_masses", "scores": "predict_scores", "sets": "predict_set"}
@@ -26,7 +29,7 @@ class Model:
 
     base: the model that it is built over.
     embedder: the model whose embedding it learns on, in place of the features.
-    takes_frames: it is a user's pipeline, and prepares the features itself.
+    takes_frames: it holds a user's pipeline, which prepares the features itself.
     given: it was trained elsewhere, and the dataset holds its probabilities.
     """
 
@@ -38,8 +41,29 @@ class Model:
     given: bool = False
 
     @property
+    def is_users(self) -> bool:
+        """Whether it is a classifier that a user passed in, and not a plugin."""
+        return self.part.plugin.function is from_template
+
+    @property
     def gives(self) -> tuple[str, ...]:
         return self.part.plugin.gives
+
+
+def from_template(seed: int, *, template: Any) -> Any:
+    """A user's scikit-learn classifier, with the seed wherever its `random_state` is None."""
+    unset = [key for key, value in template.get_params().items() if key.endswith("random_state") and value is None]
+    return clone(template).set_params(**dict.fromkeys(unset, seed))
+
+
+def _renumber_weights(estimator: Any, classes: Sequence[Any] | None) -> None:
+    """A user's `class_weight` names classes as the data does, but the estimator will see 0..K-1."""
+    for key, weights in estimator.get_params().items():
+        if key.endswith("class_weight") and isinstance(weights, dict):
+            if classes is None:
+                raise NotApplicable("class_weight names single classes, so it cannot serve a model of set labels.")
+            numbers = encode(list(weights), (len(weights), len(classes)), classes).tolist()
+            estimator.set_params(**{key: dict(zip(numbers, weights.values(), strict=True))})
 
 
 def no_progress(done: int, total: int) -> None:
@@ -72,7 +96,7 @@ class Preparation:
         if isinstance(X, pd.DataFrame):
             self.is_text = np.array([not pd.api.types.is_numeric_dtype(dtype) for dtype in X.dtypes])
         numbers = self._numbers(X)
-        self.medians = pd.DataFrame(numbers).median().fillna(0).to_numpy() if numbers.dtype.kind == "f" else 0
+        self.medians = pd.DataFrame(numbers).median().fillna(0).to_numpy()
         self.categorical = np.sort(self.is_text) & as_codes
         self.encoder = None
         if self.is_text.any():
@@ -86,7 +110,9 @@ class Preparation:
         )
 
     def _texts(self, X: Any) -> Array:
-        return np.asarray(X.loc[:, self.is_text].astype("string").fillna("").to_numpy(object))
+        """Each category in one spelling: pandas turns 1 into 1.0 as soon as a cell beside it is missing."""
+        columns = (pd.factorize(column) for _, column in X.loc[:, self.is_text].items())
+        return np.column_stack([np.array([*map(class_key, seen), ""], dtype=object)[index] for index, seen in columns])
 
     def __call__(self, X: Any) -> Array:
         numbers = self._numbers(X)
@@ -121,11 +147,12 @@ class Trained:
         n_classes: int,
         *,
         seed: int,
+        classes: Sequence[Any] | None = None,
         progress: Callable[[int, int], None] = no_progress,
         checkpoint: Checkpoint | None = None,
     ) -> None:
         self.name, self.n_classes = model.text, n_classes
-        own_preparation = model.takes_frames and isinstance(X, pd.DataFrame | pd.Series)
+        own_preparation = issparse(X) or (model.takes_frames and isinstance(X, pd.DataFrame | pd.Series))
         self.prepare = None if own_preparation else Preparation(X, "categorical" in model.part.plugin.inputs)
         self.estimator = build(
             model,
@@ -135,6 +162,8 @@ class Trained:
             progress=progress,
             checkpoint=checkpoint or Checkpoint(),
         )
+        if model.is_users:
+            _renumber_weights(self.estimator, classes)
         features = self._features(X)
         if model.gives == ("proba",) and ((y == y[0]).all() or (self.prepare and (features == features[0]).all())):
             message = (
@@ -161,8 +190,8 @@ class Trained:
             evidence = checked(kind, values)
         except InputError as error:
             raise MethodError(f"The model {self.name} gave invalid {KINDS[kind]}. {error}") from error
-        if evidence.shape != (len(X), self.n_classes):
-            raise MethodError(f"The model {self.name} gave shape {evidence.shape}, not {(len(X), self.n_classes)}.")
+        if evidence.shape != (X.shape[0], self.n_classes):
+            raise MethodError(f"The model {self.name} gave shape {evidence.shape}, not {(X.shape[0], self.n_classes)}.")
         return evidence
 
     def predict_proba(self, X: Any) -> Evidence:

@@ -47,7 +47,8 @@ def test_python_errors_name_the_cause(call, message):
 
 def test_rounded_rows_are_accepted_and_left_untouched():
     proba = np.random.default_rng(0).dirichlet(np.ones(10), 500)
-    for rounded in (proba.round(2), proba.round(4), proba.astype(np.float16)):
+    many = np.random.default_rng(0).dirichlet(np.full(1000, 0.1), 20)
+    for rounded in (many.round(3), proba.round(2), proba.round(4), proba.astype(np.float16)):
         before = rounded.copy()
         assert bench.decide("ndc:beta=1e+0", rounded).any(axis=1).all()
         assert np.array_equal(rounded, before)

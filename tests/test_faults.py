@@ -108,11 +108,13 @@ def test_a_stopped_run_leaves_no_worker_and_resumes_from_its_checkpoint(cli, no_
     file = plugin(
         "slow.py",
         """
+        import subprocess
         from sklearn.naive_bayes import GaussianNB
         @bench.model
         def slow(checkpoint):
             if checkpoint.load() is None:
                 checkpoint.save({"epoch": np.array(1)})
+                subprocess.Popen(["sleep", "100"])
                 open("started", "w").close()
                 time.sleep(600)
             return GaussianNB()

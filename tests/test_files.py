@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from samples import probabilities, write
+from sklearn.datasets import load_diabetes
 
 import bench
 from bench.files import limits
@@ -80,6 +81,7 @@ MANY = "a,b,y\n" + "".join(f"{n / 7},{n % 5},{'xy'[n % 2]}\n" for n in range(40)
         (MANY.replace(",0,x", ',0,"x', 1), "row 2: a quotation mark"),
         ('a,y\n"1,234",x\n"2,345",y\n', "row 2, column 'a'.*decimal mark or a thousands"),
         (MANY.partition("\n")[2], "no header"),
+        ("a;y\n950;x\n1.200;y\n", "row 3, column 'a'.*decimal mark or a thousands"),
         ("a,a,y\n1,2,x\n", "more than once"),
         ("y,a\n" + "".join(f"1,{n / 7}\n" for n in range(40)), "continuous"),
         ("a,y\n1,x\n2,x\n", "at least two"),
@@ -163,3 +165,21 @@ def test_digits_of_another_script_are_refused():
 def test_sets_as_one_column():
     outputs = read_outputs(write("sets.csv", 'set,y\na|b,a\n"{b, c}",a\n,c\nc,c\n'), "sets")
     assert outputs.values.astype(int).tolist() == [[1, 1, 0], [0, 1, 1], [0, 0, 0], [0, 0, 1]]
+
+
+def test_sets_as_python_prints_them():
+    outputs = read_outputs(write("sets.csv", "set,y\n[cat dog],cat\nset(),dog\nCat|Dog,cat\n"), "sets")
+    assert outputs.values.astype(int).tolist() == [[1, 1], [0, 0], [1, 1]]
+
+
+def test_a_wide_title_a_repeating_index_and_labels_with_decimal_commas():
+    data = bench.read_data(write("a.csv", "Iris;Fisher;1936\n\n;a;y\n0;1,5;0,0000\n1;2,5;1\n0;3,5;0\n"))
+    assert (data.X.to_dict("list"), data.y.tolist()) == ({"a": [1.5, 2.5, 3.5]}, ["0", "1", "0"])
+
+
+def test_a_headerless_workbook_and_a_whole_number_measurement_are_refused():
+    pd.read_csv(write("table.csv", MANY))[1:].to_excel("table.xlsx", header=False, index=False)
+    with pytest.raises(ValueError, match="no header"):
+        bench.read_data("table.xlsx")
+    with pytest.raises(ValueError, match="continuous"):
+        bench.run(data=load_diabetes(return_X_y=True))

@@ -1,3 +1,4 @@
+import importlib
 import os
 import shlex
 import subprocess
@@ -134,3 +135,35 @@ def test_the_entry_point_of_an_installed_package(shell):
     write("site/theirs-1.0.dist-info/entry_points.txt", "[bench.plugins]\ntheirs = their_rules\n")
     result = shell("run", "--data", "iris", "--methods", "nbc/theirs", env=os.environ | {"PYTHONPATH": "site"})
     assert pd.read_csv("results/iris/results.csv")["size"].tolist() == [3], result.stderr
+
+
+def test_a_helper_elsewhere_and_a_rule_called_by_name_are_watched(monkeypatch):
+    monkeypatch.syspath_prepend(Path.cwd())
+    plugin("mine/inner.py", "import common\n@bench.rule\ndef inner(proba):\n    return proba >= common.CUT")
+    plugin("mine/outer.py", "@bench.rule\ndef outer(proba):\n    return bench.decide('inner', proba)")
+    for cut, size, jobs in ((0, 3, 0), (2, 0, 0), (-1, 3, 1)):
+        write("common.py", f"CUT = {cut}")
+        assert bench.run(data="iris", methods=["nbc/outer"], plugins=["mine"], jobs=jobs).table["size"][0] == size
+
+
+def test_a_module_can_be_edited_and_reloaded_and_its_saved_rule_then_warns(monkeypatch):
+    monkeypatch.syspath_prepend(Path.cwd())
+    plugin("edited.py", "@bench.rule\ndef edited(proba):\n    return proba > 1")
+    module = importlib.import_module("edited")
+    bench.calibrate("edited", *probabilities(9, 2)).save("rule.json")
+    plugin("edited.py", "\n\n@bench.rule\ndef edited(proba):\n    return proba >= 0")
+    importlib.reload(module)
+    with pytest.warns(UserWarning, match="has changed"):
+        assert bench.load("rule.json").predict_set([[1, 0]]).all()
+
+
+def test_other_mistakes_of_a_plugin(cli):
+    assert cli("new", "select").returncode == 2
+    assert "already a column" in cli("list", "--plugin", plugin("a.py", "@bench.metric\ndef rank(hit): ...")).stderr
+    assert cli("list", "--plugin", plugin("b.py", "print('hello')\n@bench.rule\ndef b(p): ...")).stdout.startswith(
+        "suites"
+    )
+    file = plugin("c.py", "@bench.model\ndef c(checkpoint): checkpoint.save({'state': {}})")
+    assert "checkpoint must be" in bench.run(data="iris", methods=["c/ndc"], plugins=file, jobs=0).table["reason"][0]
+    with pytest.raises(ValueError, match="same number of features"):
+        bench.run(data=([[1], [1, 2]], [0, 1]))

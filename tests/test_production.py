@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from samples import ROOT, masses, probabilities
 from sklearn.base import clone
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_iris
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import CountVectorizer
@@ -142,3 +143,44 @@ def test_calibrate_predict_and_score_match_columns_by_name(cli):
     assert cli("predict", "rule.json", "--proba", "new.csv", "--out", "new.csv").returncode == 2
     cli("predict", "rule.json", "--proba", "new.csv", "--out", "sets.csv")
     assert f"{bench.score(y, expected)['u65']:.4f}" in cli("score", "--sets", "sets.csv", "--target", "label").stdout
+
+
+def test_reversed_numbered_columns_are_names():
+    proba, y = probabilities(50, 2)
+    assert (
+        bench.calibrate("argmax", pd.DataFrame(proba)[[1, 0]], y).calibration
+        == bench.calibrate("argmax", proba, y).calibration
+    )
+
+
+def test_a_missing_cell_changes_no_other_row():
+    frame = pd.DataFrame({"code": pd.Categorical([1, 2, 3] * 20)})
+    fitted = bench.CautiousClassifier("argmax").fit(frame, [1, 2, 3] * 20)
+    assert fitted.predict(pd.DataFrame({"code": pd.Categorical([1, 2, 3, None])}))[:3].tolist() == [1, 2, 3]
+    whole = bench.CautiousClassifier("argmax").fit((X * 10).astype(int).to_numpy(), Y)
+    assert whole.predict([[np.nan] * 4]) == ["versicolor"]  # the medians
+
+
+def test_class_weights_follow_their_classes():
+    weighted, y = LogisticRegression(class_weight={1: 20}), IRIS.target[50:]
+    expected = clone(weighted).fit(X[50:].iloc[:, :2], y).predict(X.iloc[:, :2])
+    assert np.array_equal(
+        bench.CautiousClassifier("argmax", weighted).fit(X[50:].iloc[:, :2], y).predict(X.iloc[:, :2]), expected
+    )
+
+
+@pytest.mark.parametrize("method", ["ndc+exact", "eclair+grid"])
+def test_a_search_over_a_pipeline_gets_the_frame_and_pickles(method):
+    pipeline = make_pipeline(make_column_transformer((StandardScaler(), list(X.columns[2:]))), LogisticRegression())
+    fitted = bench.CautiousClassifier(method, GridSearchCV(pipeline, {}, cv=2)).fit(X, Y)
+    assert pickle.loads(pickle.dumps(fitted)).score(X, Y) > 0.9
+
+
+def test_an_npz_with_no_names_is_in_the_rules_order_and_a_link_is_written_through(cli):
+    proba, y = probabilities(50, 3)
+    Path("link.json").symlink_to("rule.json")
+    bench.calibrate("ndc", proba, y, classes=[2, 1, 0]).save("link.json")
+    np.savez("new.npz", proba=proba)
+    assert np.array_equal(
+        pd.read_csv(io.StringIO(cli("predict", "rule.json", "--proba", "new.npz").stdout)), bench.decide("ndc", proba)
+    )

@@ -108,6 +108,8 @@ def test_a_folder_of_format_1_renders_from_itself_alone(cli):
     assert (result.returncode, "Leaderboard by u80" in result.stdout) == (0, True), result.stderr
     pd.testing.assert_frame_equal(pd.read_csv("old/results.csv")[before.columns], before)
     assert Path("old/report.html").exists() and Path("old/fig3.png").exists() and not Path("cache").exists()
+    assert cli("report", "old", "--rank-by", "u70").returncode == 0
+    assert "u70" in bench.Results.load("old").leaderboard()
     Path("old/predictions.npz").write_bytes(b"cut")
     assert "damaged" in cli("report", "old").stderr
 

@@ -115,3 +115,14 @@ def test_each_interval_says_what_it_covers(data, seeds, covers):
     assert f"interval over {covers}" in comparison.finding
     assert ("Nadeau" in comparison.method) == (data == "iris" and seeds > 1)
     assert comparison.table.set_index("method")["rank"].isna()["raps"] == (data != "simulated")
+
+
+def test_small_samples_get_wide_intervals_or_none():
+    board = bench.run(data="iris", models=["lda"], methods=["argmax"], jobs=0).leaderboard()
+    assert (board["u65"][0], board["low"][0]) == pytest.approx((1, stats.binomtest(30, 30).proportion_ci().low))
+    rng = np.random.default_rng(0)
+    data = bench.Data(rng.random((100, 2)), np.arange(100) % 2, groups=np.arange(100) // 20)
+    comparison = bench.run(data=data, models=["lda"], methods=["argmax", "ndc"], jobs=0).compare()
+    assert comparison.table["low"].isna().all() and "too few" in comparison.finding
+    intervals = np.array([over_rows(rng.normal(size=(6, 1))).intervals(np.eye(1))[0] for _ in range(400)])
+    assert ((intervals[:, 0] < 0) & (intervals[:, 1] > 0)).mean() > 0.91

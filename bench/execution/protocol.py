@@ -12,6 +12,7 @@ import cloudpickle
 from ..errors import InputError, NotApplicable, explain
 from ..evidence import Array
 from ..plugins.fingerprint import LOCAL_MODULES
+from ..store import storable
 
 OK, FAILED, NOT_APPLICABLE = "ok", "failed", "not applicable"
 
@@ -39,7 +40,7 @@ class Channel:
             self._post("progress", (int(done), int(total)))
 
     def checkpoint(self, arrays: Mapping[str, Array]) -> None:
-        self._post("checkpoint", dict(arrays))
+        self._post("checkpoint", storable(arrays, "A checkpoint"))
 
 
 Task = Callable[[Channel], Any]

@@ -59,7 +59,7 @@ class Scheduler:
         if self._store and (stored := self._store.get(job.key)) is not None:
             self._waiting.pop()
             self.reused += 1
-            status, reason, warnings = unpack_json(stored.pop("outcome"))
+            status, reason, warnings = unpack_json(stored.pop(".outcome"))
             job.then(Outcome(status, stored, reason, tuple(warnings)))
             return True
         if job.threaded and self._running and self._executor.shares_cores:
@@ -93,7 +93,7 @@ class Scheduler:
             self.computed += 1
             if self._store and content.status != FAILED:
                 head = pack_json([content.status, content.reason, content.warnings])
-                self._store.put(job.key, {"outcome": head, **(content.value if content.status == OK else {})})
+                self._store.put(job.key, {".outcome": head, **(content.value if content.status == OK else {})})
                 self._store.remove(key_of(job.key, "checkpoint"))
             job.then(content)
 

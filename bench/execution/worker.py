@@ -43,9 +43,11 @@ def _listen(inbox: BinaryIO, tasks: "queue.Queue[bytes]") -> None:
 def main() -> None:
     inbox, outbox = _take_pipes()
     if sys.platform == "linux":
-        # Compiled code that holds the interpreter's lock would starve the listener, so the kernel watches too.
-        set_parent_death_signal = 1
-        ctypes.CDLL(None).prctl(set_parent_death_signal, signal.SIGKILL)
+        # Compiled code that holds the interpreter's lock would starve the listener, so the kernel watches too. The
+        # parent's death sends signal 1, whose handler is C's alarm(1): the listener gets a second, and then we die.
+        libc, set_parent_death_signal = ctypes.CDLL(None), 1
+        libc.signal(signal.SIGHUP, libc.alarm)
+        libc.prctl(set_parent_death_signal, signal.SIGHUP)
     tasks: queue.Queue[bytes] = queue.Queue()
     threading.Thread(target=_listen, args=(inbox, tasks), daemon=True).start()
 

@@ -88,7 +88,7 @@ def _data(
     group: str | None,
     drop: Sequence[str],
 ) -> Data:
-    if table.delimiter:
+    if not table.header_is_sure:
         _check_header(table)
     table.drop(drop)
     groups = table.take_labels(table.find(group), "group") if group else None
@@ -144,10 +144,10 @@ def frame_data(
     return _data(from_frame(frame), "data", test, target, group, drop)
 
 
-def warn_of_repeats(split: Split) -> None:
+def warn_of_repeats(split: Split, is_users: bool) -> None:
     dataset = split.dataset
     # Rows of a model's outputs repeat by chance, so only a whole file of repeats says anything.
-    if isinstance(dataset.X, pd.DataFrame) or (dataset.is_output and dataset.n_test):
+    if dataset.n_test if dataset.is_output else is_users or isinstance(dataset.X, pd.DataFrame):
         hashes = pd.util.hash_pandas_object(pd.DataFrame(dataset.X), index=False).to_numpy()
         earlier = np.delete(hashes, split.rows["test"])
         repeated = np.isin(hashes[split.rows["test"]], earlier)

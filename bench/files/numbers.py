@@ -51,7 +51,8 @@ class Numbers:
         """The mark of a column that can be read with either, such as one that holds only 1,234."""
         text = self._text[column]
         has_comma, has_point = (text.str.contains(mark, regex=False).fillna(False).to_numpy(bool) for mark in ",.")
-        if not has_comma.any() and not (has_point.any() and self._proven == ","):
+        european = self._proven == "," or (self._proven is None and self._table.delimiter == ";")
+        if not has_comma.any() and not (has_point.any() and european):
             return "."
         if has_comma.any() and (self._proven or self._table.delimiter == ";"):
             return self._proven or ","

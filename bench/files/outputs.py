@@ -34,8 +34,8 @@ class Outputs:
     others: pd.DataFrame  # the columns that are neither classes nor, when it was asked for, the target
 
 
-def _npz_table(path: Path, target: str | None, classes: Sequence[str] | None) -> Table:
-    """An .npz as the table that it stands for, with the labels last if it has any."""
+def _npz_table(path: Path, target: str | None, classes: Sequence[str] | None, labelled: bool) -> Table:
+    """An .npz as the table that it stands for, with any labels last. Unnamed columns are the `classes`, in order."""
     limits.check_file(path)
     try:
         arrays = read_arrays(path)
@@ -51,12 +51,12 @@ def _npz_table(path: Path, target: str | None, classes: Sequence[str] | None) ->
     matrix = as_matrix(arrays[matrices[0]], f"values of {matrices[0]!r} in {path}")
     limits.check_shape(path, *matrix.shape)
     label = next((name for name in ([target] if target else _LABEL_ARRAYS) if name in arrays), None)
-    if label is None and classes is None:
+    if label is None and labelled:
         raise InputError(
             f"{path} has no labels {target or 'y'!r}. Name one of its arrays with --target: {listed(arrays)}."
         )
-    names = arrays["classes"].astype(str) if "classes" in arrays else [str(k) for k in range(matrix.shape[1])]
-    if "classes" not in arrays and label and arrays[label].dtype.kind in "US":
+    names = arrays["classes"].astype(str) if "classes" in arrays else classes or list(map(str, range(matrix.shape[1])))
+    if "classes" not in arrays and not classes and label and arrays[label].dtype.kind in "US":
         raise InputError(f"{path} has names as labels, so it needs an array `classes` that names its columns in order.")
     frame = pd.DataFrame(matrix.astype(float), columns=class_list(names, matrix.shape[1]))
     if label:
@@ -105,10 +105,22 @@ def _probabilities(values: Array, are_logits: bool, source: str) -> Array:
 
 def _listed_sets(table: Table, y: Array) -> None:
     """Turn one column of sets, written as a|b or {a, b}, into one column per class."""
-    cells = table.text(table.frame.columns[0]).str.strip("{}[]()")
     known = set(y.tolist())
-    members = cells.map(lambda c: [c] if c in known else [m.strip("'\" ") for m in re.split("[|;,]", c) if m.strip()])
-    members = members.explode().dropna().map(class_key)
+    spelt = {name.casefold(): name for name in known} | {name: name for name in known}
+
+    def parse(cell: str) -> list[str]:
+        inner = cell if cell in known else re.sub(r"^(frozenset|set)?[({\[]+|[)}\]]+$", "", cell)
+        parts = [inner] if inner in known else re.split("[|;,]", inner)
+        if len(parts) == 1 and inner.casefold() not in spelt:  # as NumPy prints it: [0 1] or ['a b' 'c']
+            parts = re.findall(r"'[^']*'|\S+", inner)
+        names = (class_key(part.strip("'\" ")) for part in parts if part.strip())
+        return [spelt.get(name, spelt.get(name.casefold(), name)) for name in names]
+
+    members = table.text(table.frame.columns[0]).map(parse).explode().dropna()
+    if strangers := sorted(set(members) - known):
+        warn(
+            f"{table.source}: the sets hold classes that are no row's label: {listed(strangers)}. Check their spelling."
+        )
     table.frame = pd.crosstab(members.index, members).clip(upper=1)
     table.frame = table.frame.reindex(index=range(len(y)), columns=sorted(known | set(members)), fill_value=0)
 
@@ -145,7 +157,7 @@ def read_outputs(
 ) -> Outputs:
     """Read "proba", "logits" or "sets". With `classes`, the columns are put in that order."""
     is_npz = Path(path).suffix.lower() == ".npz"
-    table = _npz_table(Path(path), target, None if labelled else classes) if is_npz else read_table(path)
+    table = _npz_table(Path(path), target, classes, labelled) if is_npz else read_table(path)
     table.drop(drop)
     column = table.target(table.frame.columns[-1] if is_npz else target) if labelled else None
     labels = table.take_labels(column) if column else np.array([], dtype=str)

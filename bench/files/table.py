@@ -31,6 +31,7 @@ class Table:
     frame: pd.DataFrame
     lines: Array
     delimiter: str = ""
+    header_is_sure: bool = True  # the format declares it, so it cannot be a row of data
     declared: dict[str, list[str]] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
 
@@ -77,7 +78,7 @@ class Table:
 
 def label_key(text: str) -> str:
     """As `class_key`, and 1,0 is 1 too, as a spreadsheet with decimal commas writes it."""
-    return class_key(re.sub(r"^([+-]?\d+),0{1,2}$", r"\1", text))
+    return class_key(re.sub(r"^([+-]?\d+),(?!000$)0+$", r"\1", text))
 
 
 def _reach(row: Sequence[str]) -> int:
@@ -86,21 +87,22 @@ def _reach(row: Sequence[str]) -> int:
 
 
 def _header_place(head: Sequence[tuple[int, list[str]]]) -> int:
-    """Titles stand above the header, and are narrower than the table."""
-    widths = Counter(_reach(row) for _, row in head if sum(bool(cell.strip(_BLANKS)) for cell in row) > 1)
+    """Titles stand above the header. They are narrower than the table, or else an empty line parts them from it."""
+    filled = [sum(bool(cell.strip(_BLANKS)) for cell in row) for _, row in head]
+    widths = Counter(_reach(row) for (_, row), count in zip(head, filled, strict=True) if count > 1)
     width = max(widths, key=lambda reach: (widths[reach], reach), default=0)
-    for place, (_, row) in enumerate(head):
-        if _reach(row) >= width and sum(bool(cell.strip(_BLANKS)) for cell in row) >= min(
-            max(2, width // 2), width - 1
-        ):
-            return place
-    return 0
+    enough = min(max(2, width // 2), width - 1)
+    wide = [place for place, (_, row) in enumerate(head) if _reach(row) >= width and filled[place] >= enough]
+    if len(wide) > 2 and head[wide[1]][0] > head[wide[0]][0] + 1:
+        has_numbers = [any(re.match(r"\s*[+-]?\.?\d", cell) for cell in head[place][1]) for place in wide[1:3]]
+        return wide[has_numbers == [False, True]]
+    return wide[0] if wide else 0
 
 
 def _from_rows(path: Path, rows: Rows, table: Table, has_titles: bool = True) -> None:
     filled = ((line, row) for line, row in rows if _reach(row))
     head = list(islice(filled, 200))
-    place = _header_place(head) if has_titles else 0
+    place, table.header_is_sure = _header_place(head) if has_titles else 0, not has_titles
     if len(head) < place + 2:
         raise InputError(f"{path} has no rows below its header." if head else f"{path} is empty.")
     if place:
@@ -174,7 +176,7 @@ def _read_parquet(path: Path, table: Table) -> None:
 
 def _is_saved_index(name: str, values: pd.Series) -> bool:
     if not name or re.fullmatch(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__", name):
-        return bool(values.is_unique)
+        return bool(values.is_unique or values.str.isdigit().all())
     counts = (np.arange(start, start + len(values)).astype(str) for start in (0, 1))
     return name.lower() in ("index", "level_0") and any((values.to_numpy(str) == count).all() for count in counts)
 

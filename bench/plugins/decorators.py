@@ -16,6 +16,10 @@ from .registry import register
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_COLUMN = re.compile(
+    r"dataset|model|method|seed|status|guarantee|params|details|reason|baseline|caveat"
+    r"|rank|low|high|runs|tied|covers|mean\.rank|vs\..*|u[5-9]\d"
+)
 _OPTIONS = {
     "rule": ("limits", "takes", "tune", "entry", "shrinks", "breakpoints", "learn", "guarantee", "rowwise"),
     "tuner": ("limits", "needs", "guarantee"),
@@ -47,6 +51,8 @@ def _check_tuning(plugin: Plugin) -> None:
 def _check(plugin: Plugin) -> None:
     if not re.fullmatch(r"[^\W\d][\w.-]*", plugin.name):
         raise InputError(f"{plugin.name!r} cannot name a plugin. Use letters, digits and hyphens, a letter first.")
+    if plugin.kind == "metric" and _COLUMN.fullmatch(plugin.name):
+        raise InputError(f"{plugin.name!r} is already a column of the results. Give the metric another name.")
     for name in (*plugin.tune, *plugin.limits, *([plugin.guarantee] if plugin.guarantee else [])):
         if name not in plugin.defaults:
             raise unknown(f"parameter of {plugin.name}", name, plugin.defaults)

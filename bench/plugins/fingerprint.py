@@ -6,9 +6,7 @@ import importlib.metadata
 import importlib.util
 import io
 import pickle
-import site
 import sys
-import sysconfig
 from dataclasses import fields
 from functools import cache
 from pathlib import Path
@@ -18,9 +16,8 @@ from typing import Any
 from ..builtin import ROOT
 from ..errors import InputError
 from .plugin import Plugin
-from .sources import FILE_PACKAGE, Snapshot, read_once
+from .sources import FILE_PACKAGE, LIBRARY_FOLDERS, Snapshot, read_once
 
-_LIBRARY_FOLDERS = (*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib"))
 LOCAL_MODULES: set[str] = set()  # those that were hashed by value, and so must reach a worker by value
 _distributions = cache(importlib.metadata.packages_distributions)
 
@@ -35,7 +32,7 @@ def is_local(module: ModuleType | None) -> bool:
         return True
     file = getattr(module, "__file__", None)
     engine = module.__name__.partition(".")[0] == "bench" or module.__name__.startswith(FILE_PACKAGE)
-    return bool(file) and not engine and not str(file).startswith(_LIBRARY_FOLDERS)
+    return bool(file) and not engine and not str(file).startswith(LIBRARY_FOLDERS)
 
 
 @cache
@@ -55,10 +52,12 @@ def _package_stamp(package: str, seen: frozenset[str]) -> str:
     if spec is None:
         return ""
     places = [Path(place) for place in spec.submodule_search_locations or [spec.origin or ""]]
-    if str(places[0]).startswith(_LIBRARY_FOLDERS):
+    if str(places[0]).startswith(LIBRARY_FOLDERS):
         return library_version(package)
     files = [(f, p.parent) for p in places for f in (sorted(p.rglob("*.py")) if p.is_dir() else [p]) if f.is_file()]
-    return _sha([_snapshot_stamp(Snapshot.take(file, root), seen | {package}) for file, root in files])
+    # Once imported, a package may be older than its files. With both versions in the hash, it never passes for new.
+    snapshots = (Snapshot.take(file, root, read) for file, root in files for read in (Path.read_bytes, read_once))
+    return _sha([_snapshot_stamp(snapshot, seen | {package}) for snapshot in snapshots])
 
 
 def _snapshot_stamp(snapshot: Snapshot, seen: frozenset[str] = frozenset()) -> str:
@@ -137,10 +136,21 @@ class _Hasher(pickle.Pickler):
         )
 
 
-def value_fingerprint(value: Any) -> str:
+def value_fingerprint(value: Any, owner: str = "A parameter") -> str:
     stream = io.BytesIO()
-    _Hasher(stream, protocol=5).dump(value)
+    try:
+        _Hasher(stream, protocol=5).dump(value)
+    except (TypeError, AttributeError, pickle.PicklingError) as error:
+        raise InputError(
+            f"{owner} uses an object that cannot be hashed or sent to a worker ({error}). "
+            "Create that object inside the function, or move the plugin to a file and pass it as a plugin."
+        ) from error
     return hashlib.sha256(stream.getbuffer()).hexdigest()
+
+
+def parameter_key(value: Any) -> Any:
+    """A parameter as it enters a key. The text of an estimator or a long array leaves things out."""
+    return value if isinstance(value, str | int | float | None) else value_fingerprint(value)
 
 
 def source_fingerprint(plugin: Plugin) -> str | None:
@@ -148,21 +158,16 @@ def source_fingerprint(plugin: Plugin) -> str | None:
     if plugin.snapshot:
         return _sha(plugin.name, _snapshot_stamp(plugin.snapshot))
     module = plugin.function.__module__
-    if "<locals>" in plugin.function.__qualname__ and not plugin.builtin:
-        return None
-    if is_local(sys.modules.get(module)):
+    if module.startswith("bench.") and not plugin.builtin:  # the engine's own files are hashed where they matter
+        return _sha(plugin.name)
+    if is_local(sys.modules.get(module)) or ("<locals>" in plugin.function.__qualname__ and not plugin.builtin):
         return None
     return _sha(plugin.name, _installed_stamp(module))
 
 
 def fingerprint(plugin: Plugin) -> str:
-    try:
-        return source_fingerprint(plugin) or value_fingerprint([getattr(plugin, f.name) for f in fields(plugin)])
-    except (TypeError, AttributeError, pickle.PicklingError) as error:
-        raise InputError(
-            f"The {plugin.kind} {plugin.name} uses an object that cannot be hashed or sent to a worker ({error}). "
-            "Create that object inside the function, or move the plugin to a file and pass it as a plugin."
-        ) from error
+    owner = f"The {plugin.kind} {plugin.name}"
+    return source_fingerprint(plugin) or value_fingerprint([getattr(plugin, f.name) for f in fields(plugin)], owner)
 
 
 @cache

@@ -2,8 +2,11 @@
 
 import copyreg
 import importlib
+import inspect
+import re
+import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout, suppress
 from contextvars import ContextVar
 from dataclasses import fields, replace
 from importlib.metadata import entry_points
@@ -27,6 +30,7 @@ _FOLDERS = {
 KINDS = tuple(_FOLDERS)
 
 _plugins: dict[tuple[str, str], Plugin] = {}
+_imports: dict[tuple[str, str], tuple[object, object]] = {}
 _discovered: set[str] = set()
 _running: ContextVar[Snapshot | None] = ContextVar("running", default=None)
 
@@ -40,15 +44,22 @@ def register(plugin: Plugin) -> None:
             f"The {plugin.kind} {plugin.name!r} is registered twice: in {earlier.file}, line {earlier.line}, "
             f"and in {plugin.file}, line {plugin.line}. Rename one."
         )
+    _imports[plugin.kind, plugin.name] = _import_of(plugin)
     _plugins[plugin.kind, plugin.name] = replace(plugin, snapshot=None if plugin.builtin else _running.get())
+
+
+def _import_of(plugin: Plugin) -> tuple[object, object]:
+    """What tells one run of a file from the next: a new import has new globals, and a reload a new spec."""
+    space = inspect.unwrap(plugin.function).__globals__
+    return space, space.get("__spec__")
 
 
 def _is_rerun(earlier: Plugin, later: Plugin) -> bool:
     """Whether this is one definition run again: an edited notebook cell, or a file imported twice."""
     if earlier.file != later.file:
         return earlier.function.__module__ == later.function.__module__ == "__main__"
-    same_run = getattr(earlier.function, "__globals__", None) is getattr(later.function, "__globals__", None)
-    return earlier.line == later.line or not same_run
+    before, now = _imports[earlier.kind, earlier.name], _import_of(later)
+    return earlier.line == later.line or before[0] is not now[0] or before[1] is not now[1]
 
 
 def _discover_builtin(kind: str) -> None:
@@ -64,7 +75,8 @@ def _discover_installed() -> None:
     _discovered.add("installed")
     for point in entry_points(group="bench.plugins"):
         try:
-            point.load()
+            with redirect_stdout(sys.stderr):
+                point.load()
         except (Exception, SystemExit) as error:
             _discovered.discard("installed")
             raise InputError(
@@ -88,13 +100,36 @@ def find(kind: str, name: str) -> Plugin:
     return plugin
 
 
+def called_by(plugin: Plugin) -> list[Plugin]:
+    """The plugins that a stranger's plugin may call by name, as in `bench.decide("ndc", ...)`."""
+    if plugin.function.__module__.startswith("bench."):
+        return []
+    texts = [source.decode(errors="replace") for _, source in plugin.snapshot.files] if plugin.snapshot else []
+    for function in filter(None, (plugin.function, plugin.learn, plugin.entry)):
+        with suppress(OSError, TypeError):  # code that was typed at a prompt has no source
+            texts.append(inspect.getsource(function))
+    calls = re.findall(
+        r"""\b(?:decide|calibrate|curve|breakpoints|CautiousClassifier)\(\s*f?["']([^"']+)""", "\n".join(texts)
+    )
+    names = {word for call in calls for word in re.split(r"[:+/,=\s]", call.replace("_", "-"))}
+    kinds = ("model", "rule", "tuner", "metric") if names else ()
+    return [other for kind in kinds for name, other in sorted(available(kind).items()) if name in names]
+
+
+def adopt(plugin: Plugin) -> None:
+    """In a worker, make known by name a plugin that came from a script or a notebook."""
+    if not plugin.function.__module__.startswith("bench.") and (plugin.kind, plugin.name) not in _plugins:
+        _plugins[plugin.kind, plugin.name], _imports[plugin.kind, plugin.name] = plugin, _import_of(plugin)
+
+
 def _execute(snapshot: Snapshot) -> None:
     token = _running.set(snapshot)
     try:
-        snapshot.execute()
+        with redirect_stdout(sys.stderr):  # standard output is for results
+            snapshot.execute()
     except (Exception, SystemExit) as error:
         raise InputError(
-            f"The plugin {Path(snapshot.root, snapshot.entry)} failed to import: {explain(error)}"
+            f"The plugin {dict(snapshot.origins)[snapshot.entry]} failed to import: {explain(error)}"
         ) from error
     finally:
         _running.reset(token)

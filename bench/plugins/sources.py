@@ -6,7 +6,9 @@ import hashlib
 import importlib
 import importlib.abc
 import importlib.util
+import site
 import sys
+import sysconfig
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -16,6 +18,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 FILE_PACKAGE = "bench_plugin_"
+LIBRARY_FOLDERS = (*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib"))
 
 
 @cache
@@ -47,11 +50,20 @@ def _module_files(folder: PurePosixPath, name: str) -> Iterator[PurePosixPath]:
         yield folder / "__init__.py"
 
 
+def _loose_module(name: str) -> Path | None:
+    """A user's own single-file module, wherever Python would find it."""
+    spec = PathFinder.find_spec(name)
+    is_file = spec and spec.origin and spec.origin.endswith(".py") and not spec.submodule_search_locations
+    return (
+        Path(spec.origin) if spec and spec.origin and is_file and not spec.origin.startswith(LIBRARY_FOLDERS) else None
+    )
+
+
 @dataclass(frozen=True)
 class Snapshot:
-    """A source file, the files under `root` that it imports, and the outside packages that they import."""
+    """A source file, the local files that it imports, and the outside packages that they import."""
 
-    root: str
+    origins: tuple[tuple[str, str], ...]  # where each file was read
     entry: str
     files: tuple[tuple[str, bytes], ...]
     outside: tuple[str, ...]
@@ -63,13 +75,14 @@ class Snapshot:
         """With `package`, absolute imports of anything else under `root` count as outside."""
         entry = file.relative_to(root).as_posix()
         files: dict[str, bytes] = {}
+        origins: dict[str, Path] = {}
         outside = set()
         waiting = [PurePosixPath(entry)]
         while waiting:
             path = waiting.pop()
             if str(path) in files:
                 continue
-            files[str(path)] = read(root / path)
+            files[str(path)] = read(origins.setdefault(str(path), root / path))
             for level, name in _imports(files[str(path)]):
                 top = name.partition(".")[0]
                 if level > len(path.parents) or (not level and top in {"bench", *sys.stdlib_module_names}):
@@ -77,10 +90,17 @@ class Snapshot:
                 folder = path.parents[level - 1] if level else PurePosixPath()
                 local = level or package in (None, top)
                 found = [f for f in _module_files(folder, name) if local and (root / f).is_file()]
+                if not (found or level or package) and (loose := _loose_module(top)):
+                    found, origins[f"{top}.py"] = [PurePosixPath(f"{top}.py")], loose
                 waiting += found
                 if not found and not level:
                     outside.add(top)
-        return cls(str(root), entry, tuple(sorted(files.items())), tuple(sorted(outside)))
+        return cls(
+            tuple((name, str(origins[name])) for name in sorted(files)),
+            entry,
+            tuple(sorted(files.items())),
+            tuple(sorted(outside)),
+        )
 
     @property
     def digest(self) -> str:
@@ -103,7 +123,7 @@ class _SnapshotImporter(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.package = FILE_PACKAGE + snapshot.digest[:16]
-        self.root = Path(snapshot.root)
+        self.origins = dict(snapshot.origins)
         self.modules = {self._module_name(path): (path, source) for path, source in snapshot.files}
         self.entry = self._module_name(snapshot.entry)
         self.own_names = {name.split(".")[1] for name in self.modules if "." in name}
@@ -123,7 +143,7 @@ class _SnapshotImporter(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     def exec_module(self, module: ModuleType) -> None:
         if module.__name__ in self.modules:
             path, source = self.modules[module.__name__]
-            module.__file__ = str(self.root / path)
+            module.__file__ = self.origins[path]
             vars(module)["__builtins__"] = {**vars(builtins), "__import__": self._import}
             exec(compile(source, module.__file__, "exec", dont_inherit=True), vars(module))
 
