@@ -46,20 +46,14 @@ class Steps:
         (self.name,) = rule.tune
         self._rule, self._sets_at = rule, sets_at
         self._sign = -1 if rule.shrinks else 1
-        self._entry = self._sign * entry
+        self._entry = -entry if rule.shrinks else entry
         domain = rule.domain(self.name)
         ends = [(domain.low, domain.holds_low), (domain.high, domain.holds_high)][:: self._sign]
         low, high = self._sign * ends[0][0], self._sign * ends[1][0]
 
+        self._low, self._high = low, high
         self._by_rank = np.ascontiguousarray(np.sort(self._entry, axis=1).T)  # (K, n)
-        flat = self._by_rank.ravel()
-        self._first_size = (self._by_rank <= low).sum(axis=0)
-        self._events, values = _sorted(flat, np.flatnonzero((flat > low) & (flat < high)))
-        self._edges = np.concatenate([[low], values, [high]])
-        room = np.diff(self._edges)
-        rounding = np.multiply(np.abs(values, out=values), _SAME, out=values)
-        room[1:] -= rounding
-        self._events_passed = np.flatnonzero(room > 0)
+        self._edges = np.array([low, low])
 
         # A class that enters just at an end of the domain makes that end a step of its own, as β = 0 is for ties.
         self._before = self._end_step(low, ends[0][1], self._entry <= low)
@@ -67,6 +61,35 @@ class Steps:
         if not rule.builtin:  # wrong entry values would give a wrong curve, even if the step that is picked is right
             for step in np.unique(np.linspace(0, len(self.bounds()[0]) - 1, 7).astype(int)):
                 self.value_in(step)
+
+    def _sort_up_to(self, end: float) -> None:
+        """Find the steps that start before `end`. A step keeps its number when more are found."""
+        if end > self._edges[-1]:
+            flat = self._by_rank.ravel()
+            self._events, values = _sorted(flat, np.flatnonzero((flat > self._low) & (flat < end)))
+            self._edges = np.concatenate([[self._low], values, [end]])
+            room = np.diff(self._edges)
+            room[1:] -= _SAME * np.abs(values)
+            self._events_passed = np.flatnonzero(room > 0)
+
+    def _sizes_at(self, position: float) -> Array:
+        return np.asarray(np.einsum("kn->n", self._by_rank <= position, dtype=np.intp))
+
+    def _hopeless_from(self, merits: Array) -> float:
+        """A position past which the sum of `merits` (K + 1, n) is sure to stay below what it has already reached."""
+        hope = merits.copy()  # the best that each row can still score, from each size on
+        for size in range(len(hope) - 2, -1, -1):
+            np.maximum(hope[size], hope[size + 1], out=hope[size])
+        sample = self._by_rank[:, :: 1 + merits.shape[1] // 200].ravel()
+        sample = np.sort(sample[(sample > self._low) & (sample < self._high)])
+        reached, n_rows = -np.inf, merits.shape[1]
+        for value in sample[len(sample) // np.array([16, 8, 4, 2])] if len(sample) else ():
+            position = value + 100 * _SAME * abs(value)  # clear of the values that move with this one
+            cells = self._sizes_at(position) * n_rows + np.arange(n_rows)
+            if hope.take(cells).sum() < reached - _SAME * n_rows:
+                return min(float(position), self._high)
+            reached = max(reached, merits.take(cells).sum())
+        return self._high
 
     def _end_step(self, end: float, is_legal: bool, inner_sets: Array) -> list[Array]:
         if not (is_legal and (self._entry == end).any()):
@@ -80,14 +103,19 @@ class Steps:
 
     def bounds(self) -> tuple[Array, Array]:
         """The lower and upper end of each step, as values of the parameter."""
+        self._sort_up_to(self._high)
         padding, ends = (len(self._before), len(self._after)), self._edges[[0, -1]]
         starts, stops = (np.pad(self._edges[self._events_passed + k], padding, constant_values=ends) for k in (0, 1))
         return (starts, stops) if self._sign > 0 else (0.0 - stops, 0.0 - starts)
 
-    def values(self, metric: Plugin, y: Array, top: Array | None) -> Array:
-        """The metric on each step."""
+    def values(self, metric: Plugin, y: Array, top: Array | None, until_best: bool = False) -> Array:
+        """The metric on each step. With `until_best`, late steps that cannot be the best may be left off."""
         scores = self._scores_by_size(metric, y, top)
         counted = ~np.isnan(scores)
+        may_stop = until_best and not metric.combine and counted.all()
+        self._sort_up_to(
+            self._hopeless_from(scores[..., 0] if metric.higher else -scores[..., 0]) if may_stop else self._high
+        )
         if counted.all():
             inner = summarise(metric, self._running_sum(scores), np.array(len(y)))
         else:
@@ -97,6 +125,8 @@ class Steps:
             rows = row_scores(metric, outcome(y, sets, top))
             return summarise(metric, np.nansum(rows, axis=0), (~np.isnan(rows)).sum(axis=0))
 
+        if self._edges[-1] < self._high:  # the last step found is cut short
+            return np.concatenate([[*map(direct, self._before)], inner[:-1]])
         return np.concatenate([[*map(direct, self._before)], inner, [*map(direct, self._after)]])
 
     def _scores_by_size(self, metric: Plugin, y: Array, top: Array | None) -> Array:
@@ -120,7 +150,7 @@ class Steps:
         return scores
 
     def _running_sum(self, scores: Array) -> Array:
-        start = scores[self._first_size, np.arange(len(self._entry))].sum(axis=0)
+        start = scores[self._sizes_at(self._low), np.arange(len(self._entry))].sum(axis=0)
         running = np.empty((len(self._events) + 1, scores.shape[2]))
         running[0] = start
         np.diff(scores, axis=0).reshape(self._entry.size, -1).take(self._events, axis=0, out=running[1:], mode="clip")
@@ -129,6 +159,8 @@ class Steps:
     def value_in(self, step: int, *, at_start: bool = False) -> float:
         """A value in the middle of a step, or just past its start, that the rule itself confirms."""
         inner = step - len(self._before)
+        if self._edges[-1] == self._low or inner >= len(self._events_passed) - 1:
+            self._sort_up_to(self._high)
         if not 0 <= inner < len(self._events_passed):
             return self._typed(self._edges[0 if inner < 0 else -1])[0]
         start, stop = self._edges[self._events_passed[inner] :][:2].tolist()

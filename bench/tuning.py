@@ -60,8 +60,9 @@ class Tuning:
 
     def best_step(self, metric: str = "u65") -> int:
         """The first step of the curve on which the metric is at its best."""
-        merits = self.curve(metric)
-        return int(self._are_best(merits if self._metric(metric).higher else -merits, metric).argmax())
+        measure = self._metric(metric)
+        merits = self._steps.values(measure, self.y, self._top(measure), until_best=True)
+        return int(self._are_best(merits if measure.higher else -merits, metric).argmax())
 
     def pick(self, step: int, *, at_start: bool = False) -> Params:
         """The parameter in the middle of a step of the curve, or just past its start."""

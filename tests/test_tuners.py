@@ -45,6 +45,16 @@ def test_every_step_of_the_curve_is_what_decide_gives(rule, name):
         assert [step[m] for m in ("u65", "size", "acc")] == pytest.approx([scores[m] for m in ("u65", "size", "acc")])
 
 
+@pytest.mark.parametrize("kind", ["smooth", "coarse", "overconfident"])
+@pytest.mark.parametrize("seed", range(4))
+def test_stopping_early_picks_the_first_best_step_of_the_whole_curve(kind, seed):
+    proba, y = probabilities(900, 5 + 8 * seed, seed, kind)
+    for metric in ("u50", "u65", "u95", "acc"):
+        curve = bench.curve("ndc", proba, y, metrics=metric)
+        expected = curve["beta"][curve[metric] >= curve[metric].max() - 1e-12].iloc[0]
+        assert bench.calibrate(f"ndc+exact:metric={metric}", proba, y).params["beta"] == expected
+
+
 def test_exact_on_one_hot_rows_and_on_pure_ties():
     assert bench.calibrate("ndc+exact", np.eye(3), [0, 1, 1]).predict_set(np.eye(3)).sum() == 3
     assert bench.calibrate("ndc+exact", [[0.5, 0.5]] * 2, [0, 0]).params["beta"] == 0

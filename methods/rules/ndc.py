@@ -48,8 +48,14 @@ def entry(proba: Array) -> Array:
         return by_class(order, np.column_stack([np.full(len(proba), -np.inf), _growth_points(ranked)]))
     # With few classes, S_k − k·p is quicker to sum directly, as Σ max(p_j − p, 0), than by sorting each row.
     columns = np.ascontiguousarray(proba.T)
-    values = np.array([_beta(np.maximum(columns - p, 0).sum(axis=0), p) for p in columns])
-    values[columns.argmax(axis=0), np.arange(len(proba))] = -np.inf
+    excess = np.zeros(columns.shape)
+    for c, p in enumerate(columns[:-1]):  # of each pair of classes, the less likely falls short by their gap
+        gap = columns[c + 1 :] - p
+        shortfall = gap.clip(min=0)
+        excess[c] += shortfall.sum(axis=0)
+        excess[c + 1 :] += np.subtract(shortfall, gap, out=gap)
+    values = _beta(excess, columns)
+    values[proba.argmax(axis=1), np.arange(len(proba))] = -np.inf
     return values.T
 
 
