@@ -101,14 +101,17 @@ def as_latex(cells: Cells) -> str:
     def line(row: Sequence[str]) -> str:
         return " & ".join(map(_latex_text, row)) + r" \\"
 
+    caption = re.sub(r"^Table \d+: ", "", cells.title)  # LaTeX numbers its tables itself
     return "\n".join([
-        r"% Needs \usepackage{booktabs}.",
+        r"% Needs \usepackage{booktabs}. With \usepackage{graphicx}, a wide table shrinks to fit.",
         r"\begin{table}",
         r"\centering\scriptsize\setlength{\tabcolsep}{3pt}",
-        rf"\caption{{{_latex_text(cells.title)}}}",
+        rf"\caption{{{_latex_text(caption)}}}",
+        r"\sbox0{%",
         rf"\begin{{tabular}}{{{''.join('r' if numeric else 'l' for numeric in cells.numeric)}}}",
         r"\toprule", line(cells.header), r"\midrule", *map(line, cells.rows), r"\bottomrule",
-        r"\end{tabular}",
+        r"\end{tabular}}",
+        r"\ifdim\wd0>\linewidth\ifdefined\resizebox\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi\usebox0",
         *(rf"\par\smallskip\parbox{{\linewidth}}{{{_latex_text(note)}}}" for note in cells.notes),
         r"\end{table}",
         "",

@@ -10,13 +10,13 @@ import bench
 from bench import Array, Masses
 
 from ..rules._subset_search import best_subsets, containment
-from ..rules.utility import set_utilities
 from .credal_tree import leaf_sets
 
 
 def most_believed(masses: Masses, max_size: int) -> Array:
     """The set of at most `max_size` classes that maximises u65(1/|A|)·Bel(A)."""
-    gain = np.append(0, set_utilities("u65", masses.shape[1])[:max_size])
+    z = 1 / np.arange(1, min(max_size, masses.shape[1]) + 1)
+    gain = np.append(0, 1.6 * z - 0.6 * z**2)
     credit = containment(masses.shape[1])
     credit[:, max_size + 1 :] = credit[:, [min(max_size, masses.shape[1])]]
     return best_subsets(masses, gain, credit)
