@@ -71,7 +71,13 @@ def parse_model(text: str, base: Model | None = None) -> Model:
     if "proba" not in base.gives:
         raise InputError(f"{name} needs a base model that gives probabilities, which {base.text} does not.")
     over = parse_model("logistic") if base.part.plugin.embeds else None
-    return Model(text, Part(plugin, plugin.resolve(given)), over or base, over and base, base.takes_frames)
+    return Model(
+        text,
+        Part(plugin, plugin.resolve(given)),
+        base=over or base,
+        embedder=over and base,
+        takes_frames=base.takes_frames,
+    )
 
 
 def install_hint(extra: str) -> str:

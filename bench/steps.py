@@ -11,7 +11,7 @@ import numpy as np
 
 from .errors import MethodError, NotApplicable
 from .evidence import Array
-from .metrics import outcome, row_scores, summarise
+from .metrics import mean_score, outcome, row_scores, summarise
 from .plugins.plugin import Plugin
 
 _SAME = 1e-9  # entry values this close, relatively, differ by rounding alone, and move together
@@ -121,9 +121,8 @@ class Steps:
         else:
             inner = summarise(metric, self._running_sum(np.where(counted, scores, 0)), self._running_sum(counted * 1.0))
 
-        def direct(sets: Array) -> Array:
-            rows = row_scores(metric, outcome(y, sets, top))
-            return summarise(metric, np.nansum(rows, axis=0), (~np.isnan(rows)).sum(axis=0))
+        def direct(sets: Array) -> float:
+            return mean_score(metric, row_scores(metric, outcome(y, sets, top)))
 
         if self._edges[-1] < self._high:  # the last step found is cut short
             return np.concatenate([[*map(direct, self._before)], inner[:-1]])
