@@ -30,7 +30,14 @@ def reference():
 @pytest.fixture
 def no_figures():
     """Drawing takes most of a small run's time."""
-    for name in ("scores", "coverage-size", "class-coverage", "together", "critical-difference", "intervals"):
+    for name in (
+        "scores",
+        "coverage-size",
+        "class-coverage",
+        "together",
+        "critical-difference",
+        "intervals",
+    ):
         del registry._plugins["report", name]
 
 

@@ -9,20 +9,30 @@ import numpy as np
 import bench
 
 ROOT = Path(__file__).parents[1]
+SMALL = ("run", "--data=iris", "--models=nbc", "--out=out", "--jobs=0", "--methods", "argmax")
 
 
 def draw_labels(proba, rng):
-    return np.minimum((proba.cumsum(axis=1) < rng.random((len(proba), 1))).sum(axis=1), proba.shape[1] - 1)
+    return np.minimum(
+        (proba.cumsum(axis=1) < rng.random((len(proba), 1))).sum(axis=1), proba.shape[1] - 1
+    )
 
 
 def probabilities(n, k, seed=0, kind="smooth"):
-    """Rows and labels drawn from them. "coarse" rows are full of ties, zeros and ones, as a small forest's are."""
+    """Rows and labels drawn from them.
+
+    "coarse" rows are full of ties, zeros and ones, as a small forest's are.
+    """
     rng = np.random.default_rng(seed)
-    proba = rng.dirichlet(np.full(k, {"smooth": 0.5, "coarse": 0.4, "overconfident": 0.02}[kind]), n)
+    proba = rng.dirichlet(
+        np.full(k, {"smooth": 0.5, "coarse": 0.4, "overconfident": 0.02}[kind]), n
+    )
     if kind == "coarse":
         proba = rng.multinomial(10, proba) / 10
     y = draw_labels(proba, rng)
-    return proba, y if kind == "smooth" else np.where(rng.random(n) < 0.08, rng.integers(k, size=n), y)
+    return proba, y if kind == "smooth" else np.where(
+        rng.random(n) < 0.08, rng.integers(k, size=n), y
+    )
 
 
 def all_subsets(k, most=None):
@@ -55,3 +65,7 @@ def write(name, text):
 
 def plugin(name, text):
     return write(name, "import os, time\nimport numpy as np\nimport bench\n" + dedent(text))
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).iterdir() if path.is_file()}

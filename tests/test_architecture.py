@@ -13,7 +13,11 @@ FOLDERS = ("datasets", "methods", "reports")
 
 
 def nodes(folder):
-    return [(path, node) for path in (ROOT / folder).rglob("*.py") for node in ast.walk(ast.parse(path.read_text()))]
+    return [
+        (path, node)
+        for path in (ROOT / folder).rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text()))
+    ]
 
 
 def test_plugins_use_only_public_names():
@@ -33,7 +37,10 @@ def test_there_is_no_import_cycle_and_the_engine_imports_no_plugin():
     for path, node in (pair for folder in ("bench", *FOLDERS) for pair in nodes(folder)):
         if isinstance(node, ast.ImportFrom) and node.level:
             module = path.parents[node.level - 1].joinpath(*(node.module or "").split("."))
-            targets = [module.with_suffix(".py"), *(module / f"{alias.name}.py" for alias in node.names)]
+            targets = [
+                module.with_suffix(".py"),
+                *(module / f"{alias.name}.py" for alias in node.names),
+            ]
             graph.setdefault(path, set()).update(filter(Path.is_file, targets))
             assert not (node.module or "").startswith("builtin.")
     assert len(list(TopologicalSorter(graph).static_order())) > 50
@@ -41,8 +48,9 @@ def test_there_is_no_import_cycle_and_the_engine_imports_no_plugin():
 
 def test_the_public_names_are_the_promised_ones():
     promised = (
-        "Array CautiousClassifier Data Exhibit InputError Masses NotApplicable Predictor Results Tuning breakpoints "
-        "calibrate curve dataset decide load metric model read_data report rule run score scorer tuner"
+        "Array CautiousClassifier Data Exhibit InputError Masses NotApplicable Predictor Results "
+        "Tuning breakpoints calibrate curve dataset decide load metric model read_data report "
+        "rule run score scorer tuner"
     )
     assert bench.__all__ == promised.split()
     assert not {path.stem for path in (ROOT / "bench").iterdir()} & set(bench.__all__)
@@ -61,9 +69,14 @@ def test_light_uses_import_nothing_heavy():
 
 
 def test_the_wheel_adds_only_bench_and_runs_outside_the_checkout():
-    subprocess.run([sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", ".", ROOT], check=True)
+    subprocess.run(
+        [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", ".", ROOT],
+        check=True,
+    )
     with zipfile.ZipFile(next(Path().glob("*.whl"))) as wheel:
-        assert {name.partition("/")[0] for name in wheel.namelist() if ".dist-info" not in name} == {"bench"}
+        assert {
+            name.partition("/")[0] for name in wheel.namelist() if ".dist-info" not in name
+        } == {"bench"}
         wheel.extractall()
     code = (
         "import bench, os; assert bench.__file__.startswith(os.getcwd()); "

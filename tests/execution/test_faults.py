@@ -1,8 +1,5 @@
-"""Each fault is really caused."""
-
 import json
 import os
-import resource
 import signal
 import subprocess
 import sys
@@ -13,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 import psutil
 import pytest
-from samples import plugin, write
+from samples import SMALL, plugin, write
 
 import bench
 
@@ -39,7 +36,6 @@ REASONS = {
     "crashes": "signal 11",
     "hangs": "timeout of 3 s",
 }
-SMALL = ("run", "--data", "iris", "--models", "nbc", "--out", "out", "--jobs", 0, "--methods", "argmax")
 
 
 def wait_for(condition, seconds=90):
@@ -56,18 +52,21 @@ def is_gone(process):
         return True
 
 
-def contents(folder):
-    return {path.name: path.read_bytes() for path in Path(folder).iterdir() if path.is_file()}
-
-
 def assert_faults_become_rows(**where):
     methods = ["argmax", *REASONS, "chatters", "ndc"]
     rows = bench.run(
-        data="iris", models=["nbc"], methods=methods, plugins=plugin("faulty.py", FAULTY), timeout=3, **where
+        data="iris",
+        models=["nbc"],
+        methods=methods,
+        plugins=plugin("faulty.py", FAULTY),
+        timeout=3,
+        **where,
     )
     rows = rows.table.set_index("method")
     assert rows.index[rows["status"] == "failed"].tolist() == list(REASONS)
-    assert all(reason in rows.loc[name, "reason"] for name, reason in REASONS.items()), rows["reason"].tolist()
+    assert all(reason in rows.loc[name, "reason"] for name, reason in REASONS.items()), rows[
+        "reason"
+    ].tolist()
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
@@ -78,7 +77,10 @@ def test_a_faulty_plugin_costs_only_its_row(jobs):
 
 
 def test_the_timeout_is_not_for_built_in_reports():
-    assert bench.run("simulated", methods=["argmax"], timeout=0.4, out="out").manifest["failures"] == {}
+    assert (
+        bench.run("simulated", methods=["argmax"], timeout=0.4, out="out").manifest["failures"]
+        == {}
+    )
 
 
 def test_a_failure_is_exit_status_1_and_only_its_row_reruns_once_mended(cli, no_figures):
@@ -94,16 +96,24 @@ def test_a_failure_is_exit_status_1_and_only_its_row_reruns_once_mended(cli, no_
 
 def test_a_crashing_model_dataset_metric_or_report_loses_nothing_else(no_figures):
     kinds = ("model", "dataset", "metric", "report")
-    file = plugin("crash.py", "".join(f"@bench.{kind}\ndef bad_{kind}(): os._exit(9)\n" for kind in kinds))
+    file = plugin(
+        "crash.py", "".join(f"@bench.{kind}\ndef bad_{kind}(): os._exit(9)\n" for kind in kinds)
+    )
     results = bench.run(
-        data=["iris", "bad-dataset"], models=["nbc", "bad-model"], methods=["ndc"], plugins=[file], out="out"
+        data=["iris", "bad-dataset"],
+        models=["nbc", "bad-model"],
+        methods=["ndc"],
+        plugins=[file],
+        out="out",
     )
     assert results.table["status"].tolist() == ["ok", "failed", "failed", "failed"]
     assert set(results.manifest["failures"]) == {"metric bad-metric", "report bad-report"}
     assert Path("out/report.html").exists()
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda stop: stop.name)
+@pytest.mark.parametrize(
+    "stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda stop: stop.name
+)
 def test_a_stopped_run_leaves_no_worker_and_resumes_from_its_checkpoint(cli, no_figures, stop):
     file = plugin(
         "slow.py",
@@ -137,9 +147,15 @@ def test_a_stopped_run_leaves_no_worker_and_resumes_from_its_checkpoint(cli, no_
         "import signal, runpy; signal.signal(2, signal.default_int_handler); "
         "runpy.run_module('bench', run_name='__main__')"
     )
-    with subprocess.Popen([sys.executable, "-c", reset, *words], stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        [sys.executable, "-c", reset, *words], stderr=subprocess.PIPE, text=True
+    ) as process:
         try:
-            wait_for(lambda: Path("started").exists() and len(list(Path("cache/store").glob("*.npz"))) == 4)
+            wait_for(
+                lambda: (
+                    Path("started").exists() and len(list(Path("cache/store").glob("*.npz"))) == 4
+                )
+            )
             workers = psutil.Process(process.pid).children(recursive=True)
         finally:
             process.send_signal(stop)
@@ -148,7 +164,10 @@ def test_a_stopped_run_leaves_no_worker_and_resumes_from_its_checkpoint(cli, no_
     wait_for(lambda: all(map(is_gone, workers)), 20)
     resumed = cli(*words, "--jobs", 0)
     assert "1 tasks computed" in resumed.stderr  # its evidence is nbc's, whose rules are done
-    assert pd.read_csv("results/iris/results.csv").groupby("method")["u65"].nunique().tolist() == [1, 1]
+    assert pd.read_csv("results/iris/results.csv").groupby("method")["u65"].nunique().tolist() == [
+        1,
+        1,
+    ]
 
 
 @contextmanager
@@ -156,16 +175,31 @@ def dask_cluster(folder):
     """A real scheduler and two workers, which have their own folder and cache."""
     folder.mkdir()
     file, dask = str(folder / "scheduler.json"), [sys.executable, "-m", "dask"]
-    common = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--scheduler-file", file]
+    common = [
+        "--host",
+        "127.0.0.1",
+        "--no-dashboard",
+        "--dashboard-address",
+        "127.0.0.1:0",
+        "--scheduler-file",
+        file,
+    ]
     commands = [
         [*dask, "scheduler", "--port", "0", *common],
         *[[*dask, "worker", "--nthreads", "1", "--no-nanny", *common]] * 2,
     ]
-    options = {"cwd": folder, "env": os.environ | {"BENCH_CACHE": str(folder / "unused")}, "stderr": subprocess.DEVNULL}
+    options = {
+        "cwd": folder,
+        "env": os.environ | {"BENCH_CACHE": str(folder / "unused")},
+        "stderr": subprocess.DEVNULL,
+    }
     processes = [subprocess.Popen(command, **options) for command in commands]
     try:
         wait_for(lambda: Path(file).exists() and Path(file).read_text().endswith("}"))
-        yield json.loads(Path(file).read_text())["address"], [psutil.Process(p.pid) for p in processes[1:]]
+        yield (
+            json.loads(Path(file).read_text())["address"],
+            [psutil.Process(p.pid) for p in processes[1:]],
+        )
     finally:
         for process in processes:
             process.kill()
@@ -183,7 +217,9 @@ def test_serial_parallel_and_cluster_runs_agree_and_the_cluster_survives_faults(
             "methods": ["mine", "ndc+exact", "eclair"],
             "seeds": 2,
         }
-        return bench.run(data="wine", plugins=["private/mine.py"], force=True, **options, **where).table
+        return bench.run(
+            data="wine", plugins=["private/mine.py"], force=True, **options, **where
+        ).table
 
     plugin("private/mine.py", code)
     with dask_cluster(tmp_path / "elsewhere") as (address, workers):
@@ -192,64 +228,11 @@ def test_serial_parallel_and_cluster_runs_agree_and_the_cluster_survives_faults(
         pd.testing.assert_frame_equal(scores(jobs=2), serial, check_exact=True)
         # It deletes its own source once loaded, so no worker can have read the files.
         plugin(
-            "private/mine.py", code + f"import shutil; shutil.rmtree({str(tmp_path / 'private')!r}, ignore_errors=True)"
+            "private/mine.py",
+            code
+            + f"import shutil; shutil.rmtree({str(tmp_path / 'private')!r}, ignore_errors=True)",
         )
         pd.testing.assert_frame_equal(scores(scheduler=address), serial, check_exact=True)
         assert_faults_become_rows(scheduler=address)
         assert not any(map(is_gone, workers)) and not (tmp_path / "elsewhere/unused").exists()
         wait_for(lambda: not any(worker.children() for worker in workers))
-
-
-def test_two_runs_share_a_cache_and_a_folder():
-    command = [sys.executable, "-m", "bench", *map(str, SMALL)]
-    processes = [subprocess.Popen([*command, extra], stdout=subprocess.DEVNULL) for extra in ("ndc", "lac")]
-    assert [process.wait(200) for process in processes] == [0, 0]
-    assert {bench.Results.load(folder).table["method"][1] for folder in ("out", "out/earlier/1")} == {"ndc", "lac"}
-
-
-def test_damaged_cache_entries_are_recomputed(cli, no_figures):
-    cli(*SMALL, "ndc", "lac")
-    before, entries = contents("out"), sorted(Path("cache/store").iterdir())
-    whole = [entry.read_bytes() for entry in entries]
-    damages = [lambda b: b[: len(b) // 2], lambda b: b"", lambda b: b[:150] + bytes(40) + b[190:], lambda b: whole[0]]
-    for number, entry in enumerate(entries):
-        entry.write_bytes(damages[number % 4](whole[number]))
-    assert "damaged cache entries" in cli(*SMALL, "ndc", "lac").stderr
-    assert contents("out") == before
-
-
-def test_a_full_disk_leaves_the_earlier_results_whole(cli, shell, no_figures):
-    cli(*SMALL)
-    before = contents("out")
-    for words in (("report", "out"), (*SMALL, "ndc", "--force")):
-        result = shell(*words, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1500, 1500)))
-        assert (result.returncode, "Cannot write" in result.stderr, "Traceback" in result.stderr) == (2, True, False)
-        assert contents("out") == before
-
-
-@pytest.mark.parametrize("flag", ["--out", "--cache"])
-def test_a_folder_that_cannot_be_written_is_refused_before_training(cli, flag):
-    write("file", "")  # root can write to a read-only folder, but nobody can write below a file
-    result = cli(*SMALL, flag, "file/below")
-    assert (result.returncode, "Cannot write" in result.stderr, "tasks computed" in result.stderr) == (2, True, False)
-
-
-def test_nothing_of_the_users_or_of_another_experiment_is_lost(cli, no_figures):
-    write("out/notes.txt", "mine")
-    write("out/report.html", "mine too")
-    cli(*SMALL)
-    first = Path("out/results.csv").read_text()
-    assert "different experiment" in cli(*SMALL, "ndc").stderr
-    assert [
-        Path("out", name).read_text() for name in ("notes.txt", "earlier/1/report.html", "earlier/2/results.csv")
-    ] == ["mine", "mine too", first]
-    write("other/results.csv", "mine")
-    assert cli(*SMALL, "--out", "other").returncode == 2
-
-
-def test_cache_shows_and_clears_only_its_own_files(cli):
-    bench.run(data="iris", methods=["nbc/argmax"], jobs=0)
-    write("cache/store/notes.txt", "mine")
-    assert "2 entries" in cli("cache").stdout
-    cli("cache", "clear")
-    assert [path.name for path in Path("cache/store").iterdir()] == ["notes.txt"]

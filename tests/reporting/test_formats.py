@@ -8,13 +8,19 @@ import numpy as np
 import pandas as pd
 import pytest
 from rich.cells import cell_len
-from samples import ROOT
 from sklearn.datasets import make_blobs
 
 import bench
 from bench.tables import Cells, as_text
 
-HOSTILE = ["<script>window.hit=1</script>", "a_b & 5%", "=1+1", "[red]", "$x^$", "\\input{x}|*\x1b[2J"]
+HOSTILE = [
+    "<script>window.hit=1</script>",
+    "a_b & 5%",
+    "=1+1",
+    "[red]",
+    "$x^$",
+    "\\input{x}|*\x1b[2J",
+]
 
 
 def needs(program):
@@ -28,8 +34,14 @@ def hostile(tmp_path_factory):
     """A run whose classes, datasets and methods have names that would break or run somewhere."""
     folder = tmp_path_factory.mktemp("hostile")
     X, y = make_blobs(240, centers=len(HOSTILE), cluster_std=3, random_state=0)
-    (folder / "named.py").write_text("import bench\n@bench.rule\ndef named(proba, *, tag=''):\n    return proba > 0.2")
-    methods = ["argmax", "ndc", *(f"named:tag={name}" for name in ["<script>", "a_b & 5%", "[red]", "$x^$"])]
+    (folder / "named.py").write_text(
+        "import bench\n@bench.rule\ndef named(proba, *, tag=''):\n    return proba > 0.2"
+    )
+    methods = [
+        "argmax",
+        "ndc",
+        *(f"named:tag={name}" for name in ["<script>", "a_b & 5%", "[red]", "$x^$"]),
+    ]
     data = [
         bench.Data(X + shift, np.array(HOSTILE)[y], name=name)
         for shift, name in enumerate(["=1+1", "$x^$ <script>window.hit=1</script>"])
@@ -49,7 +61,10 @@ def hostile(tmp_path_factory):
 
 def test_names_stay_text_in_spreadsheets_markdown_and_notebooks(hostile):
     cells = [
-        cell for path in hostile.glob("*.csv") for row in csv.reader(path.read_text().splitlines()) for cell in row
+        cell
+        for path in hostile.glob("*.csv")
+        for row in csv.reader(path.read_text().splitlines())
+        for cell in row
     ]
     assert "'=1+1" in cells and not any(cell.startswith("=") for cell in cells)
     results = bench.Results.load(hostile)
@@ -62,11 +77,12 @@ def test_names_stay_text_in_spreadsheets_markdown_and_notebooks(hostile):
 def test_latex_compiles(hostile):
     needs("pdflatex")
     tables = "\n\\clearpage\n".join(path.read_text() for path in hostile.glob("*.tex"))
-    Path("paper.tex").write_text(
-        f"\\documentclass{{article}}\\usepackage{{booktabs}}\\begin{{document}}\n{tables}\\end{{document}}"
-    )
+    preamble = r"\documentclass{article}\usepackage{booktabs}"
+    Path("paper.tex").write_text(f"{preamble}\\begin{{document}}\n{tables}\\end{{document}}")
     result = subprocess.run(
-        ["pdflatex", "-halt-on-error", "-no-shell-escape", "paper.tex"], capture_output=True, text=True
+        ["pdflatex", "-halt-on-error", "-no-shell-escape", "paper.tex"],
+        capture_output=True,
+        text=True,
     )
     assert result.returncode == 0, result.stdout
 
@@ -78,41 +94,36 @@ def test_the_page_works_offline_in_a_browser(hostile):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page, trouble = browser.new_page(offline=True, viewport={"width": 375, "height": 700}), []
-        page.on("request", lambda request: request.url.startswith(("file:", "data:")) or trouble.append(request.url))
+        page.on(
+            "request",
+            lambda request: (
+                request.url.startswith(("file:", "data:")) or trouble.append(request.url)
+            ),
+        )
         page.on("pageerror", lambda error: trouble.append(error))
         page.goto((hostile / "report.html").as_uri())
         assert "has the best u65" in page.inner_text(".finding")
         assert page.evaluate("window.hit") is None and trouble == []
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-        assert page.evaluate("document.images.length > 3 && [...document.images].every(i => i.naturalWidth > 0)")
+        assert page.evaluate(
+            "document.images.length > 3 && [...document.images].every(i => i.naturalWidth > 0)"
+        )
         for descending in (False, True):
             page.click("#leaderboard th:has-text('size')")
-            sizes = [float(text) for text in page.locator("#leaderboard td:nth-child(8)").all_inner_texts()]
+            sizes = [
+                float(text)
+                for text in page.locator("#leaderboard td:nth-child(8)").all_inner_texts()
+            ]
             assert sizes == sorted(sizes, reverse=descending) and len(set(sizes)) > 1
         browser.close()
 
 
 def test_the_terminal_table_cuts_nothing():
     names = ["short", "a-name-" * 9, "猫" * 12, "bell\x07\x1b[2J"]
-    table = pd.DataFrame({"method": names, **{f"metric-{k}": np.arange(4) + k / 16 for k in range(14)}})
+    table = pd.DataFrame(
+        {"method": names, **{f"metric-{k}": np.arange(4) + k / 16 for k in range(14)}}
+    )
     text = as_text(Cells.of(table, "Title", ["A note. " * 30]), 80)
     assert max(map(cell_len, text.splitlines())) <= 80 and "\x1b" not in text
     assert all(name in text for name in names[:3])
     assert all(f"{value:.4f}" in text for value in table.iloc[:, 1:].to_numpy().ravel())
-
-
-def test_a_folder_of_format_1_renders_from_itself_alone(cli):
-    shutil.copytree(ROOT / "tests/fixtures/results-v1", "old")
-    before = pd.read_csv("old/results.csv")
-    result = cli("report", "old", "--rank-by", "u80", "--against", "argmax")
-    assert (result.returncode, "Leaderboard by u80" in result.stdout) == (0, True), result.stderr
-    pd.testing.assert_frame_equal(pd.read_csv("old/results.csv")[before.columns], before)
-    assert Path("old/report.html").exists() and Path("old/fig3.png").exists() and not Path("cache").exists()
-    assert cli("report", "old", "--rank-by", "u70").returncode == 0
-    assert "u70" in bench.Results.load("old").leaderboard()
-    Path("old/predictions.npz").write_bytes(b"cut")
-    assert "damaged" in cli("report", "old").stderr
-
-
-def test_a_suite_of_format_1_runs():
-    assert bench.run(ROOT / "tests/fixtures/suite-v1.toml", jobs=0).table["status"].tolist() == ["ok"] * 8

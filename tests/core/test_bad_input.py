@@ -1,8 +1,5 @@
-from pathlib import Path
-
 import numpy as np
 import pytest
-from samples import write
 
 import bench
 
@@ -16,7 +13,10 @@ GOOD = [[0.6, 0.4], [0.3, 0.7]]
         (lambda: bench.decide("ndc", [[1.2, -0.2]]), "negative"),
         (lambda: bench.decide("ndc", [[np.inf, 0]]), "sums to inf"),
         (lambda: bench.decide("ndc", [[0.5, 0.4, 0.05]]), "sums to 0.95"),
-        (lambda: bench.decide("ndc", np.append(np.full((200_000, 2), 0.5), [[1, 1]], axis=0)), "Row 200000"),
+        (
+            lambda: bench.decide("ndc", np.append(np.full((200_000, 2), 0.5), [[1, 1]], axis=0)),
+            "Row 200000",
+        ),
         (lambda: bench.decide("ndc", [0.5, 0.5]), "shape"),
         (lambda: bench.decide("ndc", [["a", "b"]]), "real numbers"),
         (lambda: bench.decide("ndc", GOOD, beta=-1), "negative"),
@@ -52,49 +52,3 @@ def test_rounded_rows_are_accepted_and_left_untouched():
         before = rounded.copy()
         assert bench.decide("ndc:beta=1e+0", rounded).any(axis=1).all()
         assert np.array_equal(rounded, before)
-
-
-@pytest.mark.parametrize(
-    ("words", "message"),
-    [
-        ("--suite simulatd", "Did you mean 'simulated'"),
-        ("--suite simulated --methods argmax ndc:beta=-1", "negative"),
-        ("--suite simulated --methods ndc+exact:metric=u45", "Unknown metric"),
-        ("--suite simulated --methods conformal", "nn-ratio"),
-        ("--suite simulated --methods ncc/ndc", "gives sets"),
-        ("--suite simulated --methods forest", "is a model"),
-        ("--suite simulated --models forest:trees=3", "trees"),
-        ("--suite simulated --models forest:min_samples_leaf=-1", "min_samples_leaf"),
-        ("--suite simulated --models os.system", "not a scikit-learn classifier"),
-        ("--suite simulated --calibration 0", "no rows for"),
-        ("--suite simulated --seeds 0", "seeds must be"),
-        ("--suite simulated --against ndc+gird", "Did you mean"),
-        ("--suite simulated --rank-by speed", "Unknown metric"),
-        ("--suite simulated --plugin absent.py", "absent.py"),
-        ("--data absent.csv", "does not exist"),
-        ("--data iris --target species", "there is none"),
-        ("", "Say what to run"),
-    ],
-)
-def test_a_bad_command_trains_nothing(cli, words, message):
-    result = cli("run", *words.split())
-    assert (result.returncode, result.stdout) == (2, "")
-    assert message in result.stderr
-    assert list(Path().iterdir()) == []
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("methods = [", "malformed"),
-        ('method = ["ndc"]', "Did you mean 'methods'"),
-        ('methods = "ndc"', "a list of texts"),
-        ("methods = []", "empty"),
-        ('seeds = "five"', "seeds must be"),
-        ("version = 2", "Upgrade"),
-        ("seeds = 2", "lists no datasets"),
-    ],
-)
-def test_a_malformed_suite(text, message):
-    with pytest.raises(ValueError, match=message):
-        bench.run(write("suite.toml", text))

@@ -13,17 +13,30 @@ from sklearn.tree import DecisionTreeClassifier
 import bench
 from bench.builtin.methods.rules._mapie import Stored
 
-RULES = ["lac", "aps", "aps:last_label=randomized", "raps", "saps", "top-k-conformal", "class-conditional"]
+RULES = [
+    "lac",
+    "aps",
+    "aps:last_label=randomized",
+    "raps",
+    "saps",
+    "top-k-conformal",
+    "class-conditional",
+]
 
 
 @pytest.mark.parametrize("kind", ["smooth", "coarse", "overconfident"])
-@pytest.mark.parametrize(("n", "epsilon"), [(19, "0.05"), (99, "0.1"), (299, "0.07"), (500, "0.05"), (500, "0.9")])
+@pytest.mark.parametrize(
+    ("n", "epsilon"), [(19, "0.05"), (99, "0.1"), (299, "0.07"), (500, "0.05"), (500, "0.9")]
+)
 def test_lac_and_conformal_follow_the_rank_rule(kind, n, epsilon):
     (proba, y), test = probabilities(n, 10, 0, kind), probabilities(300, 10, 1, kind)[0]
     q = np.sort(1 - proba[np.arange(n), y])[math.ceil((n + 1) * (1 - Fraction(epsilon))) - 1]
-    assert np.array_equal(bench.calibrate(f"lac:epsilon={epsilon}", proba, y).predict_set(test), 1 - test <= q)
     assert np.array_equal(
-        bench.calibrate(f"conformal:epsilon={epsilon}", 1 - proba, y).predict_set(1 - test), 1 - test <= q
+        bench.calibrate(f"lac:epsilon={epsilon}", proba, y).predict_set(test), 1 - test <= q
+    )
+    assert np.array_equal(
+        bench.calibrate(f"conformal:epsilon={epsilon}", 1 - proba, y).predict_set(1 - test),
+        1 - test <= q,
     )
 
 
@@ -35,21 +48,30 @@ def test_too_few_rows_give_full_sets_or_a_reason():
         bench.calibrate("raps", proba, y)
 
 
-@pytest.mark.parametrize(("rule", "score"), [("lac", "lac"), ("aps", "aps"), ("top-k-conformal", "top_k")])
+@pytest.mark.parametrize(
+    ("rule", "score"), [("lac", "lac"), ("aps", "aps"), ("top-k-conformal", "top_k")]
+)
 def test_sets_are_mapies_where_its_tolerance_does_no_harm(rule, score):
     (proba, y), test = probabilities(400, 6), probabilities(300, 6, 1)[0]
-    mapie = SplitConformalClassifier(Stored().fit(proba), 0.9, score, random_state=0).conformalize(proba, y)
+    mapie = SplitConformalClassifier(Stored().fit(proba), 0.9, score, random_state=0).conformalize(
+        proba, y
+    )
     assert np.array_equal(
-        bench.calibrate(rule, proba, y, epsilon=0.1).predict_set(test), mapie.predict_set(test)[1][..., 0]
+        bench.calibrate(rule, proba, y, epsilon=0.1).predict_set(test),
+        mapie.predict_set(test)[1][..., 0],
     )
 
 
 def test_class_conditional_sets_are_those_of_crepes():
     (proba, y), test = probabilities(403, 4), probabilities(100, 4, 1)[0]
     crepes = ConformalClassifier().fit(1 - proba[np.arange(len(y)), y], bins=y)
-    p = [crepes.predict_p(1 - test, bins=np.full(len(test), k), smoothing=False)[:, k] for k in range(4)]
+    p = [
+        crepes.predict_p(1 - test, bins=np.full(len(test), k), smoothing=False)[:, k]
+        for k in range(4)
+    ]
     assert np.array_equal(
-        bench.calibrate("class-conditional:epsilon=0.123", proba, y).predict_set(test), np.transpose(p) > 0.123
+        bench.calibrate("class-conditional:epsilon=0.123", proba, y).predict_set(test),
+        np.transpose(p) > 0.123,
     )
 
 
@@ -62,9 +84,9 @@ def test_coverage_holds_where_mapie_loses_it(rule, model):
     covered = []
     for seed in range(12):
         calibration, test = np.split(np.random.default_rng(seed).permutation(len(y)), [700])
-        sets = bench.calibrate(rule, proba[calibration], y[calibration], epsilon=0.01, seed=seed).predict_set(
-            proba[test]
-        )
+        sets = bench.calibrate(
+            rule, proba[calibration], y[calibration], epsilon=0.01, seed=seed
+        ).predict_set(proba[test])
         covered.append(sets[np.arange(len(test)), y[test]].mean())
     assert np.mean(covered) >= 0.986
 
@@ -77,4 +99,6 @@ def test_coverage_and_batch_independence(rule, k):
     sets = fitted.predict_set(test)
     is_tight = rule not in ("aps", "raps", "top-k-conformal")
     assert 0.88 < bench.score(truth, sets)["impr.acc"] <= (0.92 if is_tight else 1)
-    assert np.array_equal(np.vstack([fitted.predict_set(part) for part in np.array_split(test[::-1], 7)]), sets[::-1])
+    assert np.array_equal(
+        np.vstack([fitted.predict_set(part) for part in np.array_split(test[::-1], 7)]), sets[::-1]
+    )

@@ -8,7 +8,9 @@ MONOTONE = ["ndc", "reject", "top-k", "lac", "class-conditional", "aps", "saps",
 
 
 def on_calibration(method, proba, y, metric="u65"):
-    return bench.score(y, bench.calibrate(method, proba, y).predict_set(proba), metrics=metric)[metric]
+    return bench.score(y, bench.calibrate(method, proba, y).predict_set(proba), metrics=metric)[
+        metric
+    ]
 
 
 @pytest.mark.parametrize("kind", ["smooth", "coarse", "overconfident"])
@@ -17,14 +19,29 @@ def test_exact_matches_brute_force_over_all_breakpoints(kind, seed):
     proba, y = probabilities(50, 4, seed, kind)
     ranked = -np.sort(-proba, axis=1)
     with np.errstate(all="ignore"):
-        points = np.sqrt((ranked.cumsum(axis=1)[:, :-1] / ranked[:, 1:] - [1, 2, 3]).round(9).clip(min=0))
+        points = np.sqrt(
+            (ranked.cumsum(axis=1)[:, :-1] / ranked[:, 1:] - [1, 2, 3]).round(9).clip(min=0)
+        )
     points = np.unique(np.append(points[np.isfinite(points)], 0))
     betas = [0, *(points[1:] + points[:-1]) / 2, 2 * points[-1] + 1]
     tried = [bench.score(y, bench.decide("ndc", proba, beta=beta)) for beta in betas]
-    for metric in ("acc", "u50", "u65", "u80", "impr.acc", "single.acc", "worst.coverage", "z.variance"):
-        best = (np.nanmin if metric == "z.variance" else np.nanmax)([scores[metric] for scores in tried])
+    for metric in (
+        "acc",
+        "u50",
+        "u65",
+        "u80",
+        "impr.acc",
+        "single.acc",
+        "worst.coverage",
+        "z.variance",
+    ):
+        best = (np.nanmin if metric == "z.variance" else np.nanmax)(
+            [scores[metric] for scores in tried]
+        )
         beta = bench.calibrate(f"ndc+exact:metric={metric}", proba, y).params["beta"]
-        assert bench.score(y, bench.decide("ndc", proba, beta=beta))[metric] == pytest.approx(best, abs=1e-12)
+        assert bench.score(y, bench.decide("ndc", proba, beta=beta))[metric] == pytest.approx(
+            best, abs=1e-12
+        )
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -34,15 +51,13 @@ def test_exact_is_never_below_a_search(rule, kind):
     proba, y = probabilities(150, 5, 1, kind)
     exact = on_calibration(f"{rule}+exact", proba, y)
     assert exact == pytest.approx(bench.curve(rule, proba, y)["u65"].max())
-    assert exact >= max(on_calibration(f"{rule}+{tuner}", proba, y) for tuner in ("grid", "optuna:trials=12")) - 1e-12
-
-
-@pytest.mark.parametrize(("rule", "name"), [("ndc", "beta"), ("reject", "t")])
-def test_every_step_of_the_curve_is_what_decide_gives(rule, name):
-    proba, y = probabilities(60, 4, 2, "coarse")
-    for step in bench.curve(rule, proba, y).to_dict("records"):
-        scores = bench.score(y, bench.decide(rule, proba, **{name: step[name]}))
-        assert [step[m] for m in ("u65", "size", "acc")] == pytest.approx([scores[m] for m in ("u65", "size", "acc")])
+    assert (
+        exact
+        >= max(
+            on_calibration(f"{rule}+{tuner}", proba, y) for tuner in ("grid", "optuna:trials=12")
+        )
+        - 1e-12
+    )
 
 
 @pytest.mark.parametrize("kind", ["smooth", "coarse", "overconfident"])
@@ -67,7 +82,9 @@ def test_coverage_is_within_one_rank_of_its_level(n):
     rng, covered = np.random.default_rng(0), []
     for _ in range(600):
         calibration, test = np.split(rng.choice(len(y), n + 400, replace=False), [n])
-        sets = bench.calibrate("ndc+coverage:level=0.9", proba[calibration], y[calibration]).predict_set(proba[test])
+        sets = bench.calibrate(
+            "ndc+coverage:level=0.9", proba[calibration], y[calibration]
+        ).predict_set(proba[test])
         covered.append(sets[np.arange(400), y[test]].mean())
     error = 3 * np.std(covered) / np.sqrt(len(covered))
     assert 0.9 - error <= np.mean(covered) <= 0.9 + 1 / (n + 1) + error
@@ -91,9 +108,16 @@ def test_size_spends_its_budget_and_no_more(kind):
 
 
 def test_threshold_by_hand():
-    proba, y = [[0.995, 0.005, 0], [0.1, 0.6, 0.3], [0.5, 0.1, 0.4]], [0, 1, 2]  # the fictive row is .55, .35, .1
-    assert bench.calibrate("ndc+threshold", proba, y).params["beta"] == pytest.approx(np.sqrt(0.2 / 0.35))
-    assert bench.calibrate("ndc+threshold:size=3", proba, y).params["beta"] == pytest.approx(np.sqrt(0.65 / 0.45))
+    proba, y = (
+        [[0.995, 0.005, 0], [0.1, 0.6, 0.3], [0.5, 0.1, 0.4]],
+        [0, 1, 2],
+    )  # the fictive row is .55, .35, .1
+    assert bench.calibrate("ndc+threshold", proba, y).params["beta"] == pytest.approx(
+        np.sqrt(0.2 / 0.35)
+    )
+    assert bench.calibrate("ndc+threshold:size=3", proba, y).params["beta"] == pytest.approx(
+        np.sqrt(0.65 / 0.45)
+    )
     with pytest.warns(UserWarning, match="No calibration row is strange"):
         assert bench.calibrate("ndc+threshold:p=0.4", proba, y).params["beta"] == 0
     m = bench.Masses([[1, 0], [0, 1], [1, 1]], [[1, 0, 0], [0.5, 0.1, 0.4]])
@@ -105,35 +129,13 @@ def test_threshold_by_hand():
 def test_tuners_repeat_with_both_rules(tuner):
     proba, y = probabilities(80, 4)
     for rule, evidence in (("ndc", proba), ("eclair", masses(80, 4, 8))):
-        first, second = (bench.calibrate(f"{rule}+{tuner}", evidence, y).params["beta"] for _ in range(2))
+        first, second = (
+            bench.calibrate(f"{rule}+{tuner}", evidence, y).params["beta"] for _ in range(2)
+        )
         assert first == second >= 0
-
-
-def test_a_plugin_joins_by_giving_entry_values():
-    def entry(proba):
-        return proba / proba.max(axis=1, keepdims=True)
-
-    @bench.rule(tune={"ratio": (0.05, 1.0)}, entry=entry, shrinks=True)
-    def within(proba, *, ratio=0.5):
-        return entry(proba) >= ratio
-
-    @bench.rule(tune={"ratio": (0.05, 1.0)}, entry=entry)
-    def misdeclared(proba, *, ratio=0.5):
-        return entry(proba) >= ratio
-
-    proba, y = probabilities(200, 4, kind="coarse")
-    assert on_calibration("within+exact", proba, y) >= on_calibration("within+grid:points=200", proba, y) - 1e-12
-    assert on_calibration("within+coverage:level=0.85", proba, y, "impr.acc") >= 0.85
-    with pytest.raises(RuntimeError, match="disagree"):
-        bench.calibrate("misdeclared+exact", proba, y)
 
 
 @pytest.mark.parametrize("tuner", ["exact", "coverage", "size"])
 def test_other_rules_are_refused_by_name(tuner):
     with pytest.raises(ValueError, match=r"grid.*optuna"):
         bench.calibrate(f"eclair+{tuner}", masses(30, 3, 4), [0] * 30)
-
-
-def test_a_guarantee_is_claimed_only_when_nothing_else_was_tuned():
-    methods = {"lac": 0.95, "ndc+coverage:level=0.9": 0.9, "lac+exact": None, "lac+coverage": None, "ndc+exact": None}
-    assert {m: bench.calibrate(m, *probabilities(100, 3)).guarantee for m in methods} == methods

@@ -5,13 +5,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from samples import probabilities, write
+from samples import write
 from sklearn.datasets import load_diabetes
 
 import bench
 from bench.files import limits
-from bench.files.outputs import read_outputs
-from bench.training import Preparation
 
 CLEAN = "width,weight,colour,kind\n1.5,1200.25,red,NA\n2.25,,blé,None\n-0.5,3,red,1\n4,5.5,,1\n"
 FRAME = pd.DataFrame(
@@ -58,9 +56,15 @@ def test_other_formats():
     FRAME.to_excel("plants.xlsx", startrow=2, startcol=1)
     FRAME.set_axis([9, 7, 5, 3]).to_parquet("plants.parquet")
     Path("plants.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
-    head = "% note\n@RELATION p\n@attribute  width REAL \n@attribute 'weight' numeric\n@attribute colour{red, 'blé'}\n"
+    head = (
+        "% note\n@RELATION p\n@attribute  width REAL \n"
+        "@attribute 'weight' numeric\n@attribute colour{red, 'blé'}\n"
+    )
     write(
-        "plants.arff", head + "@attribute kind {NA,None,1} \n@data\n" + CLEAN.partition("\n")[2].replace(",,", ", ?,")
+        "plants.arff",
+        head
+        + "@attribute kind {NA,None,1} \n@data\n"
+        + CLEAN.partition("\n")[2].replace(",,", ", ?,"),
     )
     for suffix in ("xlsx", "parquet", "csv.gz", "arff"):
         assert_is_the_table(f"plants.{suffix}")
@@ -117,63 +121,24 @@ def test_limits(monkeypatch):
 def test_what_would_flatter_gets_a_warning():
     frame = pd.read_csv(write("table.csv", MANY))
     with pytest.warns(UserWarning, match="'serial' looks like an identifier"):
-        bench.run(data=frame.assign(serial=frame.index + 1000), target="y", methods=["nbc/argmax"], jobs=0)
+        bench.run(
+            data=frame.assign(serial=frame.index + 1000), target="y", methods=["nbc/argmax"], jobs=0
+        )
     with pytest.warns(UserWarning, match="40 of 40 test rows repeat"):
         bench.run(data="table.csv", test="table.csv", methods=["nbc/argmax"], jobs=0)
 
 
-def test_preparation_learns_from_training_rows_alone():
-    prepare = Preparation(pd.DataFrame({"t": ["a", "b", "b"], "n": [1, 3, None]}), as_codes=False)
-    assert prepare(pd.DataFrame({"t": ["new", "b"], "n": [None, 100]})).tolist() == [[2, 0, 0], [100, 0, 1]]
-
-
 def test_several_files_are_several_datasets():
     files = [write(f"{folder}/data.csv", MANY) for folder in "ab"]
-    assert bench.run(data=files, methods=["nbc/argmax"], jobs=0).table["dataset"].tolist() == list(map(str, files))
-
-
-def test_outputs_in_every_form_agree():
-    proba, y = probabilities(60, 3)
-    names = np.array(["zebra", "ant", "moth"])
-    frame = pd.DataFrame(proba, columns=names).assign(label=names[y])
-    frame.to_csv("plain.csv")
-    frame.rename(columns=str.upper).to_csv("upper.csv", sep=";", decimal=",", index=False)
-    frame.rename(columns={name: f"p_{name}" for name in names}).to_parquet("prefixed.parquet")
-    frame.assign(**{name: np.log(frame[name]) + 900 for name in names}).to_csv("logits.csv", index=False)
-    np.savez("half.npz", proba=proba.astype(np.float16), y=names[y], classes=names)
-    for name in ("plain.csv", "upper.csv", "prefixed.parquet", "logits.csv", "half.npz"):
-        outputs = read_outputs(name, "logits" if name == "logits.csv" else "proba")
-        np.testing.assert_allclose(outputs.values, proba, atol=1e-3)
-        assert (outputs.classes, outputs.y.tolist()) == (list(names), y.tolist())
-    with pytest.raises(ValueError, match=r"row 2.*--logits"):
-        read_outputs("logits.csv", "proba")
-    with pytest.warns(UserWarning, match="look like probabilities"):
-        read_outputs("plain.csv", "logits")
-    frame.rename(columns={"ant": "bee"}).to_csv("other.csv", index=False)
-    with pytest.raises(ValueError, match="the label 'ant' has no column"):
-        read_outputs("other.csv", "proba")
-    frame[["moth", "ant", "zebra", "label"]][::-1][:30].to_csv("test.csv", index=False)
-    row = bench.run(proba="plain.csv", test="test.csv", methods=["argmax"], jobs=0).table.iloc[0]
-    assert row["acc"] == (proba.argmax(axis=1) == y)[30:].mean()
-
-
-def test_digits_of_another_script_are_refused():
-    with pytest.raises(ValueError, match="row 2, column 'a'"):
-        read_outputs(write("sets.csv", "a,b,y\n\uff11,0,a\n0,1,b\n"), "sets")
-
-
-def test_sets_as_one_column():
-    outputs = read_outputs(write("sets.csv", 'set,y\na|b,a\n"{b, c}",a\n,c\nc,c\n'), "sets")
-    assert outputs.values.astype(int).tolist() == [[1, 1, 0], [0, 1, 1], [0, 0, 0], [0, 0, 1]]
-
-
-def test_sets_as_python_prints_them():
-    outputs = read_outputs(write("sets.csv", "set,y\n[cat dog],cat\nset(),dog\nCat|Dog,cat\n"), "sets")
-    assert outputs.values.astype(int).tolist() == [[1, 1], [0, 0], [1, 1]]
+    assert bench.run(data=files, methods=["nbc/argmax"], jobs=0).table["dataset"].tolist() == list(
+        map(str, files)
+    )
 
 
 def test_a_wide_title_a_repeating_index_and_labels_with_decimal_commas():
-    data = bench.read_data(write("a.csv", "Iris;Fisher;1936\n\n;a;y\n0;1,5;0,0000\n1;2,5;1\n0;3,5;0\n"))
+    data = bench.read_data(
+        write("a.csv", "Iris;Fisher;1936\n\n;a;y\n0;1,5;0,0000\n1;2,5;1\n0;3,5;0\n")
+    )
     assert (data.X.to_dict("list"), data.y.tolist()) == ({"a": [1.5, 2.5, 3.5]}, ["0", "1", "0"])
 
 

@@ -1,5 +1,4 @@
 import numpy as np
-import pandas as pd
 import pytest
 from samples import sets_of
 
@@ -31,10 +30,3 @@ def test_every_metric_by_hand():
 
 def test_a_mean_over_no_rows_is_missing():
     assert np.isnan(bench.score([0], [[True, False]])["set.acc"])
-
-
-def test_labels_are_matched_by_name_and_not_by_sorted_order():
-    assert bench.score(["z", "a"], np.eye(2), classes=["z", "a"])["acc"] == 1
-    assert bench.score(["z", "a"], pd.DataFrame(np.eye(2), columns=["z", "a"]), classes=["a", "z"])["acc"] == 1
-    assert bench.score(["cafe\u0301", "a\u00a0b"], np.eye(2), classes=["café", "a b"])["acc"] == 1
-    assert bench.score([2.0, 1.0], np.eye(2), classes=[2, 1])["acc"] == 1

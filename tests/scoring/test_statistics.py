@@ -28,10 +28,16 @@ def test_tests_and_intervals_agree_with_scipy():
     assert OverSeeds(scores).intervals(DIFFERENCE)[0] == pytest.approx(paired.confidence_interval())
     corrected = 2 * stats.t.sf(abs(paired.statistic) * np.sqrt((1 / 9) / (1 / 9 + 0.25)), 8)
     assert OverSeeds(scores, 0.25).p_values(DIFFERENCE) == pytest.approx(corrected)
-    assert OverDatasets(scores).p_values(DIFFERENCE) == pytest.approx(stats.wilcoxon(*scores.T).pvalue)
-    signed_ranks = np.array([1.5, -1.5, 3.5, 3.5, 5])  # of the differences below, which have ties and a zero
+    assert OverDatasets(scores).p_values(DIFFERENCE) == pytest.approx(
+        stats.wilcoxon(*scores.T).pvalue
+    )
+    signed_ranks = np.array(
+        [1.5, -1.5, 3.5, 3.5, 5]
+    )  # of the differences below, which have ties and a zero
     as_extreme = np.abs(list(product([-1, 1], repeat=5)) @ signed_ranks) >= signed_ranks.sum()
-    assert OverDatasets(np.c_[[1, -1, 2, 2, 3, 0], [0] * 6]).p_values(DIFFERENCE) == pytest.approx(as_extreme.mean())
+    assert OverDatasets(np.c_[[1, -1, 2, 2, 3, 0], [0] * 6]).p_values(DIFFERENCE) == pytest.approx(
+        as_extreme.mean()
+    )
     rows = rng.choice([0, 0.65, 1], (800, 2))
     expected = stats.bootstrap(
         (rows @ DIFFERENCE[0],), np.mean, method="percentile", random_state=0
@@ -51,7 +57,7 @@ def equal_on_groups(rng):
 
 
 def equal_on_splits(rng):
-    """Two classifiers, each on one of two equally useful features, over ten overlapping splits of one sample."""
+    """Two classifiers, each on one of two equally useful features, on ten overlapping splits."""
     y = np.arange(150) % 2
     X, scores = rng.normal(y[:, None], 1, (150, 2)), []
     for _ in range(10):
@@ -65,7 +71,9 @@ def equal_on_datasets(rng):
     return OverDatasets(rng.random((12, 1)) + rng.normal(0, 0.02, (12, 2)))
 
 
-@pytest.mark.parametrize("design", [equal_on_rows, equal_on_groups, equal_on_splits, equal_on_datasets])
+@pytest.mark.parametrize(
+    "design", [equal_on_rows, equal_on_groups, equal_on_splits, equal_on_datasets]
+)
 def test_false_alarms_stay_near_five_percent(design):
     rng = np.random.default_rng(0)
     rate = np.mean([design(rng).p_values(DIFFERENCE)[0] <= 0.05 for _ in range(1000)])
@@ -76,7 +84,12 @@ def test_false_alarms_stay_near_five_percent(design):
 def test_ten_equal_methods_are_rarely_told_apart():
     rng, (first, second) = np.random.default_rng(0), np.triu_indices(10, 1)
     pairs = np.eye(10)[first] - np.eye(10)[second]
-    rate = np.mean([holm(OverSeeds(rng.normal(size=(8, 10))).p_values(pairs)).min() <= 0.05 for _ in range(1000)])
+    rate = np.mean(
+        [
+            holm(OverSeeds(rng.normal(size=(8, 10))).p_values(pairs)).min() <= 0.05
+            for _ in range(1000)
+        ]
+    )
     print(f"any of 45 pairs: {rate:.1%} false alarms")
     assert rate <= 0.065
     assert friedman(np.ones((5, 3))) == 1
@@ -88,15 +101,22 @@ def test_the_leaderboard_marks_ties_and_pairs_with_argmax():
     results = bench.run(proba=(proba, y), methods=methods, against="vacuous", jobs=0)
     board = results.leaderboard().set_index("method")
     assert board.loc[methods, "tied"].tolist() == [True, True, False, False]
-    assert (board["low"] <= board["u65"] + 1e-12).all() and (board["u65"] <= board["high"] + 1e-12).all()
+    assert (board["low"] <= board["u65"] + 1e-12).all() and (
+        board["u65"] <= board["high"] + 1e-12
+    ).all()
     argmax = bench.run(proba=(proba, y), methods=["argmax"], jobs=0).table["u65"][0]
     np.testing.assert_allclose(board["vs.argmax"], board["u65"] - argmax)
-    np.testing.assert_allclose(board["vs.against"], board["u65"] - board.loc["vacuous", "u65"], atol=1e-12)
+    np.testing.assert_allclose(
+        board["vs.against"], board["u65"] - board.loc["vacuous", "u65"], atol=1e-12
+    )
     assert results.leaderboard("size")["method"].tolist()[::3] == ["random", "vacuous"]
     assert results.leaderboard("u99")["u99"].max() == pytest.approx(
-        bench.score(results.labels(), results.sets("given", "ndc:beta=1.01"), metrics="u99")["u99"], abs=0.003
+        bench.score(results.labels(), results.sets("given", "ndc:beta=1.01"), metrics="u99")["u99"],
+        abs=0.003,
     )
-    assert results.intervals().query("method == 'ndc:beta=1'")[["low", "high"]].notna().all(axis=None)
+    assert (
+        results.intervals().query("method == 'ndc:beta=1'")[["low", "high"]].notna().all(axis=None)
+    )
 
 
 @pytest.mark.parametrize(
@@ -110,7 +130,11 @@ def test_the_leaderboard_marks_ties_and_pairs_with_argmax():
 )
 def test_each_interval_says_what_it_covers(data, seeds, covers):
     comparison = bench.run(
-        data=data, models=[NearestCentroid()], methods=["ndc", "vacuous", "raps"], seeds=seeds, jobs=0
+        data=data,
+        models=[NearestCentroid()],
+        methods=["ndc", "vacuous", "raps"],
+        seeds=seeds,
+        jobs=0,
     ).compare()
     assert f"interval over {covers}" in comparison.finding
     assert ("Nadeau" in comparison.method) == (data == "iris" and seeds > 1)
@@ -119,10 +143,14 @@ def test_each_interval_says_what_it_covers(data, seeds, covers):
 
 def test_small_samples_get_wide_intervals_or_none():
     board = bench.run(data="iris", models=["lda"], methods=["argmax"], jobs=0).leaderboard()
-    assert (board["u65"][0], board["low"][0]) == pytest.approx((1, stats.binomtest(30, 30).proportion_ci().low))
+    assert (board["u65"][0], board["low"][0]) == pytest.approx(
+        (1, stats.binomtest(30, 30).proportion_ci().low)
+    )
     rng = np.random.default_rng(0)
     data = bench.Data(rng.random((100, 2)), np.arange(100) % 2, groups=np.arange(100) // 20)
     comparison = bench.run(data=data, models=["lda"], methods=["argmax", "ndc"], jobs=0).compare()
     assert comparison.table["low"].isna().all() and "too few" in comparison.finding
-    intervals = np.array([over_rows(rng.normal(size=(6, 1))).intervals(np.eye(1))[0] for _ in range(400)])
+    intervals = np.array(
+        [over_rows(rng.normal(size=(6, 1))).intervals(np.eye(1))[0] for _ in range(400)]
+    )
     assert ((intervals[:, 0] < 0) & (intervals[:, 1] > 0)).mean() > 0.91

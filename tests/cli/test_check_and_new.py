@@ -1,0 +1,60 @@
+import shlex
+from pathlib import Path
+
+import pytest
+from samples import plugin, write
+
+from bench import checks
+from bench.plugins import registry
+
+BUILT_IN = [
+    p
+    for kind in ("rule", "tuner", "model", "metric")
+    for p in registry.available(kind).values()
+    if p.name != "cnn"
+]
+BUILT_IN += [registry.find("dataset", name) for name in ("simulated", "iris")] + [
+    registry.find("report", "page")
+]
+
+
+@pytest.mark.parametrize("built_in", BUILT_IN, ids=lambda p: f"{p.kind} {p.name}")
+def test_built_ins_keep_the_contract(built_in):
+    assert [line for line in checks.check(built_in) if line[1] != "ok"] == []
+
+
+@pytest.mark.parametrize("kind", registry.KINDS)
+def test_a_new_plugin_passes_its_check_and_runs_in_a_worker(cli, no_figures, kind):
+    check, run = [
+        shlex.split(line)[3:]
+        for line in cli("new", "my-idea", "--kind", kind).stdout.splitlines()[-2:]
+    ]
+    assert cli(*check).stdout.endswith("All checks passed.\n")
+    suite = write("small.toml", 'datasets = ["iris"]\nmodels = ["nbc"]\nmethods = ["ndc"]')
+    result = cli(*run, "--suite", suite)
+    assert result.returncode == 0, result.stderr
+    assert (
+        "my-idea" in Path("results/small/results.csv").read_text()
+        or Path("results/small/my-idea.csv").exists()
+    )
+    assert cli("report", "results/small").returncode == 0  # with no plugin
+    assert Path("results/small/my-idea.csv").exists() == (kind == "report")
+    assert cli("new", "my-idea", "--kind", kind).returncode == 2
+
+
+@pytest.mark.parametrize(
+    ("body", "failure"),
+    [
+        ("return proba.argmax(axis=1) > 0", "shape and type: The rule bad returned shape"),
+        ("return proba * 1", "shape and type: The rule bad returned an array of float64"),
+        ("proba /= 2; return proba > 0", "untouched inputs: It writes into its input"),
+        ("return proba > np.random.default_rng().random(proba.shape)", "repeatability: Two calls"),
+        ("return proba / proba > 0", "zeros: FloatingPointError"),
+        ("return proba >= np.sort(proba)[:, [-3]]", "two classes: IndexError"),
+        ("return proba > proba.mean(axis=0)", "each row on its own: A row's set changes"),
+    ],
+)
+def test_check_explains_each_failure(cli, body, failure):
+    result = cli("check", plugin("bad.py", f"@bench.rule\ndef bad(proba):\n    {body}"))
+    assert result.returncode == 1
+    assert f"FAILED  {failure}" in result.stdout

@@ -1,0 +1,53 @@
+import pytest
+from samples import probabilities
+
+import bench
+
+
+def on_calibration(method, proba, y, metric="u65"):
+    return bench.score(y, bench.calibrate(method, proba, y).predict_set(proba), metrics=metric)[
+        metric
+    ]
+
+
+@pytest.mark.parametrize(("rule", "name"), [("ndc", "beta"), ("reject", "t")])
+def test_every_step_of_the_curve_is_what_decide_gives(rule, name):
+    proba, y = probabilities(60, 4, 2, "coarse")
+    for step in bench.curve(rule, proba, y).to_dict("records"):
+        scores = bench.score(y, bench.decide(rule, proba, **{name: step[name]}))
+        assert [step[m] for m in ("u65", "size", "acc")] == pytest.approx(
+            [scores[m] for m in ("u65", "size", "acc")]
+        )
+
+
+def test_a_plugin_joins_by_giving_entry_values():
+    def entry(proba):
+        return proba / proba.max(axis=1, keepdims=True)
+
+    @bench.rule(tune={"ratio": (0.05, 1.0)}, entry=entry, shrinks=True)
+    def within(proba, *, ratio=0.5):
+        return entry(proba) >= ratio
+
+    @bench.rule(tune={"ratio": (0.05, 1.0)}, entry=entry)
+    def misdeclared(proba, *, ratio=0.5):
+        return entry(proba) >= ratio
+
+    proba, y = probabilities(200, 4, kind="coarse")
+    assert (
+        on_calibration("within+exact", proba, y)
+        >= on_calibration("within+grid:points=200", proba, y) - 1e-12
+    )
+    assert on_calibration("within+coverage:level=0.85", proba, y, "impr.acc") >= 0.85
+    with pytest.raises(RuntimeError, match="disagree"):
+        bench.calibrate("misdeclared+exact", proba, y)
+
+
+def test_a_guarantee_is_claimed_only_when_nothing_else_was_tuned():
+    methods = {
+        "lac": 0.95,
+        "ndc+coverage:level=0.9": 0.9,
+        "lac+exact": None,
+        "lac+coverage": None,
+        "ndc+exact": None,
+    }
+    assert {m: bench.calibrate(m, *probabilities(100, 3)).guarantee for m in methods} == methods

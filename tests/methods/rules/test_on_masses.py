@@ -1,0 +1,126 @@
+import numpy as np
+import pytest
+from samples import all_subsets, first_best, masses, probabilities, sets_of
+from scipy.optimize import minimize
+
+import bench
+from bench.builtin.methods.models.cautious_forest import most_believed
+from bench.builtin.methods.rules import _subset_search
+from bench.builtin.methods.rules.partial_classification import owa_weights
+
+TABLE_2 = bench.Masses(
+    [[1, 0], [0, 1], [1, 1]],
+    [
+        [0.5, 0.5, 0],
+        [0.7, 0.2, 0.1],
+        [0.5, 0.2, 0.3],
+        [0.3, 0.3, 0.4],
+        [0.2, 0, 0.8],
+        [0.7, 0.3, 0],
+    ],
+)
+BETAS = [0, 0.3, 0.5, 1, 2, 3, 40]
+
+
+def test_example_3_2():
+    roots = bench.breakpoints("eclair", TABLE_2)[:, 0]
+    assert roots == pytest.approx([0, 1.328981, 0.726087, 0, 0.389086, 1.154701], abs=1e-6)
+    for row, root in enumerate(roots):
+        assert bench.decide("eclair", TABLE_2, beta=root + 1e-4)[row].all()
+        assert bench.decide("eclair", TABLE_2, beta=root)[row].tolist() == [True, False]
+
+
+@pytest.mark.parametrize(("k", "n_focal"), [(2, 3), (4, 15), (8, 20)])
+def test_eclair_agrees_with_enumeration(k, n_focal):
+    m, subsets = masses(200, k, n_focal), all_subsets(k)
+    is_focal = (subsets[:, None] == m.focal).all(axis=2).any(axis=1)
+    for beta in BETAS:
+        f_beta = (
+            (1 + beta**2)
+            * (m.focal * 1 @ subsets.T)
+            / (beta**2 * m.focal.sum(axis=1)[:, None] + subsets.sum(axis=1))
+        )
+        assert np.array_equal(
+            bench.decide("eclair", m, beta=beta), first_best(subsets, m.mass @ f_beta)
+        )
+        own = np.where(
+            is_focal & ((m.mass > 1e-12) @ (subsets[:, None] == m.focal).all(axis=2).T),
+            m.mass @ f_beta,
+            -1,
+        )
+        assert np.array_equal(
+            bench.decide("eclair:candidates=focal", m, beta=beta), first_best(subsets, own)
+        )
+
+
+def test_eclair_on_probabilities_is_ndc():
+    proba = probabilities(3000, 30, kind="coarse")[0]
+    assert np.array_equal(
+        bench.decide("eclair", bench.Masses(np.eye(30), proba)), bench.decide("ndc", proba)
+    )
+
+
+def test_owa_weights_match_published_values_and_a_general_optimiser():
+    assert [owa_weights(k, 0.8)[0] for k in (2, 3, 10)] == pytest.approx(
+        [0.8, 0.6819, 0.3427], abs=5e-5
+    )
+    constraints = {"type": "eq", "fun": lambda w: [w.sum() - 1, w @ np.linspace(1, 0, 5) - 0.3]}
+    best = minimize(
+        lambda w: w @ np.log(w),
+        np.full(5, 0.2),
+        bounds=[(1e-9, 1)] * 5,
+        constraints=constraints,
+        tol=1e-12,
+    )
+    assert owa_weights(5, 0.3) == pytest.approx(best.x, abs=1e-5)
+
+
+@pytest.mark.parametrize(("k", "n_focal"), [(2, 3), (5, 4), (6, 25), (9, 30)])
+@pytest.mark.parametrize("attitude", [0, 0.3, 0.5, 1])
+def test_subset_search_agrees_with_enumeration(k, n_focal, attitude):
+    m, subsets = masses(80, k, n_focal, seed=k), all_subsets(k)
+    m = bench.Masses(
+        m.focal, np.vstack([m.mass, np.random.default_rng(0).multinomial(4, m.mass) / 4])
+    )  # with ties
+    overlap, size = m.focal * 1 @ subsets.T, subsets.sum(axis=1)
+    belief, plausibility = (
+        m.mass @ (overlap == m.focal.sum(axis=1)[:, None]),
+        m.mass @ (overlap > 0),
+    )
+    credit = np.array(
+        [
+            np.append(0, owa_weights(b.sum(), attitude).cumsum())[row]
+            for b, row in zip(m.focal, overlap, strict=True)
+        ]
+    )
+    gain = np.array([owa_weights(n, 0.8)[0] for n in size])
+    cases = [
+        (
+            bench.decide("hurwicz", m, alpha=attitude),
+            gain * (attitude * belief + (1 - attitude) * plausibility),
+        ),
+        (bench.decide("owa", m, optimism=attitude), gain * (m.mass @ credit)),
+        (most_believed(m, 3), np.where(size <= 3, (1.6 / size - 0.6 / size**2) * belief, -1)),
+    ]
+    for sets, utility in cases:
+        place = (sets[:, None] == subsets).all(axis=2).argmax(axis=1)
+        assert utility[np.arange(len(m)), place] == pytest.approx(utility.max(axis=1), abs=1e-9)
+        assert np.array_equal(sets.sum(axis=1), first_best(subsets, utility).sum(axis=1))
+
+
+def test_subset_search_refuses_past_its_limit(monkeypatch):
+    monkeypatch.setattr(_subset_search, "MOST_NODES", 3)
+    with pytest.raises(bench.NotApplicable, match="limit of 3 steps"):
+        bench.decide("hurwicz", masses(20, 9, 40))
+
+
+def test_dominance_by_hand():
+    m = bench.Masses(
+        [[1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 1]],
+        [[0.5, 0.3, 0, 0.2], [0.5, 0.5, 0, 0], [0, 0, 0, 1]],
+    )
+    assert np.array_equal(
+        bench.decide("strong-dominance", m), sets_of([[0, 1], [0, 1], [0, 1, 2]], 3)
+    )
+    assert np.array_equal(bench.decide("weak-dominance", m), sets_of([[0], [0, 1], [0, 1, 2]], 3))
+    assert np.array_equal(bench.decide("pignistic", m), sets_of([[0], [0], [0]], 3))

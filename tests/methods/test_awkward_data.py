@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+from sklearn.datasets import make_blobs
+
+import bench
+from bench.plugins import registry
+
+
+def awkward(case):
+    X, y = make_blobs(
+        780 if case == "26 classes" else 400,
+        5,
+        centers={"two classes": 2, "26 classes": 26}.get(case, 4),
+        cluster_std=3.5,
+        random_state=0,
+    )
+    if (
+        case == "absent class"
+    ):  # one class has a single row, one has two, and one is only ever a test row
+        y[:3] = 4, 5, 5
+        return bench.Data(X[:340], y[:340], X[340:], np.append(y[340:-1], 6))
+    return bench.Data(X * {"some constant": [1, 0, 1, 0, 0], "all constant": 0}.get(case, 1), y)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    "case", ["two classes", "26 classes", "absent class", "some constant", "all constant"]
+)
+def test_every_method_handles_awkward_data(case):
+    rules = registry.available("rule")
+    methods = [
+        f"{name}:epsilon=0.1" if "epsilon" in rule.defaults else name
+        for name, rule in rules.items()
+        if rule.takes != "scores"
+    ]
+    methods += [
+        f"{model}/{name}"
+        for name, rule in rules.items()
+        if rule.takes == "masses"
+        for model in ("eknn", "cautious-forest:n_estimators=10")
+    ]
+    methods += [
+        f"{model}/ndc"
+        for model in ("knn", "cart", "lda", "svm", "mlp:max_iter=20", "logistic", "eknn")
+    ]
+    methods += ["ncc", "credal-tree", "cautious-forest", "nn-ratio/conformal"]
+    rows = bench.run(data=awkward(case), models=["nbc"], methods=methods, jobs=0).table
+    assert rows.loc[rows["status"] != "ok", ["model", "method", "reason"]].values.tolist() == []
+    assert rows["u65"].between(0, 1).all()

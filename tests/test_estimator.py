@@ -1,0 +1,115 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.compose import make_column_transformer
+from sklearn.datasets import load_iris
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
+
+import bench
+
+IRIS = load_iris(as_frame=True)
+X, Y = IRIS.data, IRIS.target_names[IRIS.target]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "arguments", [(), ("ndc", "nbc"), ("lac", RandomForestClassifier(5))], ids=str
+)
+def test_check_estimator(arguments):
+    outcomes = check_estimator(bench.CautiousClassifier(*arguments), on_fail=None)
+    assert [(o["check_name"], o["exception"]) for o in outcomes if o["status"] == "failed"] == []
+
+
+@pytest.mark.parametrize(
+    "method", ["ndc+exact", "eclair+grid", "ncc", "eknn/hurwicz", "nn-ratio/conformal:epsilon=0.1"]
+)
+def test_frames_names_clone_and_pickle(method):
+    frame = X.assign(
+        kind=np.where(X.iloc[:, 0] > 6, "long", None), gap=X.iloc[:, 1].where(X.index % 7 > 0)
+    )
+    fitted = bench.CautiousClassifier(method, random_state=0).fit(frame, Y)
+    sets = fitted.predict_set(frame)
+    assert bench.score(Y, sets, classes=fitted.classes_)["u65"] > 0.85
+    assert np.array_equal(pickle.loads(pickle.dumps(fitted)).predict_set(frame), sets)
+    assert np.array_equal(clone(fitted).fit(frame, Y).predict_set(frame), sets)
+
+
+def test_pipelines_searches_and_the_scorer():
+    pipeline = make_pipeline(StandardScaler(), bench.CautiousClassifier("vacuous"))
+    assert cross_val_score(pipeline, X, Y, scoring=bench.scorer("u65")) == pytest.approx(
+        1.6 / 3 - 0.6 / 9
+    )
+    search = GridSearchCV(
+        pipeline, {"cautiousclassifier__method": ["vacuous", "ndc"]}, scoring=bench.scorer()
+    ).fit(X, Y)
+    assert search.best_params_ == {"cautiousclassifier__method": "ndc"}
+    texts = make_pipeline(CountVectorizer(), LogisticRegression())
+    assert bench.CautiousClassifier("ndc", texts).fit(
+        ["good day", "bad day"] * 9, [1, 0] * 9
+    ).predict(["good"]) == [1]
+
+
+def test_rows_are_held_out_only_when_needed_and_the_seed_is_passed_on():
+    ours = bench.CautiousClassifier("forest/ndc", random_state=7).fit(X, Y)
+    assert np.array_equal(
+        ours.predict_proba(X), RandomForestClassifier(random_state=7).fit(X, Y).predict_proba(X)
+    )
+    assert (
+        bench.CautiousClassifier("ndc+exact", RidgeClassifier()).fit(X, Y).rule_.calibration["rows"]
+        == 30
+    )
+
+
+def test_a_fitted_estimator_is_only_calibrated():
+    model = LogisticRegression(max_iter=500).fit(X[::2], Y[::2])
+    expected = bench.calibrate("lac", model.predict_proba(X[1::2]), Y[1::2], classes=model.classes_)
+    for wrapper in (
+        bench.CautiousClassifier("lac", model, prefit=True),
+        clone(bench.CautiousClassifier("lac", FrozenEstimator(model))),
+    ):
+        assert np.array_equal(
+            wrapper.fit(X[1::2], Y[1::2]).predict_set(X),
+            expected.predict_set(model.predict_proba(X)),
+        )
+
+
+def test_a_missing_cell_changes_no_other_row():
+    frame = pd.DataFrame({"code": pd.Categorical([1, 2, 3] * 20)})
+    fitted = bench.CautiousClassifier("argmax").fit(frame, [1, 2, 3] * 20)
+    assert fitted.predict(pd.DataFrame({"code": pd.Categorical([1, 2, 3, None])}))[:3].tolist() == [
+        1,
+        2,
+        3,
+    ]
+    whole = bench.CautiousClassifier("argmax").fit((X * 10).astype(int).to_numpy(), Y)
+    assert whole.predict([[np.nan] * 4]) == ["versicolor"]  # the medians
+
+
+def test_class_weights_follow_their_classes():
+    weighted, y = LogisticRegression(class_weight={1: 20}), IRIS.target[50:]
+    expected = clone(weighted).fit(X[50:].iloc[:, :2], y).predict(X.iloc[:, :2])
+    assert np.array_equal(
+        bench.CautiousClassifier("argmax", weighted)
+        .fit(X[50:].iloc[:, :2], y)
+        .predict(X.iloc[:, :2]),
+        expected,
+    )
+
+
+@pytest.mark.parametrize("method", ["ndc+exact", "eclair+grid"])
+def test_a_search_over_a_pipeline_gets_the_frame_and_pickles(method):
+    pipeline = make_pipeline(
+        make_column_transformer((StandardScaler(), list(X.columns[2:]))), LogisticRegression()
+    )
+    fitted = bench.CautiousClassifier(method, GridSearchCV(pipeline, {}, cv=2)).fit(X, Y)
+    assert pickle.loads(pickle.dumps(fitted)).score(X, Y) > 0.9
