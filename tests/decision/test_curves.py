@@ -1,3 +1,4 @@
+import oracles
 import pytest
 from samples import probabilities
 
@@ -51,3 +52,23 @@ def test_a_guarantee_is_claimed_only_when_nothing_else_was_tuned():
         "ndc+exact": None,
     }
     assert {m: bench.calibrate(m, *probabilities(100, 3)).guarantee for m in methods} == methods
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    "rule", ["lac", "class-conditional", "aps", "saps", "top-k-conformal", "conformal"]
+)
+def test_every_step_of_a_conformal_curve_is_what_calibrating_gives(rule):
+    proba, y = probabilities(40, 4)
+    evidence = 1 - proba if rule == "conformal" else proba
+    for step in bench.curve(rule, evidence, y).to_dict("records"):
+        sets = bench.calibrate(rule, evidence, y, epsilon=step["epsilon"]).predict_set(evidence)
+        assert step["u65"] == pytest.approx(oracles.u65(y, sets))
+        assert step["size"] == pytest.approx(sets.sum(axis=1).mean())
+
+
+@pytest.mark.parametrize("k", [5, 30])
+def test_ndcs_curve_agrees_with_sorting(k):
+    proba, y = probabilities(40, k)
+    for step in bench.curve("ndc", proba, y).query("to < 5").to_dict("records"):
+        assert step["u65"] == pytest.approx(oracles.u65(y, oracles.ndc(proba, step["beta"])))

@@ -1,6 +1,8 @@
 import numpy as np
+import oracles
 import pytest
-from samples import sets_of
+from runs import run_staged
+from samples import probabilities, sets_of
 
 import bench
 
@@ -30,3 +32,37 @@ def test_every_metric_by_hand():
 
 def test_a_mean_over_no_rows_is_missing():
     assert np.isnan(bench.score([0], [[True, False]])["set.acc"])
+
+
+def test_every_metric_on_random_sets():
+    rng = np.random.default_rng(0)
+    y = rng.integers(4, size=500)  # the fifth class has no rows
+    sets = rng.random((500, 5)) < 0.35
+    expected = oracles.metrics(y, sets)
+    assert bench.score(y, sets, metrics=expected) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("pair", [50, 57, 99])
+def test_any_utility_is_the_quadratic_through_its_three_points(pair):
+    sets = np.tri(6, dtype=bool)
+    expected = oracles.row_utility([0] * 6, sets, pair / 100).mean()
+    assert bench.score([0] * 6, sets, metrics=f"u{pair}")[f"u{pair}"] == pytest.approx(expected)
+
+
+def test_hesitant_accuracy_is_the_top_class_on_rows_with_several():
+    proba, y = probabilities(300, 4)
+    data = bench.Data(*probabilities(20, 4, seed=1), proba, y)
+    row = run_staged(data=data, methods=["leading/ndc"]).table.iloc[0]
+    hesitates = oracles.ndc(proba, 1).sum(axis=1) > 1
+    assert row["hesitant.acc"] == pytest.approx((proba.argmax(axis=1) == y)[hesitates].mean())
+
+
+def test_each_metric_ranks_in_its_own_direction():
+    methods = ["ndc:beta=1", "ndc:beta=2", "lac:epsilon=0.4", "lac:epsilon=0.1"]
+    results = bench.run(proba=probabilities(200, 4), methods=methods, jobs=0)
+    less_is_better = {"size", "empty", "indeterminate.size", "z.variance", "hesitant.acc"}
+    for metric in bench.score([0], [[True, False]]):
+        scores = results.table[metric]
+        best = scores.min() if metric in less_is_better else scores.max()
+        assert scores.nunique() > 1
+        assert results.leaderboard(metric)[metric][0] == best, metric

@@ -1,18 +1,29 @@
+from itertools import permutations
+
 import numpy as np
 import pandas as pd
 import pytest
-from samples import sets_of
+from samples import all_subsets, first_best, sets_of
 from scipy.optimize import approx_fprime
 from scipy.spatial.distance import cdist
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import make_blobs
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
 
 import bench
 from bench.builtin.methods.models import eknn, ncc, relabel
 from bench.builtin.methods.models._discretise import mdl_cuts
 from bench.builtin.methods.models.credal_tree import upper_entropy
-from bench.models import parse_model
-from bench.training import Trained
 
 
 def table(path):
@@ -130,14 +141,109 @@ def test_relabelling_by_hand():
     )
 
 
+def evidence_of(model, kind, X, y, X_new, seed=0):
+    """What a model hands to a rule."""
+    seen = []
+
+    @bench.rule(takes=kind)
+    def watching(evidence):
+        seen.append(evidence)
+        return np.ones(evidence.shape, dtype=bool)
+
+    bench.CautiousClassifier(f"{model}/watching", random_state=seed).fit(X, y).predict_set(X_new)
+    return seen[-1]
+
+
+def overlapping_blobs():
+    X, y = make_blobs(160, centers=4, cluster_std=3, random_state=0)
+    X *= [1, 5]
+    return X[:120], y[:120], X[120:]
+
+
 def test_nn_ratio_agrees_with_all_distances():
-    X, y = make_blobs(80, centers=4, cluster_std=4, random_state=0)
-    distance = cdist(X[60:], X[:60])
-    expected = [
-        distance[:, y[:60] == k].min(axis=1) / distance[:, y[:60] != k].min(axis=1)
-        for k in range(4)
-    ]
-    np.testing.assert_allclose(
-        Trained(parse_model("nn-ratio"), X[:60], y[:60], 4, seed=0).evidence("scores", X[60:]).T,
-        expected,
+    X, y, X_new = overlapping_blobs()
+    distance = cdist(X_new, X)
+    ratios = [distance[:, y == k].min(axis=1) / distance[:, y != k].min(axis=1) for k in range(4)]
+    np.testing.assert_allclose(evidence_of("nn-ratio", "scores", X, y, X_new).T, ratios)
+
+
+def standardised(classifier):
+    return make_pipeline(StandardScaler(), classifier)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(
+    ("name", "classifier"),
+    [
+        ("nbc", GaussianNB()),
+        ("knn:n_neighbors=7", standardised(KNeighborsClassifier(7))),
+        ("cart:max_features=1", DecisionTreeClassifier(max_features=1, random_state=3)),
+        ("forest:n_estimators=9", RandomForestClassifier(9, random_state=3)),
+        ("lda", LinearDiscriminantAnalysis()),
+        ("mlp:max_iter=20", standardised(MLPClassifier(max_iter=20, random_state=3))),
+        ("logistic", standardised(LogisticRegression())),
+    ],
+)
+def test_a_standard_model_is_scikit_learns(name, classifier):
+    X, y, X_new = overlapping_blobs()
+    expected = classifier.fit(X, y).predict_proba(X_new)
+    np.testing.assert_allclose(evidence_of(name, "proba", X, y, X_new, seed=3), expected)
+
+
+def test_svm_is_platt_scaling_of_an_rbf_machine():
+    X, y, X_new = overlapping_blobs()
+    expected = CalibratedClassifierCV(standardised(SVC()), ensemble=False).fit(X, y)
+    found = evidence_of("svm", "proba", X, y, X_new)
+    assert np.abs(found - expected.predict_proba(X_new)).mean() < 0.015
+
+
+def test_cautious_forest_counts_its_trees_votes():
+    X, y, X_new = overlapping_blobs()
+    forest = RandomForestClassifier(10, min_samples_leaf=5, random_state=0).fit(X, y)
+    subsets = all_subsets(4)
+    belief = np.zeros((len(X_new), len(subsets)))
+    for tree, drawn in zip(forest.estimators_, forest.estimators_samples_, strict=True):
+        leaves = tree.apply(X[drawn])
+        for row, leaf in enumerate(tree.apply(X_new)):
+            counts = np.bincount(y[drawn][leaves == leaf], minlength=4)
+            vote = counts + 2 >= counts.max()
+            belief[row] += subsets[:, vote].all(axis=1) / 10
+    size = subsets.sum(axis=1)
+    expected = first_best(subsets, belief * (1.6 / size - 0.6 / size**2))
+    fitted = bench.CautiousClassifier("cautious-forest:n_estimators=10", random_state=0).fit(X, y)
+    assert np.array_equal(fitted.predict_set(X_new), expected)
+
+
+@pytest.mark.parametrize("s", [1, 3])
+def test_ncc_keeps_the_classes_that_a_dense_search_finds_undominated(s):
+    rng = np.random.default_rng(0)
+    y = rng.integers(3, size=40)
+    X = np.where(rng.random((40, 3)) < 0.5, y[:, None], rng.integers(3, size=(40, 3)))
+    rows = np.array(list(np.ndindex(3, 3, 3)))
+    t, n = np.linspace(1e-9, s, 2000), np.bincount(y)
+    expected = np.ones((len(rows), 3), dtype=bool)
+    for number, row in enumerate(rows):
+        shared = [(X[y == label] == row).sum(axis=0) for label in range(3)]
+        for a, b in permutations(range(3), 2):
+            priors = ((n[b] + t) / (n[a] + s - t)) ** 2
+            likelihoods = (shared[a] / (shared[b] + t[:, None])).prod(axis=1)
+            expected[number, b] &= (priors * likelihoods).min() <= 1 + 1e-9
+    fitted = bench.CautiousClassifier(f"ncc:s={s}").fit(pd.DataFrame(X).astype(str), y)
+    assert np.array_equal(fitted.predict_set(pd.DataFrame(rows).astype(str)), expected)
+
+
+def test_a_neighbour_at_no_distance_leaves_a_twentieth_of_doubt():
+    X, y = np.array([[0.0], [1], [4], [9], [10], [13]]), np.array([0, 0, 1, 1, 0, 1])
+    m = evidence_of("eknn:k=1", "masses", X, y, X[[0, 2]])
+    assert m.focal.tolist() == [[True, False], [False, True], [True, True]]
+    assert m.mass == pytest.approx(np.array([[0.95, 0, 0.05], [0, 0.95, 0.05]]))
+
+
+def test_relabel_learns_the_sets_that_its_base_model_hesitates_over():
+    y = np.repeat([0, 1, 2, 0], [30, 30, 30, 6])
+    X = np.repeat([0.0, 0, 10, 10], [30, 30, 30, 6])[:, None]
+    # At 0, two classes are level. At 10, class 2 has 5/6 of the rows, which is 0.65 bits.
+    fitted = bench.CautiousClassifier("eclair", "cart").fit(X, y)
+    assert fitted.predict_proba([[0], [10]]) == pytest.approx(
+        np.array([[0.5, 0.5, 0], [0.5, 0, 0.5]])
     )

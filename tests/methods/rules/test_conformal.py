@@ -1,5 +1,8 @@
+import json
 import math
 from fractions import Fraction
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -102,3 +105,82 @@ def test_coverage_and_batch_independence(rule, k):
     assert np.array_equal(
         np.vstack([fitted.predict_set(part) for part in np.array_split(test[::-1], 7)]), sets[::-1]
     )
+
+
+def learnt(predictor):
+    predictor.save("rule.json")
+    return json.loads(Path("rule.json").read_text())["learned"]
+
+
+def more_likely(proba):
+    """For each (row, class): how many classes are more likely, and their total probability."""
+    is_above = proba[:, None, :] > proba[:, :, None]
+    return is_above.sum(axis=2), (is_above * proba[:, None, :]).sum(axis=2)
+
+
+def chance_within(threshold, low, high):
+    """The chance that a score, uniform from `low` to `high`, is within the threshold."""
+    return np.clip((threshold - low) / (high - low), 0, 1)
+
+
+def aps_range(proba):
+    total = more_likely(proba)[1]
+    return total, total + proba
+
+
+def saps_range(proba, weight):
+    count, top = more_likely(proba)[0], proba.max(axis=1, keepdims=True)
+    return np.where(count == 0, 0, top + (count - 1) * weight), top + count * weight
+
+
+@pytest.mark.parametrize("epsilon", [0.1, 0.5])
+@pytest.mark.parametrize(
+    ("rule", "score_range"),
+    [
+        ("aps:last_label=randomized", aps_range),
+        ("saps", partial(saps_range, weight=0.2)),
+        ("saps:weight=0.05", partial(saps_range, weight=0.05)),
+    ],
+)
+def test_a_randomised_score_is_uniform_over_its_range(rule, score_range, epsilon):
+    (proba, y), test = probabilities(5000, 6), probabilities(10_000, 6, 1)[0]
+    predictor = bench.calibrate(rule, proba, y, epsilon=epsilon)
+    threshold = learnt(predictor)
+    covered = chance_within(threshold, *score_range(proba))[np.arange(len(y)), y]
+    assert covered.mean() == pytest.approx(1 - epsilon, abs=0.015)
+    assert predictor.calibration["coverage"] == math.ceil(5001 * (1 - epsilon)) / 5000
+    chance, sets = chance_within(threshold, *score_range(test)), predictor.predict_set(test)
+    assert sets[chance == 1].all()
+    assert not sets[chance == 0].any()
+    for low in (0, 0.5):
+        band = (chance > low) & (chance < low + 0.5)
+        assert sets[band].mean() == pytest.approx(chance[band].mean(), abs=0.03)
+
+
+@pytest.mark.parametrize("epsilon", [0.1, 0.3])
+def test_raps_follows_its_definition_with_the_penalty_that_it_learnt(epsilon):
+    (proba, y), test = probabilities(4000, 12), probabilities(500, 12, 1)[0]
+    predictor = bench.calibrate("raps", proba, y, epsilon=epsilon)
+    found = learnt(predictor)
+
+    def penalty(rank):
+        return found["penalty"] * np.maximum(rank - found["free"], 0)
+
+    count, total = more_likely(proba)
+    low = total + penalty(count + 1)
+    covered = chance_within(found["threshold"], low, low + proba)[np.arange(len(y)), y]
+    assert covered.mean() == pytest.approx(1 - epsilon, abs=0.012)
+    count, total = more_likely(test)
+    score_of_the_class_before = total + penalty(count)
+    sets = predictor.predict_set(test)
+    assert np.array_equal(sets, score_of_the_class_before <= found["threshold"])
+    assert sets.sum(axis=1).mean() < 8
+
+
+def test_lac_on_a_real_models_outputs(reference):
+    outputs = np.load(reference / "outputs/densenet-bc-100-cifar-100.npz")
+    proba, y = outputs["predictions"].astype(float), outputs["ground_truth"]
+    proba /= proba.sum(axis=1, keepdims=True)
+    sets = bench.calibrate("lac:epsilon=0.1", proba[::2], y[::2]).predict_set(proba[1::2])
+    scores = bench.score(y[1::2], sets, metrics=["impr.acc", "size"])
+    assert scores == pytest.approx({"impr.acc": 0.9024, "size": 2.13})

@@ -1,3 +1,5 @@
+from itertools import permutations
+
 import numpy as np
 import pytest
 from samples import all_subsets, first_best, masses, probabilities, sets_of
@@ -124,3 +126,26 @@ def test_dominance_by_hand():
     )
     assert np.array_equal(bench.decide("weak-dominance", m), sets_of([[0], [0, 1], [0, 1, 2]], 3))
     assert np.array_equal(bench.decide("pignistic", m), sets_of([[0], [0], [0]], 3))
+
+
+@pytest.mark.parametrize(("k", "n_focal"), [(3, 7), (5, 12)])
+def test_dominance_and_pignistic_follow_their_definitions(k, n_focal):
+    m = masses(200, k, n_focal)
+    size = m.focal.sum(axis=1)
+    belief = np.column_stack([m.mass[:, m.focal[:, c] & (size == 1)].sum(axis=1) for c in range(k)])
+    plausibility = np.column_stack([m.mass[:, m.focal[:, c]].sum(axis=1) for c in range(k)])
+    shares = np.column_stack([(m.mass / size)[:, m.focal[:, c]].sum(axis=1) for c in range(k)])
+    strong, weak = np.ones((2, 200, k), dtype=bool)
+    for a, b in permutations(range(k), 2):
+        strong[:, b] &= belief[:, a] <= plausibility[:, b] + 1e-12
+        leads = np.array([belief[:, a] - belief[:, b], plausibility[:, a] - plausibility[:, b]])
+        weak[:, b] &= ~((leads > -1e-13).all(axis=0) & (leads > 1e-12).any(axis=0))
+    assert np.array_equal(bench.decide("strong-dominance", m), strong)
+    assert np.array_equal(bench.decide("weak-dominance", m), weak)
+    assert np.array_equal(bench.decide("pignistic", m), first_best(np.eye(k), shares))
+
+
+@pytest.mark.parametrize("rule", ["hurwicz", "owa"])
+def test_the_tolerance_is_what_a_right_pair_is_worth(rule):
+    m = bench.Masses([[1, 0], [0, 1]], [[0.69, 0.31], [0.71, 0.29]])
+    assert np.array_equal(bench.decide(rule, m, gamma=0.7), sets_of([[0, 1], [0]], 2))

@@ -59,3 +59,22 @@ def test_vacuous_beats_random_only_under_a_concave_utility():
     assert random["u50"] == random["u65"] == pytest.approx(0.25, abs=0.01)
     assert vacuous["u65"] > 0.36
     assert vacuous["z.variance"] == 0 < random["z.variance"]
+
+
+def test_random_draws_each_class_alike_and_follows_its_seed():
+    proba = probabilities(20_000, 4)[0]
+    first, second = (bench.decide("random", proba, seed=seed) for seed in (0, 1))
+    assert (first.sum(axis=1) == 1).all()
+    assert first.mean(axis=0) == pytest.approx(0.25, abs=0.01)
+    assert (first == second).all(axis=1).mean() == pytest.approx(0.25, abs=0.01)
+
+
+def test_top_k_and_reject_agree_with_sorting():
+    proba = probabilities(200, 5, kind="coarse")[0]
+    order = [sorted(range(5), key=lambda label: (-row[label], label)) for row in proba]
+    for k in (1, 3, 9):
+        expected = sets_of([labels[:k] for labels in order], 5)
+        assert np.array_equal(bench.decide("top-k", proba, k=k), expected)
+    is_sure = proba.max(axis=1, keepdims=True) >= 0.6
+    expected = np.where(is_sure, sets_of([labels[:1] for labels in order], 5), True)
+    assert np.array_equal(bench.decide("reject:t=0.6", proba), expected)

@@ -1,4 +1,8 @@
+from itertools import product
+
 import numpy as np
+import optuna
+import oracles
 import pytest
 from samples import masses, probabilities
 
@@ -139,3 +143,113 @@ def test_tuners_repeat_with_both_rules(tuner):
 def test_other_rules_are_refused_by_name(tuner):
     with pytest.raises(ValueError, match=r"grid.*optuna"):
         bench.calibrate(f"eclair+{tuner}", masses(30, 3, 4), [0] * 30)
+
+
+def chosen(method, evidence, y, **options):
+    (value,) = bench.calibrate(method, evidence, y, **options).params.values()
+    return value
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("tuner", "points", "pair"), [("grid", 15, 0.65), ("grid:points=7,metric=u80", 7, 0.8)]
+)
+def test_grid_takes_the_best_of_its_points(tuner, points, pair, seed):
+    proba, y = probabilities(200, 5, seed)
+    expected = oracles.best_beta(np.linspace(0, 3, points), proba, y, pair)
+    assert chosen(f"ndc+{tuner}", proba, y) == pytest.approx(expected)
+
+
+def test_grid_tries_whole_numbers_and_every_pair_of_two_parameters():
+    @bench.rule(tune={"k": (1, 4), "floor": (0.0, 0.4)})
+    def top_above(proba, *, k=1, floor=0.0):
+        return bench.decide("top-k", proba, k=k) & (proba >= floor)
+
+    proba, y = probabilities(300, 5)
+    pairs = product([1, 2, 3, 4], [0, 0.1, 0.2, 0.3, 0.4])
+    utility = {(k, floor): oracles.u65(y, top_above(proba, k=k, floor=floor)) for k, floor in pairs}
+    sets = bench.calibrate("top-above+grid:points=5", proba, y).predict_set(proba)
+    assert oracles.u65(y, sets) == pytest.approx(max(utility.values()))
+
+
+@pytest.mark.parametrize(("seed", "metric"), [(0, "u65"), (1, "u80")])
+def test_optuna_finds_what_a_study_of_our_own_finds(seed, metric):
+    proba, y = probabilities(400, 5)
+
+    def utility(beta):
+        return oracles.metrics(y, oracles.ndc(proba, beta))[metric]
+
+    study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=seed))
+    study.optimize(lambda trial: utility(trial.suggest_float("beta", 0, 3)), n_trials=20)
+    beta = chosen(f"ndc+optuna:trials=20,metric={metric}", proba, y, seed=seed)
+    assert utility(beta) == pytest.approx(study.best_value)
+    assert beta in [pytest.approx(trial.params["beta"]) for trial in study.trials]
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("metric", "pair"), [("u65", 0.65), ("u80", 0.8)])
+def test_threshold_takes_the_best_of_its_candidates(metric, pair, seed):
+    proba, y = probabilities(300, 6, seed)
+    candidates = oracles.threshold_betas(proba, 0.6)
+    predictor = bench.calibrate(f"ndc+threshold:p=0.6,size=best,metric={metric}", proba, y)
+    assert predictor.details["candidates"] == pytest.approx(candidates)
+    assert predictor.params["beta"] == pytest.approx(oracles.best_beta(candidates, proba, y, pair))
+
+
+@pytest.mark.parametrize("tuner", ["grid:", "optuna:trials=15,", "exact:", "threshold:size=best,"])
+def test_a_tie_goes_to_the_smaller_sets(tuner):
+    proba = probabilities(200, 5)[0]
+    always_covered = proba.argmax(axis=1)
+    predictor = bench.calibrate(f"ndc+{tuner}metric=impr.acc", proba, always_covered)
+    least_tried = {
+        "optuna:trials=15,": pytest.approx(0, abs=0.3),
+        "threshold:size=best,": pytest.approx(oracles.threshold_betas(proba, 0.99)[0]),
+    }
+    if tuner in least_tried:
+        assert predictor.params["beta"] == least_tried[tuner]
+    else:
+        assert predictor.calibration["size"] == 1
+
+
+def test_a_tie_goes_to_the_smaller_sets_even_if_they_come_last():
+    @bench.tuner
+    def largest_first(tuning):
+        return tuning.best([{"k": 3}, {"k": 1}, {"k": 2}], "impr.acc")
+
+    proba = probabilities(50, 4)[0]
+    assert chosen("top-k+largest-first", proba, proba.argmax(axis=1)) == 1
+
+
+@pytest.mark.parametrize("tuner", ["grid:", "optuna:trials=12,", "exact:"])
+def test_a_metric_of_which_less_is_better_is_minimised(tuner):
+    assert chosen(f"top-k+{tuner}metric=size", *probabilities(50, 6)) == 1
+
+
+def entry_betas(proba):
+    """The β above which each (row, class) is in ndc's set: β² = S_k / p − k."""
+    is_above = proba[:, None, :] > proba[:, :, None]
+    total = (is_above * proba[:, None, :]).sum(axis=2)
+    return np.sqrt(total / proba - is_above.sum(axis=2))
+
+
+def test_exact_takes_the_middle_of_the_best_step():
+    proba, y = probabilities(80, 4)
+    edges = np.unique(entry_betas(proba))
+    expected = oracles.best_beta((edges[:-1] + edges[1:]) / 2, proba, y)
+    assert chosen("ndc+exact", proba, y) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("n", "level", "rank"), [(99, 0.9, 90), (100, 0.9, 91), (50, 0.8, 41)])
+def test_coverage_goes_just_past_the_conformal_rank(n, level, rank):
+    proba, y = probabilities(n, 5)
+    truth_enters = np.sort(entry_betas(proba)[np.arange(n), y])
+    predictor = bench.calibrate(f"ndc+coverage:level={level}", proba, y)
+    assert predictor.params["beta"] == pytest.approx(truth_enters[rank - 1])
+    assert predictor.calibration["coverage"] == rank / n
+
+
+def test_size_lets_in_as_many_classes_as_its_budget_allows():
+    proba, y = probabilities(200, 5)
+    entries = np.sort(entry_betas(proba), axis=None)
+    assert entries[299] < chosen("ndc+size:mean=1.5", proba, y) < entries[300]
+    assert entries[239] < chosen("ndc+size", proba, y) < entries[240]
