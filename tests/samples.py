@@ -1,10 +1,12 @@
 """Seeded inputs, and brute-force answers to compare with."""
 
+import re
 from itertools import combinations
 from pathlib import Path
 from textwrap import dedent
 
 import numpy as np
+from matplotlib.image import imread
 
 import bench
 
@@ -69,3 +71,14 @@ def plugin(name, text):
 
 def contents(folder):
     return {path.name: path.read_bytes() for path in Path(folder).iterdir() if path.is_file()}
+
+
+def computed(text):
+    """How many tasks the last run in this output computed."""
+    return int(re.findall(r"(\d+) tasks computed", text)[-1])
+
+
+def is_a_picture(path):
+    """Whether the file opens as an image that is neither tiny nor blank."""
+    pixels = imread(path)
+    return min(pixels.shape[:2]) > 200 and (pixels[..., :3] < 0.5).mean() > 0.002

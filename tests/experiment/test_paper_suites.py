@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from samples import ROOT, write
+from samples import ROOT, computed, contents, is_a_picture, write
 
 from bench.builtin.datasets import fashion_mnist
 
@@ -19,22 +19,18 @@ SLICE = re.sub(
 )
 
 
-def computed(text):
-    return int(re.findall(r"(\d+) tasks computed", text)[-1])
-
-
 def test_simulated_from_the_command_line_twice(shell):
     first = shell("run", "--suite", "simulated")
-    files = {path.name: path.read_bytes() for path in Path("results/simulated").iterdir()}
+    files = contents("results/simulated")
     second = shell("run", "--suite", "simulated")
-    assert (first.returncode, computed(second.stderr), second.stdout) == (0, 0, first.stdout), (
-        first.stderr
-    )
-    assert files == {path.name: path.read_bytes() for path in Path("results/simulated").iterdir()}
-    assert {f"fig{n}.{kind}" for n in (1, 2, 3, 4) for kind in ("png", "pdf")} | {
-        "table1.tex",
-        "table2.md",
-    } <= files.keys()
+    assert first.returncode == 0, first.stderr
+    assert (computed(second.stderr), second.stdout) == (0, first.stdout)
+    assert contents("results/simulated") == files
+    for number in (1, 2, 3, 4):
+        assert is_a_picture(f"results/simulated/fig{number}.png")
+        assert files[f"fig{number}.pdf"].startswith(b"%PDF")
+    assert b"x4 & 0.5000 & 0.4000 & 0.1000 & 0.5000 & 2.6458" in files["table1.tex"]
+    assert b"| m2 | 0.7000 | 0.2000 | 0.1000 | 1.3290 |" in files["table2.md"]
     assert max(map(len, first.stdout.splitlines())) <= 80
     assert "\x1b" not in first.stdout + first.stderr
     rows = pd.read_csv("results/simulated/results.csv").set_index("method")
@@ -50,13 +46,12 @@ def test_fashion_on_a_slice_of_the_real_images(cli):
     assert result.returncode == 0, result.stderr
     table3, table4 = (pd.read_csv(f"results/slice/table{n}.csv") for n in (3, 4))
     assert table3["paper u65"].tolist() == [0.9241, 0.9245, 0.9249, 0.9245, 0.9244, 0.9244]
-    assert (table3["u65"] > 0.65).all() and (table3["oracle u65"] >= table3["u65"] - 1e-12)[
-        :5
-    ].all()
-    assert len(table4) == 6 and (table4["impr.acc"] > 0.9).all()
-    assert all(
-        Path(f"results/slice/{name}.png").exists() for name in ("fig8", "figs10-17", "gallery")
-    )
+    assert table3["u65"].min() > 0.65
+    assert (table3["oracle u65"] - table3["u65"]).min() > -1e-12
+    assert len(table4) == 6
+    assert table4["impr.acc"].min() > 0.9
+    for name in ("fig8", "figs10-17", "gallery"):
+        assert is_a_picture(f"results/slice/{name}.png")
 
 
 @needs_images

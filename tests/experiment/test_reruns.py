@@ -1,16 +1,11 @@
-import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-from samples import ROOT, plugin, write
+from samples import ROOT, computed, plugin, write
 
 import bench
-
-
-def computed(text):
-    return int(re.findall(r"(\d+) tasks computed", text)[-1])
 
 
 def test_what_reruns_after_each_kind_of_edit(capfd):

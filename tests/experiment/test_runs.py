@@ -3,26 +3,22 @@ import pandas as pd
 
 import bench
 from bench.builtin.datasets import simulated
-from bench.suite import read_suite
 
 
 def test_test_labels_change_no_parameter_and_no_set():
     data = simulated.simulated(0, train=150)
-    runs = [
-        bench.run(
-            data=bench.Data(data.X, data.y, data.X_test, y),
-            methods=read_suite("simulated").methods,
-            models=["nbc"],
-            calibration=0.3,
-            force=True,
-            jobs=0,
-        )
-        for y in (data.y_test, np.roll(data.y_test, 50))
-    ]
-    assert runs[0].table["params"].tolist() == runs[1].table["params"].tolist()
-    assert (runs[0].table["u65"] > 0.8).all() and (runs[1].table["u65"] < 0.3).all()
-    for model, method in runs[0].table[["model", "method"]].values:
-        assert np.array_equal(runs[0].sets(model, method), runs[1].sets(model, method))
+
+    def run_with(y_test):
+        relabelled = bench.Data(data.X, data.y, data.X_test, y_test)
+        return bench.run("simulated", data=relabelled, calibration=0.3, force=True, jobs=0)
+
+    right, wrong = run_with(data.y_test), run_with(np.roll(data.y_test, 50))
+    assert len(right.table) == 13
+    assert right.table["params"].tolist() == wrong.table["params"].tolist()
+    assert right.table["u65"].min() > 0.8
+    assert wrong.table["u65"].max() < 0.3
+    for model, method in right.table[["model", "method"]].values:
+        assert np.array_equal(right.sets(model, method), wrong.sets(model, method))
 
 
 def test_a_method_that_cannot_apply_does_not_fail_the_run(cli, no_figures):

@@ -28,7 +28,5 @@ def test_the_tabular_suites_hold_every_family():
 
 
 def test_a_suite_of_format_1_runs():
-    assert (
-        bench.run(ROOT / "tests/fixtures/suite-v1.toml", jobs=0).table["status"].tolist()
-        == ["ok"] * 8
-    )
+    results = bench.run(ROOT / "tests/fixtures/suite-v1.toml", jobs=0)
+    assert results.table["status"].tolist() == ["ok"] * 8

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from runs import scored_by_hand
 from sklearn.datasets import make_blobs
 
 import bench
@@ -44,6 +45,14 @@ def test_every_method_handles_awkward_data(case):
         for model in ("knn", "cart", "lda", "svm", "mlp:max_iter=20", "logistic", "eknn")
     ]
     methods += ["ncc", "credal-tree", "cautious-forest", "nn-ratio/conformal"]
-    rows = bench.run(data=awkward(case), models=["nbc"], methods=methods, jobs=0).table
+    results = bench.run(data=awkward(case), models=["nbc"], methods=methods, jobs=0)
+    rows = results.table
     assert rows.loc[rows["status"] != "ok", ["model", "method", "reason"]].values.tolist() == []
-    assert rows["u65"].between(0, 1).all()
+    assert rows["u65"].tolist() == pytest.approx(scored_by_hand(results)["u65"].tolist())
+    vacuous = rows.loc[rows["method"] == "vacuous", "u65"].item()
+    if case == "all constant":  # nothing can be learnt, so nothing beats all four balanced classes
+        assert rows["u65"].between(0.2, vacuous + 1e-9).all()
+    else:
+        # Two classes make a top two vacuous, as few rows of a class do its conditional set.
+        may_be_vacuous = rows["method"].str.fullmatch("random|vacuous|top-k|class-conditional.*")
+        assert rows.loc[~may_be_vacuous, "u65"].min() > vacuous + 0.09

@@ -1,11 +1,12 @@
 """What the tables and figures of every run show."""
 
+import base64
 import re
 
 import numpy as np
 import oracles
 import pytest
-from runs import RIGHT_ANSWERS, publish, run_with_right_answers, scored_by_hand, texts
+from runs import RIGHT_ANSWERS, publish, run_staged, run_with_right_answers, scored_by_hand, texts
 from samples import probabilities
 
 import bench
@@ -215,3 +216,23 @@ def test_nemenyis_difference_is_the_tabulated_one(diagram):
     expected = 2.728 * np.sqrt(5 * 6 / (6 * 10))  # q is 2.728 for five methods at 5%
     assert np.ptp(line.get_xydata()[:, 0]) == pytest.approx(expected, abs=1e-3)
     assert texts(diagram.axes[0].texts) == ["Nemenyi's critical difference: 1.93"]
+
+
+def test_of_many_classes_the_thirty_that_matter_are_shown():
+    y = np.arange(32).repeat(2)
+    proba = np.eye(32)[y]
+    proba[4:] = 0.5 * proba[4:] + 0.5 * np.roll(proba[4:], 2, axis=0)  # all but two hesitate
+    missed = np.concatenate([y[:4], np.roll(y[4:], 10)])
+    data = bench.Data(np.eye(32) + 1, np.arange(32), proba, missed)
+    results = run_staged(data=data, methods=["leading/ndc"], calibration=0)
+    for report in (figures.class_coverage, figures.together):
+        (exhibit,) = report(results)
+        assert heatmap(exhibit.content)[2] == [str(label) for label in range(2, 32)]
+
+
+def test_the_page_shows_each_figure_under_its_own_name(study):
+    page = (study.folder / "report.html").read_text()
+    shown = re.findall(r'id="([^"]+)">[^\n]*\n?[^\n]*base64,([^"]*)"', page)
+    images = {path.stem: path.read_bytes() for path in study.folder.glob("*.png")}
+    assert len(images) == 7
+    assert {name: base64.b64decode(text) for name, text in shown} == images

@@ -283,3 +283,36 @@ def test_a_method_that_misses_a_run_is_not_ranked_however_well_it_scores():
     assert board["rank"].isna().tolist() == [False, True]
     assert board["runs"].tolist() == [3, 2]
     assert board["reason"][1].startswith("1 of 3 runs are missing")
+
+
+def test_a_difference_that_never_varies_counts_as_its_signs():
+    X = probabilities(100, 2)[0]
+    results = run_staged(
+        data=(X, X.argmax(axis=1)), methods=["leading/argmax", "leading/vacuous"], seeds=4
+    )
+    comparison = results.compare()
+    assert comparison.table["u65"].tolist() == pytest.approx([1, 0.65])
+    assert comparison.p_values.iloc[0, 1] == stats.binomtest(4, 4).pvalue
+
+
+def test_more_pairs_need_more_datasets():
+    comparison = run_with_right_answers([[80 + n, 60, 40] for n in range(6)]).compare()
+    assert comparison.p_values.iloc[0, 1] == pytest.approx(3 * 2 / 2**6)
+    assert "too few datasets" in comparison.finding
+
+
+def test_mean_ranks_are_of_the_means_over_seeds():
+    right = np.array([90, 40, 70, 70])  # the first method's two seeds, then the second's
+    data = [answered(np.arange(100)[:, None] < right, name=name) for name in "ab"]
+    methods = ["column:per_seed=1/argmax", "column:at=2,per_seed=1/argmax"]
+    board = run_staged(data=data, methods=methods, seeds=2, calibration=0).leaderboard()
+    assert board["u65"].tolist() == pytest.approx([0.7, 0.65])
+    assert board["mean.rank"].tolist() == [1, 2]
+
+
+def test_few_test_rows_get_students_width():
+    is_right = np.column_stack([np.arange(10) < 7, np.arange(10) > 3])
+    methods = ["column:at=0/argmax", "column:at=1/argmax"]
+    results = run_staged(data=answered(is_right), methods=methods, calibration=0)
+    row = results.leaderboard(against=methods[1]).iloc[0]
+    assert_is_near_the_t_interval(row[VS_AGAINST[1:]], is_right @ [1, -1])

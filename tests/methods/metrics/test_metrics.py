@@ -51,10 +51,13 @@ def test_any_utility_is_the_quadratic_through_its_three_points(pair):
 
 def test_hesitant_accuracy_is_the_top_class_on_rows_with_several():
     proba, y = probabilities(300, 4)
-    data = bench.Data(*probabilities(20, 4, seed=1), proba, y)
-    row = run_staged(data=data, methods=["leading/ndc"]).table.iloc[0]
-    hesitates = oracles.ndc(proba, 1).sum(axis=1) > 1
-    assert row["hesitant.acc"] == pytest.approx((proba.argmax(axis=1) == y)[hesitates].mean())
+    data = bench.Data(*probabilities(300, 4, seed=1), proba, y)
+    results = run_staged(data=data, methods=["leading/lac:epsilon=0.5", "leading/ndc"])
+    is_right = proba.argmax(axis=1) == y
+    for method, found in results.table[["method", "hesitant.acc"]].values:
+        hesitates = results.sets("leading", method).sum(axis=1) > 1
+        assert found == pytest.approx(oracles.mean_of(is_right[hesitates]), nan_ok=True)
+    assert results.table["empty"][0] > 0
 
 
 def test_each_metric_ranks_in_its_own_direction():

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from samples import all_subsets, first_best, sets_of
-from scipy.optimize import approx_fprime
+from scipy.optimize import approx_fprime, minimize
 from scipy.spatial.distance import cdist
+from scipy.stats import entropy
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import make_blobs
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -232,13 +233,6 @@ def test_ncc_keeps_the_classes_that_a_dense_search_finds_undominated(s):
     assert np.array_equal(fitted.predict_set(pd.DataFrame(rows).astype(str)), expected)
 
 
-def test_a_neighbour_at_no_distance_leaves_a_twentieth_of_doubt():
-    X, y = np.array([[0.0], [1], [4], [9], [10], [13]]), np.array([0, 0, 1, 1, 0, 1])
-    m = evidence_of("eknn:k=1", "masses", X, y, X[[0, 2]])
-    assert m.focal.tolist() == [[True, False], [False, True], [True, True]]
-    assert m.mass == pytest.approx(np.array([[0.95, 0, 0.05], [0, 0.95, 0.05]]))
-
-
 def test_relabel_learns_the_sets_that_its_base_model_hesitates_over():
     y = np.repeat([0, 1, 2, 0], [30, 30, 30, 6])
     X = np.repeat([0.0, 0, 10, 10], [30, 30, 30, 6])[:, None]
@@ -247,3 +241,101 @@ def test_relabel_learns_the_sets_that_its_base_model_hesitates_over():
     assert fitted.predict_proba([[0], [10]]) == pytest.approx(
         np.array([[0.5, 0.5, 0], [0.5, 0, 0.5]])
     )
+
+
+def test_relabel_is_sure_below_three_tenths_of_the_greatest_entropy():
+    y = np.repeat([0, 1, 2, 0], [30, 30, 65, 5])
+    X = np.repeat([0.0, 5, 10, 10], [30, 30, 65, 5])[:, None]
+    # At 10 the entropy is 0.37 bits, below 0.475. The five rows that are missed get all classes.
+    m = evidence_of("relabel:base=cart", "masses", X, y, [[10]])
+    assert m.belief()[0] == pytest.approx([0, 0, 65 / 70])
+    assert m.plausibility()[0] == pytest.approx([5 / 70, 5 / 70, 1])
+
+
+def test_relabel_judges_each_row_by_a_model_that_has_not_seen_it():
+    rng = np.random.default_rng(0)
+    X, coin = rng.random((400, 1)), rng.integers(2, size=400)
+    m = evidence_of("relabel:base=cart", "masses", X, coin, X)
+    assert m.plausibility().all(axis=1).mean() == pytest.approx(0.5, abs=0.08)
+
+
+def bits(y):
+    return entropy(np.bincount(y), base=2)
+
+
+def fayyad_irani(x, y):
+    """The MDL cuts, by recursion."""
+    values = np.unique(x)
+    cuts = (values[1:] + values[:-1]) / 2
+    if not len(cuts):
+        return []
+    left_after = [sum(side.mean() * bits(y[side]) for side in (x < cut, x > cut)) for cut in cuts]
+    cut = cuts[np.argmin(np.round(left_after, 12))]
+    parts = y, y[x < cut], y[x > cut]
+    whole, left, right = (len(set(part)) * bits(part) for part in parts)
+    cost = np.log2(len(y) - 1) + np.log2(3 ** len(set(y)) - 2) - whole + left + right
+    if bits(y) - min(left_after) <= cost / len(y):
+        return []
+    return [*fayyad_irani(x[x < cut], y[x < cut]), cut, *fayyad_irani(x[x > cut], y[x > cut])]
+
+
+def test_mdl_agrees_with_a_recursion():
+    rng = np.random.default_rng(0)
+    for spread in np.linspace(0.3, 1.5, 10):
+        y = rng.integers(3, size=90)
+        x = (2 * rng.normal(y, spread)).round()
+        assert mdl_cuts(x, y, 3).tolist() == fayyad_irani(x, y)
+
+
+def poured_entropy(y):
+    """The entropy once s = 1 is poured, a sixth at a time, onto the smallest of three counts."""
+    counts = np.bincount(y, minlength=3).astype(float)
+    for _ in range(6):
+        counts[counts.argmin()] += 1 / 6
+    return entropy(counts)
+
+
+def credal_leaf(X, y, row):
+    """The set of the leaf that a row reaches, growing only its own branch."""
+    left_after = [
+        sum(np.mean(column == value) * poured_entropy(y[column == value]) for value in set(column))
+        for column in X.T
+    ]
+    if min(left_after) >= poured_entropy(y) - 1e-9:
+        counts = np.bincount(y, minlength=3)
+        return counts + 1 >= counts.max()
+    feature = np.argmin(np.round(left_after, 9))
+    branch = X[:, feature] == row[feature]
+    return credal_leaf(X[branch], y[branch], row) if branch.any() else np.ones(3, dtype=bool)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_credal_tree_agrees_with_a_recursion(seed):
+    rng = np.random.default_rng(seed)
+    y = rng.choice(3, 80, p=[0.6, 0.3, 0.1])
+    X = np.where(rng.random((80, 3)) < 0.4, y[:, None], rng.integers(3, size=(80, 3)))
+    rows = np.array(list(np.ndindex(3, 3, 3)))
+    fitted = bench.CautiousClassifier("credal-tree").fit(pd.DataFrame(X).astype(str), y)
+    expected = [credal_leaf(X, y, row) for row in rows]
+    assert np.array_equal(fitted.predict_set(pd.DataFrame(rows).astype(str)), expected)
+
+
+def test_eknn_minimises_the_leave_one_out_error():
+    X, y = make_blobs(100, centers=[[0, 0], [1.5, 0]], random_state=0)
+    X, y, X_new = X[:80], y[:80], X[80:]
+
+    def dempster(gamma, distance):
+        nearest = distance.argsort(axis=1)[:, :5]
+        labels, squared = y[nearest], np.take_along_axis(distance, nearest, axis=1) ** 2
+        doubt = 1 - 0.95 * np.exp(-(gamma[labels] ** 2) * squared)
+        first, second = (np.where(labels == q, doubt, 1).prod(axis=1) for q in (0, 1))
+        mass = np.column_stack([(1 - first) * second, (1 - second) * first, first * second])
+        return mass / mass.sum(axis=1, keepdims=True)
+
+    def error(gamma):
+        mass = dempster(gamma, cdist(X, X) + np.diag(np.full(80, np.inf)))
+        return np.mean((mass[:, 1] + mass[:, 2] / 2 - y) ** 2)
+
+    gamma = minimize(error, [0.75, 0.75], method="Nelder-Mead", tol=1e-7).x
+    found = evidence_of("eknn", "masses", X, y, X_new).mass
+    assert found == pytest.approx(dempster(gamma, cdist(X_new, X)), abs=0.01)

@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 from crepes import ConformalClassifier
 from mapie.classification import SplitConformalClassifier
-from samples import probabilities
+from samples import draw_labels, probabilities
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.datasets import load_digits
 from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
 import bench
-from bench.builtin.methods.rules._mapie import Stored
 
 RULES = [
     "lac",
@@ -49,6 +49,20 @@ def test_too_few_rows_give_full_sets_or_a_reason():
         assert bench.calibrate("lac", proba, y).predict_set(proba).all()
     with pytest.raises(bench.NotApplicable, match="needs 100 calibration rows"):
         bench.calibrate("raps", proba, y)
+
+
+class Stored(ClassifierMixin, BaseEstimator):
+    """For MAPIE: a classifier whose features are its probabilities."""
+
+    def fit(self, proba):
+        self.classes_ = np.arange(proba.shape[1])
+        return self
+
+    def predict_proba(self, proba):
+        return proba
+
+    def predict(self, proba):
+        return proba.argmax(axis=1)
 
 
 @pytest.mark.parametrize(
@@ -157,9 +171,19 @@ def test_a_randomised_score_is_uniform_over_its_range(rule, score_range, epsilon
         assert sets[band].mean() == pytest.approx(chance[band].mean(), abs=0.03)
 
 
-@pytest.mark.parametrize("epsilon", [0.1, 0.3])
-def test_raps_follows_its_definition_with_the_penalty_that_it_learnt(epsilon):
-    (proba, y), test = probabilities(4000, 12), probabilities(500, 12, 1)[0]
+def peaked_or_flat(n, k, seed=0):
+    """A deep class of a flat row has a low APS score, so here a penalty moves the threshold."""
+    rng = np.random.default_rng(seed)
+    is_flat = rng.random((n, 1)) < 0.3
+    proba = np.where(is_flat, rng.dirichlet(np.full(k, 30), n), rng.dirichlet(np.full(k, 0.05), n))
+    proba = 0.999 * proba + 0.001 * rng.dirichlet(np.ones(k), n)
+    return proba, draw_labels(proba, rng)
+
+
+@pytest.mark.parametrize("rows", [probabilities, peaked_or_flat])
+@pytest.mark.parametrize("epsilon", [0.1, 0.2])
+def test_raps_follows_its_definition_with_the_penalty_that_it_learnt(epsilon, rows):
+    (proba, y), test = rows(4000, 12), rows(500, 12, 1)[0]
     predictor = bench.calibrate("raps", proba, y, epsilon=epsilon)
     found = learnt(predictor)
 
@@ -174,7 +198,8 @@ def test_raps_follows_its_definition_with_the_penalty_that_it_learnt(epsilon):
     score_of_the_class_before = total + penalty(count)
     sets = predictor.predict_set(test)
     assert np.array_equal(sets, score_of_the_class_before <= found["threshold"])
-    assert sets.sum(axis=1).mean() < 8
+    top_k = bench.calibrate("top-k-conformal", proba, y, epsilon=epsilon).calibration["size"]
+    assert sets.sum(axis=1).mean() <= top_k + 1 < 12
 
 
 def test_lac_on_a_real_models_outputs(reference):
@@ -184,3 +209,11 @@ def test_lac_on_a_real_models_outputs(reference):
     sets = bench.calibrate("lac:epsilon=0.1", proba[::2], y[::2]).predict_set(proba[1::2])
     scores = bench.score(y[1::2], sets, metrics=["impr.acc", "size"])
     assert scores == pytest.approx({"impr.acc": 0.9024, "size": 2.13})
+
+
+def test_a_class_with_too_few_rows_is_in_every_set():
+    proba, y = probabilities(300, 3)
+    kept = (y != 2) | (np.cumsum(y == 2) <= 8)
+    with pytest.warns(UserWarning, match="fewer than 9 calibration rows"):
+        predictor = bench.calibrate("class-conditional:epsilon=0.1", proba[kept], y[kept])
+    assert predictor.predict_set([[1, 0, 0]]).tolist() == [[True, False, True]]

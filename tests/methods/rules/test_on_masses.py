@@ -27,6 +27,8 @@ BETAS = [0, 0.3, 0.5, 1, 2, 3, 40]
 def test_example_3_2():
     roots = bench.breakpoints("eclair", TABLE_2)[:, 0]
     assert roots == pytest.approx([0, 1.328981, 0.726087, 0, 0.389086, 1.154701], abs=1e-6)
+    mirrored = bench.Masses([[0, 1], [1, 0], [1, 1]], TABLE_2.mass)
+    assert bench.breakpoints("eclair", mirrored)[:, 0] == pytest.approx(roots)
     for row, root in enumerate(roots):
         assert bench.decide("eclair", TABLE_2, beta=root + 1e-4)[row].all()
         assert bench.decide("eclair", TABLE_2, beta=root)[row].tolist() == [True, False]

@@ -146,8 +146,8 @@ def test_other_rules_are_refused_by_name(tuner):
 
 
 def chosen(method, evidence, y, **options):
-    (value,) = bench.calibrate(method, evidence, y, **options).params.values()
-    return value
+    params = bench.calibrate(method, evidence, y, **options).params
+    return params["k" if method.startswith("top-k") else "beta"]
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -253,3 +253,17 @@ def test_size_lets_in_as_many_classes_as_its_budget_allows():
     entries = np.sort(entry_betas(proba), axis=None)
     assert entries[299] < chosen("ndc+size:mean=1.5", proba, y) < entries[300]
     assert entries[239] < chosen("ndc+size", proba, y) < entries[240]
+
+
+def test_a_row_at_the_threshold_is_not_strange():
+    proba = [[0.75, 0.25], [0.4, 0.6]]
+    assert chosen("ndc+threshold:p=0.75", proba, [0, 1]) == pytest.approx(np.sqrt(0.2 / 0.4))
+
+
+def test_masses_are_strange_by_their_singletons_alone():
+    m = bench.Masses([[1, 0], [0, 1], [1, 1]], [[0.9, 0, 0.1], [0.7, 0, 0.3], [0.2, 0.3, 0.5]])
+    weight = chosen("eclair+threshold:p=0.8", m, [0, 0, 1]) ** 2
+    m12, m1 = 0.4, 0.4  # the mean of the last two rows, and two thirds of what is left
+    one_class = m1 + m12 * (1 + weight) / (1 + 2 * weight)
+    both_classes = (1 - m12) * (1 + weight) / (2 + weight) + m12
+    assert one_class == pytest.approx(both_classes)
