@@ -23,8 +23,10 @@ data:
 fashion: install data
 	$(BIN)/python -m bench run --suite fashion
 
+# The install compiles nothing, so the tests may write bytecode. Without it, each process that they
+# start would compile pandas and scikit-learn again.
 test: install data
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n auto
+	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -n auto
 
 lint: install
 	$(BIN)/ruff check .

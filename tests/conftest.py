@@ -1,13 +1,27 @@
+import gc
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from samples import WITHOUT_FIGURES
+from without_figures import forget_figures
 
 from bench.cli import main
 from bench.plugins import registry
 
+SLOWEST_FILES = ["test_faults.py", "test_paper_suites.py", "test_architecture.py"]
 REFERENCE = Path(__file__).parents[2] / "shared" / "reference"
+
+
+def pytest_configure():
+    """With torch and pandas loaded, the collector's default pace costs a part of every test."""
+    gc.set_threshold(50_000)
+
+
+def pytest_collection_modifyitems(items):
+    """The slow files go first, so that no core is left waiting for one at the end."""
+    items.sort(key=lambda item: item.path.name not in SLOWEST_FILES)
 
 
 @pytest.fixture(autouse=True)
@@ -29,16 +43,7 @@ def reference():
 
 @pytest.fixture
 def no_figures():
-    """Drawing takes most of a small run's time."""
-    for name in (
-        "scores",
-        "coverage-size",
-        "class-coverage",
-        "together",
-        "critical-difference",
-        "intervals",
-    ):
-        del registry._plugins["report", name]
+    forget_figures()
 
 
 @pytest.fixture
@@ -57,8 +62,9 @@ def cli(capfd):
 def shell():
     """The command line, in a process of its own."""
 
-    def run(*words, **options):
-        command = [sys.executable, "-m", "bench", *map(str, words)]
+    def run(*words, figures=False, **options):
+        program = [sys.executable, "-m", "bench"] if figures else WITHOUT_FIGURES
+        command = [*program, *map(str, words)]
         return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
 
     return run

@@ -1,5 +1,6 @@
 """Runs whose answers are known, and ways to read what a run has written and drawn."""
 
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -82,10 +83,9 @@ class Published:
         return values[:, 1:], values[:, 0].astype(int)
 
 
-def publish(folder, run=run_staged, **options):
-    """Run with every report. Rendering is slow, so an image file holds only its figure's number."""
-    from matplotlib.figure import Figure
-
+@contextmanager
+def figures_kept():
+    """Gives the saved figures. Rendering is slow, so a file holds only a figure's number."""
     figures = []
 
     def keep(figure, stream, **_):
@@ -93,8 +93,13 @@ def publish(folder, run=run_staged, **options):
         figures.append(figure)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Figure, "savefig", keep)
-        results = run(out=folder / "out", cache=folder / "cache", **options)
+        patch.setattr("matplotlib.figure.Figure.savefig", keep)
+        yield figures
+
+
+def publish(folder, **options):
+    with figures_kept() as figures:
+        results = run_staged(out=folder / "out", cache=folder / "cache", **options)
     assert results.manifest["failures"] == {}
     assert set(results.table["status"]) == {"ok"}
     return Published(results, folder / "out", figures)

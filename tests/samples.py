@@ -1,6 +1,7 @@
 """Seeded inputs, and brute-force answers to compare with."""
 
 import re
+import sys
 from itertools import combinations
 from pathlib import Path
 from textwrap import dedent
@@ -11,6 +12,7 @@ from matplotlib.image import imread
 import bench
 
 ROOT = Path(__file__).parents[1]
+WITHOUT_FIGURES = (sys.executable, str(ROOT / "tests/without_figures.py"))
 SMALL = ("run", "--data=iris", "--models=nbc", "--out=out", "--jobs=0", "--methods", "argmax")
 
 

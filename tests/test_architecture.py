@@ -5,7 +5,7 @@ import zipfile
 from graphlib import TopologicalSorter
 from pathlib import Path
 
-from samples import ROOT
+from samples import ROOT, is_a_picture
 
 import bench
 
@@ -78,9 +78,16 @@ def test_the_wheel_adds_only_bench_and_runs_outside_the_checkout():
             name.partition("/")[0] for name in wheel.namelist() if ".dist-info" not in name
         } == {"bench"}
         wheel.extractall()
-    code = (
-        "import bench, os; assert bench.__file__.startswith(os.getcwd()); "
-        "bench.run('simulated', methods=['ndc'], out='out')"
-    )
+    for folder in FOLDERS:
+        files = [path for path in (ROOT / folder).rglob("*.*") if path.suffix != ".pyc"]
+        assert all(Path("bench/builtin", path.relative_to(ROOT)).is_file() for path in files)
+    code = """if True:
+        import bench, os
+        assert bench.__file__.startswith(os.getcwd())
+        bench.run("simulated", data="iris", methods=["argmax"], out="out")
+    """
     subprocess.run([sys.executable, "-c", code], check=True)
-    assert Path("out/report.html").exists() and Path("out/fig4.png").exists()
+    results = bench.Results.load("out")
+    assert results.manifest["failures"] == {}
+    assert results.compare().finding in Path("out/report.html").read_text()
+    assert is_a_picture("out/scores.png")

@@ -1,37 +1,47 @@
-import os
 import re
-import subprocess
-import sys
+import runpy
+import shlex
 import tomllib
-from pathlib import Path
 
 import pytest
-from samples import ROOT
+from runs import figures_kept
+from samples import ROOT, write
+
+PAGES = ["docs/add-a-method.md", "docs/own-data.md", "README.md", "docs/reference.md"]
+SET_UP = re.compile(r"^(make|pip) ", re.MULTILINE)
 
 
-@pytest.mark.parametrize(
-    "page", ["README.md", "docs/add-a-method.md", "docs/own-data.md", "docs/reference.md"]
-)
-def test_the_examples_run(page):
-    """A Python block that opens with a file's name is that file. make and pip are left out."""
-    blocks = re.findall(
-        r"^```(python|sh)\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE
-    )
-    environment = os.environ | {
-        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    }
+def commands_in(block):
+    """The words after `python -m bench`, for each command of a shell block."""
+    for line in block.replace("\\\n", " ").splitlines():
+        words = shlex.split(line, comments=True)
+        assert words[:3] == ["python", "-m", "bench"]
+        yield words[3:]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("page", PAGES)
+def test_the_examples_run(page, cli, capfd):
+    """A Python block that opens with a file's name is that file. make and pip are left out.
+
+    Commands run in this process, and their figures are drawn but not rendered, as starting
+    processes and rendering would take nine tenths of the time.
+    """
+    text = (ROOT / page).read_text()
+    blocks = re.findall(r"^```(python|sh)\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
     assert blocks
     for language, code in blocks:
         if name := re.match(r"# (\w+\.py)\n", code):
-            Path(name[1]).write_text(code)
-        elif not re.search(r"^(make|pip) ", code, re.MULTILINE):
-            command = (
-                [sys.executable, "-c", code] if language == "python" else ["bash", "-ec", code]
-            )
-            result = subprocess.run(command, capture_output=True, text=True, env=environment)
-            assert result.returncode == 0 and "failed" not in result.stderr, (
-                f"{code}\n{result.stderr}"
-            )
+            write(name[1], code)
+        elif language == "python":
+            runpy.run_path(str(write("example.py", code)), run_name="__main__")
+            assert "failed" not in capfd.readouterr().err, code
+        elif not SET_UP.search(code):
+            for words in commands_in(code):
+                with figures_kept():
+                    result = cli(*words, *(["--jobs=0"] if words[0] == "run" else []))
+                assert result.returncode == 0, f"{words}\n{result.stderr}"
+                assert "failed" not in result.stderr, words
 
 
 def test_links_lead_somewhere():

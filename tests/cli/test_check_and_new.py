@@ -1,12 +1,16 @@
 import shlex
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from samples import plugin, write
 
+import bench
 from bench import checks
 from bench.plugins import registry
 
+KINDS = ["rule", "tuner", "model", "dataset", "metric", "report"]
+SMALL_SUITE = 'datasets = ["iris"]\nmodels = ["nbc"]\nmethods = ["ndc"]'
 BUILT_IN = [
     p
     for kind in ("rule", "tuner", "model", "metric")
@@ -23,23 +27,35 @@ def test_built_ins_keep_the_contract(built_in):
     assert [line for line in checks.check(built_in) if line[1] != "ok"] == []
 
 
-@pytest.mark.parametrize("kind", registry.KINDS)
-def test_a_new_plugin_passes_its_check_and_runs_in_a_worker(cli, no_figures, kind):
-    check, run = [
-        shlex.split(line)[3:]
-        for line in cli("new", "my-idea", "--kind", kind).stdout.splitlines()[-2:]
-    ]
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_new_plugin_passes_its_check_and_runs(cli, no_figures, kind):
+    advice = cli("new", "my-idea", "--kind", kind).stdout.splitlines()[-2:]
+    check, run = [shlex.split(line)[3:] for line in advice]
     assert cli(*check).stdout.endswith("All checks passed.\n")
-    suite = write("small.toml", 'datasets = ["iris"]\nmodels = ["nbc"]\nmethods = ["ndc"]')
-    result = cli(*run, "--suite", suite)
+    result = cli(*run, "--suite", write("small.toml", SMALL_SUITE), "--jobs=0")
     assert result.returncode == 0, result.stderr
-    assert (
-        "my-idea" in Path("results/small/results.csv").read_text()
-        or Path("results/small/my-idea.csv").exists()
-    )
+    own_file = Path("results/small/my-idea.csv")
+    assert "my-idea" in Path("results/small/results.csv").read_text() or own_file.exists()
     assert cli("report", "results/small").returncode == 0  # with no plugin
-    assert Path("results/small/my-idea.csv").exists() == (kind == "report")
+    assert own_file.exists() == (kind == "report")
     assert cli("new", "my-idea", "--kind", kind).returncode == 2
+
+
+def test_new_plugins_give_the_same_in_a_worker(cli, no_figures):
+    for kind in KINDS:
+        cli("new", f"my-{kind}", "--kind", kind)
+    options = {
+        "data": "my-dataset",
+        "methods": ["my-model/my-rule", "my-model/ndc+my-tuner"],
+        "plugins": [f"my_{kind}.py" for kind in KINDS],
+        "force": True,
+    }
+    here = bench.run(**options, jobs=0, out="here")
+    worker = bench.run(**options, jobs=1, out="worker")
+    assert worker.table["status"].tolist() == ["ok", "ok"]
+    assert worker.table["my-metric"].notna().all()
+    pd.testing.assert_frame_equal(worker.table, here.table)
+    assert Path("worker/my-report.csv").read_text() == Path("here/my-report.csv").read_text()
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 import psutil
 import pytest
-from samples import SMALL, plugin, write
+from samples import SMALL, is_a_picture, plugin, write
 
 import bench
 
@@ -76,11 +76,11 @@ def test_a_faulty_plugin_costs_only_its_row(jobs):
     assert set(psutil.Process().children(recursive=True)) <= before
 
 
-def test_the_timeout_is_not_for_built_in_reports():
-    assert (
-        bench.run("simulated", methods=["argmax"], timeout=0.4, out="out").manifest["failures"]
-        == {}
-    )
+def test_the_timeout_is_not_for_built_in_reports(no_figures):
+    suite = 'datasets = ["simulated:train=30"]\nmodels = ["nbc"]\nreports = ["eclair-pairs"]'
+    results = bench.run(write("suite.toml", suite), methods=["argmax"], timeout=0.4, out="out")
+    assert results.manifest["failures"] == {}
+    assert is_a_picture("out/fig4.png")
 
 
 def test_a_failure_is_exit_status_1_and_only_its_row_reruns_once_mended(cli, no_figures):

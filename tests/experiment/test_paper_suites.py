@@ -19,10 +19,10 @@ SLICE = re.sub(
 )
 
 
-def test_simulated_from_the_command_line_twice(shell):
-    first = shell("run", "--suite", "simulated")
+def test_simulated_from_the_command_line_twice(shell, cli):
+    first = shell("run", "--suite", "simulated", figures=True)
     files = contents("results/simulated")
-    second = shell("run", "--suite", "simulated")
+    second = cli("run", "--suite", "simulated")
     assert first.returncode == 0, first.stderr
     assert (computed(second.stderr), second.stdout) == (0, first.stdout)
     assert contents("results/simulated") == files
@@ -38,7 +38,7 @@ def test_simulated_from_the_command_line_twice(shell):
 
 
 @needs_images
-def test_fashion_on_a_slice_of_the_real_images(cli):
+def test_fashion_on_a_slice_of_the_real_images(cli, no_figures):
     pytest.importorskip("torch")
     result = cli(
         "run", "--suite", write("slice.toml", SLICE), "--models", "cnn:epochs=4", "--jobs", 0

@@ -1,39 +1,40 @@
+import json
 import resource
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
+import oracles
 import pandas as pd
 import pytest
-from samples import ROOT, SMALL, contents, write
+from runs import Published, figures_kept
+from samples import ROOT, SMALL, WITHOUT_FIGURES, contents, write
 
 import bench
 
 
 def test_two_runs_share_a_cache_and_a_folder():
-    command = [sys.executable, "-m", "bench", *map(str, SMALL)]
-    processes = [
-        subprocess.Popen([*command, extra], stdout=subprocess.DEVNULL) for extra in ("ndc", "lac")
-    ]
+    commands = [[*WITHOUT_FIGURES, *SMALL, method] for method in ("ndc", "lac")]
+    processes = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for command in commands]
     assert [process.wait(200) for process in processes] == [0, 0]
-    assert {
-        bench.Results.load(folder).table["method"][1] for folder in ("out", "out/earlier/1")
-    } == {"ndc", "lac"}
+    tables = [bench.Results.load(folder).table for folder in ("out", "out/earlier/1")]
+    assert {table["method"][1] for table in tables} == {"ndc", "lac"}
 
 
-def test_a_full_disk_leaves_the_earlier_results_whole(cli, shell, no_figures):
+def fill_the_disk():
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1500, 1500))
+
+
+def test_a_full_disk_leaves_the_earlier_results_whole(cli, shell, no_figures, monkeypatch):
+    # Under the limit, Python would leave truncated bytecode for every later import to fail on.
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
     cli(*SMALL)
     before = contents("out")
     for words in (("report", "out"), (*SMALL, "ndc", "--force")):
-        result = shell(
-            *words, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1500, 1500))
-        )
-        assert (
-            result.returncode,
-            "Cannot write" in result.stderr,
-            "Traceback" in result.stderr,
-        ) == (2, True, False)
+        result = shell(*words, preexec_fn=fill_the_disk)
+        assert result.returncode == 2
+        assert "Cannot write" in result.stderr
+        assert "Traceback" not in result.stderr
         assert contents("out") == before
 
 
@@ -41,11 +42,9 @@ def test_a_full_disk_leaves_the_earlier_results_whole(cli, shell, no_figures):
 def test_a_folder_that_cannot_be_written_is_refused_before_training(cli, flag):
     write("file", "")  # root can write to a read-only folder, but nobody can write below a file
     result = cli(*SMALL, flag, "file/below")
-    assert (
-        result.returncode,
-        "Cannot write" in result.stderr,
-        "tasks computed" in result.stderr,
-    ) == (2, True, False)
+    assert result.returncode == 2
+    assert "Cannot write" in result.stderr
+    assert "tasks computed" not in result.stderr
 
 
 def test_nothing_of_the_users_or_of_another_experiment_is_lost(cli, no_figures):
@@ -65,15 +64,29 @@ def test_nothing_of_the_users_or_of_another_experiment_is_lost(cli, no_figures):
 def test_a_folder_of_format_1_renders_from_itself_alone(cli):
     shutil.copytree(ROOT / "tests/fixtures/results-v1", "old")
     before = pd.read_csv("old/results.csv")
-    result = cli("report", "old", "--rank-by", "u80", "--against", "argmax")
-    assert (result.returncode, "Leaderboard by u80" in result.stdout) == (0, True), result.stderr
-    pd.testing.assert_frame_equal(pd.read_csv("old/results.csv")[before.columns], before)
-    assert (
-        Path("old/report.html").exists()
-        and Path("old/fig3.png").exists()
-        and not Path("cache").exists()
-    )
-    assert cli("report", "old", "--rank-by", "u70").returncode == 0
-    assert "u70" in bench.Results.load("old").leaderboard()
+    with figures_kept() as figures:
+        result = cli("report", "old", "--rank-by", "u80", "--against", "argmax")
+    assert result.returncode == 0, result.stderr
+    old = Published(bench.Results.load("old"), Path("old"), figures)
+    pd.testing.assert_frame_equal(old.table("results")[before.columns], before)
+    board = old.table("leaderboard")
+    argmax = before.loc[before["method"] == "argmax", "u80"].item()
+    assert "Leaderboard by u80" in result.stdout
+    assert board["u80"].tolist() == pytest.approx(sorted(before["u80"], reverse=True))
+    assert board["vs.against"].tolist() == pytest.approx((board["u80"] - argmax).tolist())
+    beta = json.loads(before.set_index("method").loc["ndc+threshold", "params"])["beta"]
+    assert old.figure("fig3").axes[0].get_title().startswith(f"β = {beta:.3f}")
+    assert old.results.compare().finding in Path("old/report.html").read_text()
+    assert not Path("cache").exists()
+
+
+def test_a_folder_is_ranked_again_by_a_new_utility_unless_it_is_damaged(cli, no_figures):
+    shutil.copytree(ROOT / "tests/fixtures/results-v1", "old")
+    with figures_kept():
+        assert cli("report", "old", "--rank-by", "u70").returncode == 0
+    results = bench.Results.load("old")
+    best = results.leaderboard().iloc[0]
+    sets = results.sets(best["model"], best["method"])
+    assert best["u70"] == pytest.approx(oracles.row_utility(results.labels(), sets, 0.7).mean())
     Path("old/predictions.npz").write_bytes(b"cut")
     assert "damaged" in cli("report", "old").stderr

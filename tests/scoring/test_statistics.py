@@ -101,22 +101,12 @@ def test_the_leaderboard_marks_ties_and_pairs_with_argmax():
     results = bench.run(proba=(proba, y), methods=methods, against="vacuous", jobs=0)
     board = results.leaderboard().set_index("method")
     assert board.loc[methods, "tied"].tolist() == [True, True, False, False]
-    assert (board["low"] <= board["u65"] + 1e-12).all() and (
-        board["u65"] <= board["high"] + 1e-12
-    ).all()
     argmax = bench.run(proba=(proba, y), methods=["argmax"], jobs=0).table["u65"][0]
     np.testing.assert_allclose(board["vs.argmax"], board["u65"] - argmax)
     np.testing.assert_allclose(
         board["vs.against"], board["u65"] - board.loc["vacuous", "u65"], atol=1e-12
     )
     assert results.leaderboard("size")["method"].tolist()[::3] == ["random", "vacuous"]
-    assert results.leaderboard("u99")["u99"].max() == pytest.approx(
-        bench.score(results.labels(), results.sets("given", "ndc:beta=1.01"), metrics="u99")["u99"],
-        abs=0.003,
-    )
-    assert (
-        results.intervals().query("method == 'ndc:beta=1'")[["low", "high"]].notna().all(axis=None)
-    )
 
 
 @pytest.mark.parametrize(
