@@ -32,17 +32,32 @@ def set_accuracy(hit: Array, size: Array) -> Array:
 
 @bench.metric(name="hesitant.acc", higher=False)
 def hesitant_accuracy(y: Array, size: Array, top: Array) -> Array:
-    """The model's top-1 accuracy on the rows that get several classes. Low means that it was right to hesitate."""
-    return np.where((size > 1) & (top >= 0), top == y, np.nan)
+    """The model's top-1 accuracy on rows that get several classes. Low means right to hesitate."""
+    hesitates = size > 1
+    has_top_class = top >= 0
+    return np.where(hesitates & has_top_class, top == y, np.nan)
 
 
-@bench.metric(name="worst.coverage", combine=lambda means: np.fmin.reduce(means, axis=-1))
+def _lowest(class_means: Array) -> Array:
+    """The least of (..., K) means, passing over the NaN of a class that has no rows."""
+    return np.asarray(np.fmin.reduce(class_means, axis=-1))
+
+
+@bench.metric(name="worst.coverage", combine=_lowest)
 def worst_class_coverage(y: Array, hit: Array, n_classes: int) -> Array:
     """The lowest coverage of any class that has rows."""
-    return np.where(y[:, None] == np.arange(n_classes), hit[:, None], np.nan)
+    is_true_class = y[:, None] == np.arange(n_classes)
+    return np.where(is_true_class, hit[:, None], np.nan)
 
 
-@bench.metric(name="z.variance", higher=False, combine=lambda means: (means[..., 1] - means[..., 0] ** 2).clip(min=0))
+def _variance(moments: Array) -> Array:
+    """The variance of z, from the means (..., 2) of z and of z²."""
+    mean = moments[..., 0]
+    mean_square = moments[..., 1]
+    return np.asarray((mean_square - mean**2).clip(min=0))
+
+
+@bench.metric(name="z.variance", higher=False, combine=_variance)
 def discounted_variance(hit: Array, size: Array) -> Array:
     """The variance over rows of the discounted accuracy z (Zaffalon, Corani and Mauá 2012)."""
     z = hit / np.maximum(size, 1)

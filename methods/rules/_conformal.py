@@ -8,43 +8,55 @@ import numpy as np
 
 from bench import Array
 
-CONFORMAL: dict[str, Any] = {
-    "tune": {"epsilon": (0.01, 0.5)},
-    "limits": {"epsilon": "(0, 1)"},
-    "guarantee": "epsilon",
-    "shrinks": True,
-    "rowwise": True,
-}
+_ROUNDING = 1e-9  # keeps a whole number that rounding has raised from being taken one higher
+
+
+def conformal_options(**limits: str) -> dict[str, Any]:
+    """The options of @bench.rule for a conformal rule, with `limits` for its parameters but ε."""
+    return {
+        "tune": {"epsilon": (0.01, 0.5)},
+        "limits": {"epsilon": "(0, 1)", **limits},
+        "guarantee": "epsilon",
+        "shrinks": True,
+        "rowwise": True,
+    }
 
 
 def conformal_rank(n_rows: int, level: float) -> int:
-    """⌈(n + 1)·level⌉, not thrown one higher by rounding when the product is whole."""
-    return max(1, math.ceil((n_rows + 1) * level - 1e-9))
+    """⌈(n + 1)·level⌉, and at least 1."""
+    rank = math.ceil((n_rows + 1) * level - _ROUNDING)
+    return max(1, rank)
 
 
 def rows_needed(level: float) -> int:
     """The fewest calibration rows that can guarantee this level."""
-    return math.ceil(level / (1 - level) - 1e-9)
+    return math.ceil(level / (1 - level) - _ROUNDING)
 
 
 def threshold(true_scores: Array, epsilon: float, warn: bool = True) -> float:
     """The ⌈(n + 1)(1 − ε)⌉-th smallest calibration score, or infinity when there are too few."""
-    rank = conformal_rank(len(true_scores), 1 - epsilon)
-    if rank <= len(true_scores):
-        return float(np.partition(true_scores, rank - 1)[rank - 1])
+    n_rows = len(true_scores)
+    rank = conformal_rank(n_rows, 1 - epsilon)
+    if rank <= n_rows:
+        place = rank - 1
+        return float(np.partition(true_scores, place)[place])
     if warn:
         warnings.warn(
             f"epsilon={epsilon:g} needs {rows_needed(1 - epsilon)} calibration rows. "
-            f"With {len(true_scores)}, every set holds all classes.",
+            f"With {n_rows}, every set holds all classes.",
             stacklevel=2,
         )
     return math.inf
 
 
 def of_truth(scores: Array, y: Array) -> Array:
-    return np.asarray(scores[np.arange(len(y)), y])
+    """The score of each row's true class, (n,)."""
+    rows = np.arange(len(y))
+    return np.asarray(scores[rows, y])
 
 
 def p_values(scores: Array, true_scores: Array) -> Array:
-    """The ε below which each score is within the threshold: the entry values of a conformal rule."""
-    return np.asarray(1 - np.searchsorted(np.sort(true_scores), scores) / (len(true_scores) + 1))
+    """The ε below which each score is within the threshold: a conformal rule's entry values."""
+    ordered = np.sort(true_scores)
+    n_lower = np.searchsorted(ordered, scores)
+    return np.asarray(1 - n_lower / (len(ordered) + 1))

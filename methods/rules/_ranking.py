@@ -10,26 +10,37 @@ TIE = 1e-12
 def descending(values: Array) -> tuple[Array, Array]:
     """Each row's classes from best to worst, and their values in that order. Both (n, K)."""
     order = np.argsort(-values, axis=1, kind="stable")
-    return order, np.take_along_axis(values, order, axis=1)
+    ranked = np.take_along_axis(values, order, axis=1)
+    return order, ranked
 
 
 def by_class(order: Array, ranked: Array) -> Array:
-    """Values given in rank order, put back under their classes."""
+    """Values given in rank order, put back under their classes, (n, K)."""
     result = np.empty(order.shape, dtype=ranked.dtype)
     np.put_along_axis(result, order, ranked, axis=1)
     return result
 
 
+def leading(order: Array, sizes: Array) -> Array:
+    """The sets that hold the first `sizes` (n,) classes of each row's order, bool (n, K)."""
+    places = np.arange(order.shape[1])
+    return by_class(order, places < sizes[:, None])
+
+
 def ranks(values: Array) -> Array:
-    """Each class's place in its row, from 0."""
-    return by_class(descending(values)[0], np.arange(values.shape[1])[None])
+    """Each class's place in its row, from 0, (n, K)."""
+    order, _ = descending(values)
+    places = np.arange(values.shape[1])
+    return by_class(order, places[None])
 
 
 def first_best(values: Array) -> Array:
-    """The first column of each row that is the largest, up to rounding."""
-    return np.asarray((values >= values.max(axis=1, keepdims=True) - TIE).argmax(axis=1))
+    """The first column of each row that is the largest, up to rounding, (n,)."""
+    largest = values.max(axis=1, keepdims=True)
+    is_best = values >= largest - TIE
+    return np.asarray(is_best.argmax(axis=1))
 
 
 def only(classes: Array, n_classes: int) -> Array:
-    """The sets that hold just these classes."""
+    """The sets that hold just these classes, one for each row, bool (n, K)."""
     return np.asarray(classes[:, None] == np.arange(n_classes))

@@ -12,7 +12,8 @@ from ._row_noise import uniform
 @bench.rule(rowwise=True)
 def argmax(proba: Array) -> Array:
     """The most likely class alone."""
-    return only(proba.argmax(axis=1), proba.shape[1])
+    top = proba.argmax(axis=1)
+    return only(top, proba.shape[1])
 
 
 @bench.rule(rowwise=True)
@@ -24,20 +25,40 @@ def vacuous(proba: Array) -> Array:
 @bench.rule(rowwise=True)
 def random(proba: Array, seed: int) -> Array:
     """One class at random (Zaffalon, Corani and Mauá 2012)."""
-    return only((uniform(proba, seed)[:, 0] * proba.shape[1]).astype(int), proba.shape[1])
+    n_classes = proba.shape[1]
+    draws = uniform(proba, seed)[:, 0]
+    classes = (draws * n_classes).astype(int)
+    return only(classes, n_classes)
 
 
-@bench.rule(tune={"k": (1, 5)}, limits={"k": "[1, inf)"}, entry=lambda proba: ranks(proba) + 0.5, rowwise=True)
+def _top_k_entry(proba: Array) -> Array:
+    """A class enters between the k that stops just before it and the k that takes it."""
+    return ranks(proba) + 0.5
+
+
+@bench.rule(
+    tune={"k": (1, 5)},
+    limits={"k": "[1, inf)"},
+    entry=_top_k_entry,
+    rowwise=True,
+)
 def top_k(proba: Array, *, k: int = 2) -> Array:
     """The k most likely classes."""
     return ranks(proba) < k
 
 
 def _rejected_above(proba: Array) -> Array:
-    return np.where(argmax(proba), -np.inf, proba.max(axis=1, keepdims=True))
+    """The t above which each class is in its row's set, (n, K). The top class always is."""
+    confidence = proba.max(axis=1, keepdims=True)
+    return np.where(argmax(proba), -np.inf, confidence)
 
 
-@bench.rule(tune={"t": (0.0, 1.0)}, limits={"t": "[0, 1]"}, entry=_rejected_above, rowwise=True)
+@bench.rule(
+    tune={"t": (0.0, 1.0)},
+    limits={"t": "[0, 1]"},
+    entry=_rejected_above,
+    rowwise=True,
+)
 def reject(proba: Array, *, t: float = 0.5) -> Array:
-    """The most likely class if its probability is at least t, and otherwise all classes (Chow 1970)."""
+    """The most likely class if its probability is at least t, or else all classes (Chow 1970)."""
     return _rejected_above(proba) < t

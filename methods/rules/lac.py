@@ -1,4 +1,4 @@
-"""Least ambiguous set-valued classifiers (Sadinle, Lei and Wasserman 2019), overall and for each class."""
+"""Least ambiguous set-valued classifiers (Sadinle, Lei and Wasserman 2019), overall or by class."""
 
 import warnings
 
@@ -7,7 +7,7 @@ import numpy as np
 import bench
 from bench import Array
 
-from ._conformal import CONFORMAL, of_truth, p_values, rows_needed, threshold
+from ._conformal import conformal_options, of_truth, p_values, rows_needed, threshold
 
 
 def learn(proba: Array, y: Array, epsilon: float) -> float:
@@ -17,28 +17,39 @@ def learn(proba: Array, y: Array, epsilon: float) -> float:
 
 
 def entry(proba: Array, y: Array) -> Array:
-    return p_values(1 - proba, 1 - of_truth(proba, y))
+    scores = 1 - proba
+    return p_values(scores, of_truth(scores, y))
 
 
-@bench.rule(learn=learn, entry=entry, **CONFORMAL)
+@bench.rule(learn=learn, entry=entry, **conformal_options())
 def lac(proba: Array, learned: float, *, epsilon: float = 0.05) -> Array:
     """Split conformal prediction on the score 1 − p, through MAPIE (Sadinle et al. 2019)."""
-    return np.asarray(1 - proba <= learned)
+    scores = 1 - proba
+    return np.asarray(scores <= learned)
 
 
 def learn_by_class(proba: Array, y: Array, epsilon: float) -> list[float]:
-    thresholds = [threshold(1 - proba[y == k, k], epsilon, warn=False) for k in range(proba.shape[1])]
+    thresholds = []
+    for k in range(proba.shape[1]):
+        true_scores = 1 - proba[y == k, k]
+        thresholds.append(threshold(true_scores, epsilon, warn=False))
     if np.isinf(thresholds).any():
         needed = rows_needed(1 - epsilon)
-        warnings.warn(f"A class with fewer than {needed} calibration rows is put in every set.", stacklevel=2)
+        message = f"A class with fewer than {needed} calibration rows is put in every set."
+        warnings.warn(message, stacklevel=2)
     return thresholds
 
 
 def entry_by_class(proba: Array, y: Array) -> Array:
-    return np.column_stack([p_values(1 - proba[:, k], 1 - proba[y == k, k]) for k in range(proba.shape[1])])
+    columns = []
+    for k in range(proba.shape[1]):
+        scores = 1 - proba[:, k]
+        columns.append(p_values(scores, scores[y == k]))
+    return np.column_stack(columns)
 
 
-@bench.rule(learn=learn_by_class, entry=entry_by_class, **CONFORMAL)
+@bench.rule(learn=learn_by_class, entry=entry_by_class, **conformal_options())
 def class_conditional(proba: Array, learned: list[float], *, epsilon: float = 0.05) -> Array:
     """LAC with one threshold per class, so that each class is covered (Vovk 2012)."""
-    return np.asarray(1 - proba <= np.array(learned))
+    scores = 1 - proba
+    return np.asarray(scores <= np.array(learned))

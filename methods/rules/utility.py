@@ -5,7 +5,7 @@ import numpy as np
 import bench
 from bench import Array
 
-from ._ranking import by_class, descending, first_best
+from ._ranking import descending, first_best, leading
 
 
 def _set_utilities(metric: str, n_classes: int) -> Array:
@@ -16,7 +16,9 @@ def _set_utilities(metric: str, n_classes: int) -> Array:
 
 @bench.rule(limits={"metric": "uNN"}, rowwise=True)
 def utility(proba: Array, *, metric: str = "u65") -> Array:
-    """The set of highest expected uNN: the top k classes that maximise u(1/k)·S_k (Mortier et al. 2021)."""
+    """The set of highest expected uNN: the top k that maximise u(1/k)·S_k (Mortier et al. 2021)."""
     order, ranked = descending(proba)
-    last = first_best(ranked.cumsum(axis=1) * _set_utilities(metric, proba.shape[1]))
-    return by_class(order, np.arange(proba.shape[1]) <= last[:, None])
+    chance_of_hit = ranked.cumsum(axis=1)  # S_k
+    expected = chance_of_hit * _set_utilities(metric, proba.shape[1])
+    sizes = first_best(expected) + 1
+    return leading(order, sizes)
