@@ -1,16 +1,16 @@
-"""The network of Fig. 9 in PyTorch, and how it is trained. docs/paper.md gives the reasons for the recipe."""
+"""The network of Fig. 9 in PyTorch, and its training. docs/paper.md explains the recipe."""
 
-import ctypes
 import math
 import os
-import platform
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim.lr_scheduler import OneCycleLR
 
 import bench
 from bench import Array
@@ -19,6 +19,7 @@ BATCH = 128
 PEAK_RATE = 6e-3
 WEIGHT_DECAY = 0.1
 DROPOUT = (0.1, 0.15, 0.25, 0.3)
+_CUBLAS_WORKSPACE = "CUBLAS_WORKSPACE_CONFIG"
 
 
 class _Dropout(nn.Dropout):
@@ -30,46 +31,82 @@ class _Dropout(nn.Dropout):
     def forward(self, input: Tensor) -> Tensor:
         if not self.training:
             return input
-        words = torch.empty(input.numel() // 8 + 1, dtype=torch.int64, device=input.device).random_(-(1 << 63), None)
-        draws, cut = words.view(torch.uint8).as_strided(input.shape, input.stride()), round(256 * self.p)
-        return input * (draws >= cut).to(input.dtype).mul_(256 / (256 - cut))
+        n_words = input.numel() // 8 + 1
+        words = torch.empty(n_words, dtype=torch.int64, device=input.device)
+        words.random_(-(1 << 63), None)  # over all 64 bits
+        random_bytes = words.view(torch.uint8)
+        draws = random_bytes.as_strided(input.shape, input.stride())
+        cut = round(256 * self.p)
+        kept = (draws >= cut).to(input.dtype)
+        return input * kept.mul_(256 / (256 - cut))
 
 
 def network(n_classes: int) -> nn.Sequential:
-    """241,546 parameters for ten classes. Pooling before ReLU is the same function, with a quarter of the work."""
+    """241,546 parameters for ten classes.
+
+    Pooling before ReLU is the same function as after it, with a quarter of the work.
+    """
     return nn.Sequential(
-        *(nn.Conv2d(1, 32, 3), nn.MaxPool2d(2), nn.ReLU(), _Dropout(DROPOUT[0])),
-        *(nn.Conv2d(32, 64, 3), nn.MaxPool2d(2), nn.ReLU(), _Dropout(DROPOUT[1])),
-        *(nn.Conv2d(64, 128, 3), nn.ReLU(), _Dropout(DROPOUT[2]), nn.Flatten()),
-        *(nn.Linear(1152, 128), nn.ReLU(), _Dropout(DROPOUT[3])),
+        nn.Conv2d(1, 32, 3),
+        nn.MaxPool2d(2),
+        nn.ReLU(),
+        _Dropout(DROPOUT[0]),
+        nn.Conv2d(32, 64, 3),
+        nn.MaxPool2d(2),
+        nn.ReLU(),
+        _Dropout(DROPOUT[1]),
+        nn.Conv2d(64, 128, 3),
+        nn.ReLU(),
+        _Dropout(DROPOUT[2]),
+        nn.Flatten(),
+        nn.Linear(1152, 128),
+        nn.ReLU(),
+        _Dropout(DROPOUT[3]),
         nn.Linear(128, n_classes),
     )
 
 
-def _keep_freed_memory() -> None:
-    """glibc hands each batch's activations back to the system, and faulting them in again can cost half a step."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        ctypes.CDLL(None).mallopt(trim_threshold, 256 << 20)
-        ctypes.CDLL(None).mallopt(mmap_threshold, 32 << 20)
-
-
 def _device() -> torch.device:
     if torch.cuda.is_available():
-        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # for repeatable results
-        torch.backends.cudnn.deterministic = True
         return torch.device("cuda")
-    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+    if torch.backends.mps.is_available():
+        return torch.device("mps")
+    return torch.device("cpu")
+
+
+@contextmanager
+def _repeatable() -> Iterator[None]:
+    """Have a GPU give the same results each time, and then put the caller's settings back."""
+    was_deterministic = torch.backends.cudnn.deterministic
+    had_workspace = _CUBLAS_WORKSPACE in os.environ
+    torch.backends.cudnn.deterministic = True
+    os.environ.setdefault(_CUBLAS_WORKSPACE, ":4096:8")
+    try:
+        yield
+    finally:
+        torch.backends.cudnn.deterministic = was_deterministic
+        if not had_workspace:
+            os.environ.pop(_CUBLAS_WORKSPACE, None)
 
 
 def _images(X: Array, device: torch.device) -> Tensor:
+    """Rows of pixels as images, (n, 28, 28, 1)."""
     if X.shape[1] != 28 * 28:
-        raise bench.NotApplicable(f"cnn takes 28 × 28 images, as 784 columns. These rows have {X.shape[1]}.")
-    return torch.tensor(X, device=device).reshape(-1, 28, 28, 1)
+        raise bench.NotApplicable(
+            f"cnn takes 28 × 28 images, as 784 columns. These rows have {X.shape[1]}."
+        )
+    pixels = torch.tensor(X, device=device)
+    return pixels.reshape(-1, 28, 28, 1)
 
 
 def _as_input(images: Tensor) -> Tensor:
+    """Floats from 0 to 1, (n, 1, 28, 28), with the channel still last in memory."""
     return images.permute(0, 3, 1, 2).float() / 255
+
+
+def _as_array(tensor: Tensor) -> Array:
+    """A copy that later steps of training leave as it is."""
+    return tensor.detach().cpu().numpy().copy()
 
 
 @dataclass
@@ -81,43 +118,54 @@ class ImageClassifier:
     checkpoint: Any
 
     def fit(self, X: Array, y: Array) -> "ImageClassifier":
-        _keep_freed_memory()
         self.device = _device()
-        images, labels = _images(X, self.device), torch.tensor(y, dtype=torch.long, device=self.device)
-        with torch.random.fork_rng(range(torch.cuda.device_count())):
+        images = _images(X, self.device)
+        labels = torch.tensor(y, dtype=torch.long, device=self.device)
+        gpus = range(torch.cuda.device_count())
+        with _repeatable(), torch.random.fork_rng(gpus):
             torch.manual_seed(self.seed)
-            self.net = network(self.n_classes).to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+            self.net = network(self.n_classes)
+            self.net.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
             self._train(images, labels)
         self.net.eval()
         return self
 
     def _train(self, images: Tensor, labels: Tensor) -> None:
-        steps = math.ceil(len(labels) / BATCH)
+        steps_per_epoch = math.ceil(len(labels) / BATCH)
+        total_steps = self.epochs * steps_per_epoch
         optimiser = torch.optim.AdamW(self.net.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
-        total = self.epochs * steps
-        schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, PEAK_RATE, max(total, 10), pct_start=0.2)
-        finished = self._resume(optimiser)
-        for _ in range(finished * steps):
+        schedule = OneCycleLR(optimiser, PEAK_RATE, max(total_steps, 10), pct_start=0.2)
+
+        finished_epochs = self._resume(optimiser)
+        steps_done = finished_epochs * steps_per_epoch
+        for _ in range(steps_done):
             optimiser.step()  # with no gradients, this changes nothing
             schedule.step()
-        for epoch in range(finished, self.epochs):
+
+        for epoch in range(finished_epochs, self.epochs):
             # Each epoch has a seed of its own, so a resumed run draws what an unbroken one would.
             rng = np.random.default_rng([self.seed, epoch])
             torch.manual_seed(int(rng.integers(1 << 62)))
-            order = torch.tensor(rng.permutation(len(labels)), device=self.device)
-            for step, rows in enumerate(order.split(BATCH), start=epoch * steps + 1):
+            shuffled = rng.permutation(len(labels))
+            order = torch.tensor(shuffled, device=self.device)
+            for rows in order.split(BATCH):
                 optimiser.zero_grad()
-                nn.functional.cross_entropy(self.net(_as_input(images[rows])), labels[rows]).backward()
+                logits = self.net(_as_input(images[rows]))
+                loss = nn.functional.cross_entropy(logits, labels[rows])
+                loss.backward()
                 optimiser.step()
                 schedule.step()
-                self.progress(step, total)
+                steps_done += 1
+                self.progress(steps_done, total_steps)
             self._save(optimiser, epoch + 1)
 
-    def _save(self, optimiser: torch.optim.Optimizer, finished: int) -> None:
-        state = {"epochs": torch.tensor(finished)}
+    def _save(self, optimiser: torch.optim.Optimizer, finished_epochs: int) -> None:
+        state = {"epochs": np.array(finished_epochs)}
         for name, weight in self.net.named_parameters():
-            state |= {name: weight} | {f"{name}:{key}": value for key, value in optimiser.state[weight].items()}
-        self.checkpoint.save({name: tensor.detach().cpu().numpy().copy() for name, tensor in state.items()})
+            state[name] = _as_array(weight)
+            for key, value in optimiser.state[weight].items():
+                state[f"{name}:{key}"] = _as_array(value)
+        self.checkpoint.save(state)
 
     def _resume(self, optimiser: torch.optim.Optimizer) -> int:
         """Restore what `_save` stored, and give the number of finished epochs."""
@@ -126,18 +174,24 @@ class ImageClassifier:
             return 0
         for name, weight in self.net.named_parameters():
             weight.data.copy_(torch.tensor(state[name]))
-            optimiser.state[weight]["step"] = torch.tensor(state[f"{name}:step"], device=self.device)
-            for key in ("exp_avg", "exp_avg_sq"):  # the fused optimiser needs these laid out as the weight is
-                optimiser.state[weight][key] = torch.empty_like(weight.data).copy_(torch.tensor(state[f"{name}:{key}"]))
+            restored = optimiser.state[weight]
+            restored["step"] = torch.tensor(state[f"{name}:step"], device=self.device)
+            for key in ("exp_avg", "exp_avg_sq"):
+                saved = torch.tensor(state[f"{name}:{key}"])
+                # The fused optimiser needs these laid out in memory as the weight is.
+                restored[key] = torch.empty_like(weight.data).copy_(saved)
         return int(state["epochs"])
 
-    @torch.no_grad()
     def _outputs(self, layers: nn.Module, X: Array) -> Tensor:
-        return torch.cat([layers(_as_input(batch)).cpu() for batch in _images(X, self.device).split(BATCH)])
+        batches = _images(X, self.device).split(BATCH)
+        with _repeatable(), torch.no_grad():
+            outputs = [layers(_as_input(batch)).cpu() for batch in batches]
+        return torch.cat(outputs)
 
     def predict_proba(self, X: Array) -> Array:
-        return self._outputs(self.net, X).double().softmax(dim=1).numpy()
+        logits = self._outputs(self.net, X).double()
+        return logits.softmax(dim=1).numpy()
 
     def embed(self, X: Array) -> Array:
-        """The 128 features that feed the last layer."""
+        """The 128 features that feed the last layer, (n, 128)."""
         return self._outputs(self.net[:-1], X).numpy()

@@ -14,12 +14,22 @@ from .credal_tree import leaf_sets
 
 
 def most_believed(masses: Masses, max_size: int) -> Array:
-    """The set of at most `max_size` classes that maximises u65(1/|A|)·Bel(A)."""
-    z = 1 / np.arange(1, min(max_size, masses.shape[1]) + 1)
+    """The set of at most `max_size` classes that maximises u65(1/|A|)·Bel(A), bool (n, K)."""
+    n_classes = masses.shape[1]
+    largest = min(max_size, n_classes)
+    z = 1 / np.arange(1, largest + 1)
     gain = np.append(0, 1.6 * z - 0.6 * z**2)
-    credit = containment(masses.shape[1])
-    credit[:, max_size + 1 :] = credit[:, [min(max_size, masses.shape[1])]]
+    # No set is larger, so a greater overlap earns no more. That tightens the search's bounds.
+    credit = containment(n_classes)
+    credit[:, largest + 1 :] = credit[:, [largest]]
     return best_subsets(masses, gain, credit)
+
+
+def _node_counts(tree: Any) -> Array:
+    """The rows in each node of a scikit-learn tree, (nodes, classes that training saw)."""
+    fractions = tree.value[:, 0]
+    n_rows = tree.weighted_n_node_samples[:, None]
+    return np.asarray((fractions * n_rows).round())
 
 
 @dataclass
@@ -30,36 +40,65 @@ class CautiousForest:
     max_size: int
 
     def fit(self, X: Array, y: Array) -> "CautiousForest":
-        trees = [tree.tree_ for tree in self.forest.fit(X, y).estimators_]
+        self.forest.fit(X, y)
+        # The nodes of all trees are numbered in one sequence.
+        trees = [estimator.tree_ for estimator in self.forest.estimators_]
+        tree_sizes = [tree.node_count for tree in trees]
+        self.first_node = np.cumsum([0, *tree_sizes[:-1]])
         is_leaf = np.concatenate([tree.children_left < 0 for tree in trees])
-        counts = np.zeros((is_leaf.sum(), self.n_classes))
-        # `value` holds fractions, and only for the classes that training saw.
-        seen = np.concatenate([tree.value[:, 0] * tree.weighted_n_node_samples[:, None] for tree in trees])
-        counts[:, self.forest.classes_] = seen[is_leaf].round()
-        packed, vote = np.unique(np.packbits(leaf_sets(counts, self.s), axis=1), axis=0, return_inverse=True)
-        self.focal = np.unpackbits(packed, axis=1, count=self.n_classes)
+        node_counts = np.concatenate([_node_counts(tree) for tree in trees])
+
+        leaf_counts = np.zeros((is_leaf.sum(), self.n_classes))
+        leaf_counts[:, self.forest.classes_] = node_counts[is_leaf]
+        sets = leaf_sets(leaf_counts, self.s)
+
+        # Each distinct set is a focal set, and a leaf's vote is the number of its own.
+        packed = np.packbits(sets, axis=1)
+        distinct, votes = np.unique(packed, axis=0, return_inverse=True)
+        self.focal = np.unpackbits(distinct, axis=1, count=self.n_classes)
         self.vote_of_node = np.zeros(len(is_leaf), dtype=int)
-        self.vote_of_node[is_leaf] = vote.ravel()
-        self.first_node = np.cumsum([0, *(tree.node_count for tree in trees[:-1])])
+        self.vote_of_node[is_leaf] = votes.ravel()
         return self
 
     def predict_masses(self, X: Array) -> Masses:
-        votes = self.vote_of_node[self.forest.apply(X) + self.first_node]
-        cells = votes + np.arange(len(X))[:, None] * len(self.focal)
-        tally = np.bincount(cells.ravel(), minlength=len(X) * len(self.focal)).reshape(len(X), -1)
-        return Masses(self.focal, tally / votes.shape[1])
+        """The share of the trees that vote for each set."""
+        leaves = self.forest.apply(X) + self.first_node
+        votes = self.vote_of_node[leaves]
+        n_rows, n_trees = votes.shape
+        n_focal = len(self.focal)
+        row_starts = np.arange(n_rows) * n_focal
+        cells = row_starts[:, None] + votes
+        tally = np.bincount(cells.ravel(), minlength=n_rows * n_focal)
+        shares = tally.reshape(n_rows, n_focal) / n_trees
+        return Masses(self.focal, shares)
 
     def predict_set(self, X: Array) -> Array:
-        return most_believed(self.predict_masses(X), self.max_size)
+        masses = self.predict_masses(X)
+        return most_believed(masses, self.max_size)
 
 
 @bench.model(
     gives=("sets", "masses"),
-    limits={"s": "[0, inf)", "max_size": "[1, inf)", "n_estimators": "[1, inf)", "min_samples_leaf": "[1, inf)"},
+    limits={
+        "s": "[0, inf)",
+        "max_size": "[1, inf)",
+        "n_estimators": "[1, inf)",
+        "min_samples_leaf": "[1, inf)",
+    },
 )
 def cautious_forest(
-    n_classes: int, seed: int, *, s: float = 2.0, max_size: int = 5, n_estimators: int = 100, min_samples_leaf: int = 5
+    n_classes: int,
+    seed: int,
+    *,
+    s: float = 2.0,
+    max_size: int = 5,
+    n_estimators: int = 100,
+    min_samples_leaf: int = 5,
 ) -> CautiousForest:
-    """Trees vote for sets, and the set of highest lower expected u65 wins (Zhang, Quost and Masson 2023)."""
-    forest = RandomForestClassifier(n_estimators, min_samples_leaf=min_samples_leaf, random_state=seed)
+    """Trees vote for sets; the highest lower expected u65 wins (Zhang, Quost and Masson 2023)."""
+    forest = RandomForestClassifier(
+        n_estimators,
+        min_samples_leaf=min_samples_leaf,
+        random_state=seed,
+    )
     return CautiousForest(forest, n_classes, s, max_size)

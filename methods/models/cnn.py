@@ -6,8 +6,20 @@ from typing import Any
 import bench
 
 
-@bench.model(requires="torch", embeds=True, threaded=True, limits={"epochs": "[1, inf)"})
-def cnn(seed: int, n_classes: int, progress: Callable[[int, int], None], checkpoint: Any, *, epochs: int = 30) -> Any:
+@bench.model(
+    requires="torch",
+    embeds=True,
+    threaded=True,
+    limits={"epochs": "[1, inf)"},
+)
+def cnn(
+    seed: int,
+    n_classes: int,
+    progress: Callable[[int, int], None],
+    checkpoint: Any,
+    *,
+    epochs: int = 30,
+) -> Any:
     """The paper's CNN for 28 × 28 images with pixels from 0 to 255, on a GPU when there is one."""
     from ._network import ImageClassifier
 

@@ -1,4 +1,7 @@
-"""The evidential k-nearest-neighbour classifier (Denœux 1995), with γ optimised (Zouhal and Denœux 1998)."""
+"""The evidential k-nearest-neighbour classifier (Denœux 1995).
+
+Its γ, one for each class, is optimised as in Zouhal and Denœux (1998).
+"""
 
 from dataclasses import dataclass
 
@@ -11,39 +14,85 @@ from sklearn.preprocessing import StandardScaler
 import bench
 from bench import Array, Masses
 
+from ..rules._ranking import only
+
 _ALPHA = 0.95
-_MOST_ROWS_FOR_START = 2000  # per class: the mean distance, which is only γ's starting point, costs their square
+# For each class. The mean distance, which is only γ's starting point, costs the square of the rows.
+_MOST_ROWS_FOR_START = 2000
 
 
 def combined(gamma: Array, squared: Array, labels: Array) -> tuple[Array, Array]:
     """Dempster's rule over neighbours at `squared` distances with `labels`, both (n, k).
 
-    Gives the masses of the K single classes and of all classes, (n, K + 1), and each neighbour's own mass, (n, k).
+    Gives the masses of the K single classes and of all classes, (n, K + 1), and each neighbour's
+    own mass, (n, k). Q_q is the product of 1 − that mass over the neighbours of class q.
     """
-    support = _ALPHA * np.exp(-(gamma[labels] ** 2) * squared)
-    weight = np.zeros((len(labels), len(gamma) + 1))  # −log Q_q
-    np.add.at(weight, (np.arange(len(labels))[:, None], labels), -np.log1p(-support))
+    n_rows = len(labels)
+    n_classes = len(gamma)
+    decay = gamma[labels] ** 2
+    support = _ALPHA * np.exp(-decay * squared)
+
+    weight = np.zeros((n_rows, n_classes + 1))  # −log Q_q
+    rows = np.arange(n_rows)[:, None]
+    np.add.at(weight, (rows, labels), -np.log1p(-support))
+
     # Divided by Π Q_r, the masses are 1/Q_q − 1 and 1. The shift keeps the exponentials finite.
     shift = weight.max(axis=1, keepdims=True)
     mass = -np.expm1(-weight) * np.exp(weight - shift)
     mass[:, -1:] = np.exp(-shift)
-    return mass / mass.sum(axis=1, keepdims=True), support
+    mass /= mass.sum(axis=1, keepdims=True)
+    return mass, support
 
 
 def squared_error(gamma: Array, squared: Array, labels: Array, y: Array) -> tuple[float, Array]:
-    """The mean squared error of the pignistic probabilities, and its gradient in γ."""
+    """The mean squared error of the pignistic probabilities, and its gradient in γ, (K,)."""
+    n_rows = len(y)
+    n_classes = len(gamma)
     mass, support = combined(gamma, squared, labels)
-    pignistic = mass[:, :-1] + mass[:, -1:] / len(gamma)
-    error = pignistic - (y[:, None] == np.arange(len(gamma)))
-    by_weight = 2 * (error - (error * pignistic).sum(axis=1, keepdims=True)) * (mass[:, :-1] + mass[:, -1:])
-    by_neighbour = (
-        np.take_along_axis(by_weight, labels, axis=1) * -2 * gamma[labels] * squared * support / (1 - support)
-    )
-    return float((error**2).sum() / len(y)), np.bincount(labels.ravel(), by_neighbour.ravel(), len(gamma)) / len(y)
+    single = mass[:, :-1]
+    ignorance = mass[:, -1:]
+    pignistic = single + ignorance / n_classes
+    error = pignistic - only(y, n_classes)
+    loss = (error**2).sum() / n_rows
+
+    # The chain rule: from the loss to each class's weight, and through each neighbour to its γ.
+    mean_error = (error * pignistic).sum(axis=1, keepdims=True)
+    plausibility = single + ignorance
+    by_weight = 2 * (error - mean_error) * plausibility
+    by_own_weight = np.take_along_axis(by_weight, labels, axis=1)
+    numerator = by_own_weight * -2 * gamma[labels] * squared * support
+    by_neighbour = numerator / (1 - support)
+    gradient = np.bincount(labels.ravel(), by_neighbour.ravel(), n_classes)
+    return float(loss), gradient / n_rows
 
 
 def _mean_distance(rows: Array) -> float:
-    return float(pdist(rows[:: 1 + len(rows) // _MOST_ROWS_FOR_START]).mean()) if len(rows) > 1 else 0.0
+    if len(rows) < 2:
+        return 0.0
+    stride = 1 + len(rows) // _MOST_ROWS_FOR_START
+    distances = pdist(rows[::stride])
+    return float(distances.mean())
+
+
+def _starting_gamma(X: Array, y: Array, n_classes: int) -> Array:
+    """(The mean distance within each class)^(−1/2), (K,)."""
+    overall = _mean_distance(X) or 1.0  # for a class with no two distinct rows
+    within = [_mean_distance(X[y == q]) or overall for q in range(n_classes)]
+    return np.asarray(np.array(within) ** -0.5)
+
+
+def _optimised_gamma(start: Array, squared: Array, labels: Array, y: Array) -> Array:
+    """The γ of least squared error. Searching over log(γ / start) keeps it positive."""
+
+    def objective(log_factor: Array) -> tuple[float, Array]:
+        gamma = start * np.exp(log_factor)
+        error, gradient = squared_error(gamma, squared, labels, y)
+        return error, gradient * gamma
+
+    n_classes = len(start)
+    bounds = [(-20, 20)] * n_classes
+    result = minimize(objective, np.zeros(n_classes), jac=True, bounds=bounds)
+    return np.asarray(start * np.exp(result.x))
 
 
 @dataclass
@@ -54,27 +103,26 @@ class EvidentialNeighbours:
 
     def fit(self, X: Array, y: Array) -> "EvidentialNeighbours":
         if self.k >= len(y):
-            raise bench.NotApplicable(f"eknn with k={self.k} needs more than {len(y)} training rows.")
+            raise bench.NotApplicable(
+                f"eknn with k={self.k} needs more than {len(y)} training rows."
+            )
         self.scaler = StandardScaler(with_mean=False, with_std=self.scale).fit(X)
-        X, self.y = self.scaler.transform(X), y
+        X = self.scaler.transform(X)
+        self.y = y
         self.index = NearestNeighbors(n_neighbors=self.k).fit(X)
-        distances, neighbours = self.index.kneighbors()  # each row is left out of its own neighbours
-        overall = _mean_distance(X) or 1.0  # for a class with no two distinct rows
-        start = np.array([_mean_distance(X[y == q]) or overall for q in range(self.n_classes)]) ** -0.5
-
-        def objective(log_factor: Array) -> tuple[float, Array]:
-            gamma = start * np.exp(log_factor)
-            error, gradient = squared_error(gamma, distances**2, y[neighbours], y)
-            return error, gradient * gamma
-
-        bounds = [(-20, 20)] * self.n_classes
-        self.gamma = start * np.exp(minimize(objective, np.zeros(self.n_classes), jac=True, bounds=bounds).x)
+        distances, neighbours = self.index.kneighbors()  # no row is its own neighbour
+        start = _starting_gamma(X, y, self.n_classes)
+        self.gamma = _optimised_gamma(start, distances**2, y[neighbours], y)
         return self
 
     def predict_masses(self, X: Array) -> Masses:
-        distances, neighbours = self.index.kneighbors(self.scaler.transform(X))
-        focal = np.vstack([np.eye(self.n_classes), np.ones(self.n_classes)])
-        return Masses(focal, combined(self.gamma, distances**2, self.y[neighbours])[0])
+        X = self.scaler.transform(X)
+        distances, neighbours = self.index.kneighbors(X)
+        mass, _ = combined(self.gamma, distances**2, self.y[neighbours])
+        single_classes = np.eye(self.n_classes)
+        all_classes = np.ones(self.n_classes)
+        focal = np.vstack([single_classes, all_classes])
+        return Masses(focal, mass)
 
     def predict_proba(self, X: Array) -> Array:
         return self.predict_masses(X).pignistic()

@@ -1,4 +1,7 @@
-"""scikit-learn's classifiers. Further parameters go to the classifier, as in `forest:min_samples_leaf=5`."""
+"""scikit-learn's classifiers.
+
+Further parameters go to the classifier, as in `forest:min_samples_leaf=5`.
+"""
 
 from typing import Any
 
@@ -29,7 +32,8 @@ def nbc(**params: Any) -> Any:
 @bench.model
 def knn(**params: Any) -> Any:
     """k nearest neighbours, on standardised features."""
-    return _standardised(KNeighborsClassifier().set_params(**params))
+    classifier = KNeighborsClassifier()
+    return _standardised(classifier.set_params(**params))
 
 
 @bench.model
@@ -53,16 +57,19 @@ def lda(**params: Any) -> Any:
 @bench.model
 def svm(seed: int, **params: Any) -> Any:
     """An RBF support vector machine with Platt scaling, on standardised features."""
-    return _standardised(SVC(random_state=seed).set_params(**params))
+    classifier = SVC(random_state=seed)
+    return _standardised(classifier.set_params(**params))
 
 
 @bench.model
 def mlp(seed: int, **params: Any) -> Any:
     """A perceptron with one hidden layer, on standardised features."""
-    return _standardised(MLPClassifier(max_iter=500, random_state=seed).set_params(**params))
+    classifier = MLPClassifier(max_iter=500, random_state=seed)
+    return _standardised(classifier.set_params(**params))
 
 
 @bench.model
 def logistic(seed: int, **params: Any) -> Any:
     """Multinomial logistic regression, on standardised features."""
-    return _standardised(LogisticRegression(max_iter=1000, random_state=seed).set_params(**params))
+    classifier = LogisticRegression(max_iter=1000, random_state=seed)
+    return _standardised(classifier.set_params(**params))
