@@ -31,11 +31,15 @@ IDENTIFIERS = {
 
 
 def _measurements(X: Any, id: int) -> Any:
-    left_out = [name for name in X if name.lower() in IDENTIFIERS.get(id, ())]
-    if id == UCI["vowel"] and "V1" in X and X["V1"].nunique() == 15:  # in R's copy, V1 numbers the 15 speakers
+    """The frame of OpenML's dataset `id`, less its identifiers."""
+    identifiers = IDENTIFIERS.get(id, ())
+    left_out = [name for name in X if name.lower() in identifiers]
+    # In R's copy of vowel, V1 numbers the 15 speakers.
+    if id == UCI["vowel"] and "V1" in X and X["V1"].nunique() == 15:
         left_out.append("V1")
     if left_out:
-        warnings.warn(f"These columns are identifiers, and are left out: {', '.join(left_out)}.", stacklevel=2)
+        names = ", ".join(left_out)
+        warnings.warn(f"These columns are identifiers, and are left out: {names}.", stacklevel=2)
     return X.drop(columns=left_out)
 
 
@@ -46,20 +50,25 @@ def openml(cache_dir: Path, *, id: int) -> bench.Data:
         table = fetch_openml(data_id=id, data_home=str(cache_dir), as_frame=True, n_retries=1)
     except (OSError, ValueError) as error:
         raise bench.InputError(
-            f"Cannot get OpenML's dataset {id}: {error}. Check the id and the network, or give the table as a file."
+            f"Cannot get OpenML's dataset {id}: {error}. "
+            "Check the id and the network, or give the table as a file."
         ) from error
     if table.target is None or table.target.ndim != 1:
         raise bench.InputError(f"OpenML's dataset {id} does not have exactly one target column.")
-    return bench.Data(_measurements(table.data, id), table.target)
+    X = _measurements(table.data, id)
+    return bench.Data(X, table.target)
 
 
 @bench.dataset(limits={"name": " | ".join(UCI)})
 def uci(data_dir: Path | None, cache_dir: Path, *, name: str) -> bench.Data:
-    """A UCI table, as in `uci:glass`: NAME.csv in --data-dir, with its label last, or else OpenML's copy."""
-    if data_dir and (data_dir / f"{name}.csv").is_file():
-        data = bench.read_data(data_dir / f"{name}.csv")
-        return replace(data, X=_measurements(data.X, UCI[name]))
+    """A UCI table, as in `uci:glass`: NAME.csv in --data-dir, label last, or else OpenML's copy."""
+    file_name = f"{name}.csv"
+    if data_dir and (data_dir / file_name).is_file():
+        data = bench.read_data(data_dir / file_name)
+        X = _measurements(data.X, UCI[name])
+        return replace(data, X=X)
     try:
-        return replace(openml(cache_dir, id=UCI[name]), name=name)
+        data = openml(cache_dir, id=UCI[name])
     except bench.InputError as error:
-        raise bench.InputError(f"There is no {name}.csv in --data-dir. {error}") from error
+        raise bench.InputError(f"There is no {file_name} in --data-dir. {error}") from error
+    return replace(data, name=name)
