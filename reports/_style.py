@@ -1,12 +1,11 @@
 """What the figures share. Colours are safe for colour-blind readers, and never the only cue."""
 
+import math
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import cycle
 from typing import Any
-
-import numpy as np
 
 # Okabe and Ito's palette, less its yellow, which is faint on white.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -17,38 +16,70 @@ SHADES = "cividis"
 
 @contextmanager
 def drawing() -> Iterator[Any]:
-    """seaborn, in the project's style. It is slow to import, so only a figure that is drawn does so."""
+    """seaborn, in the project's style. It is slow to import, so that waits for a figure."""
     import seaborn
 
-    with seaborn.axes_style("whitegrid", {"font.sans-serif": ["DejaVu Sans"]}), seaborn.plotting_context("paper", 1.05):
+    style = seaborn.axes_style("whitegrid", {"font.sans-serif": ["DejaVu Sans"]})
+    with style, seaborn.plotting_context("paper", font_scale=1.05):
         yield seaborn
 
 
 def panels(
-    count: int, columns: int, size: tuple[float, float], margin: float = 0, **shared: Any
+    count: int,
+    columns: int,
+    size: tuple[float, float],
+    margin: float = 0,
+    **shared: Any,
 ) -> tuple[Any, list[Any]]:
     """A figure of `count` panels of that size in inches, with `margin` more height for a legend."""
     from matplotlib.figure import Figure
 
     columns = min(count, columns)
-    rows = -(-count // columns)
-    figure = Figure((size[0] * columns, size[1] * rows + margin), layout="constrained")
-    axes = list(np.ravel(figure.subplots(rows, columns, squeeze=False, **shared)))
+    rows = math.ceil(count / columns)
+    width = size[0] * columns
+    height = size[1] * rows + margin
+    figure = Figure((width, height), layout="constrained")
+    grid = figure.subplots(rows, columns, squeeze=False, **shared)
+    axes = list(grid.flat)
     for spare in axes[count:]:
         spare.remove()
     return figure, axes[:count]
 
 
+def one_panel(width: float, height: float, margin: float = 0) -> tuple[Any, Any]:
+    """A figure and its only panel."""
+    figure, axes = panels(1, 1, (width, height), margin)
+    return figure, axes[0]
+
+
 def looks() -> Iterator[dict[str, Any]]:
     """Pairs of colour and marker, 77 before one repeats."""
-    return ({"color": colour, "marker": marker} for colour, marker in zip(cycle(COLOURS), cycle(MARKERS)))
+    for colour, marker in zip(cycle(COLOURS), cycle(MARKERS)):
+        yield {"color": colour, "marker": marker}
 
 
 def label(text: str, width: int = 48) -> str:
     """A name on lines of limited length, with no control character."""
-    return textwrap.fill("".join(c if c.isprintable() else " " for c in text), width, break_on_hyphens=False)
+    printable = "".join(char if char.isprintable() else " " for char in text)
+    return textwrap.fill(printable, width, break_on_hyphens=False)
+
+
+def count_lines(text: str) -> int:
+    return 1 + text.count("\n")
+
+
+def most_lines(labels: Iterable[str]) -> int:
+    """The number of lines in the tallest label."""
+    return max(map(count_lines, labels))
+
+
+def handles_of(panel: Any) -> list[Any]:
+    """What has been drawn on a panel with a label."""
+    handles, _ = panel.get_legend_handles_labels()
+    return list(handles)
 
 
 def legend_below(figure: Any, handles: Sequence[Any], columns: int) -> None:
-    names = [f" {handle.get_label()}" for handle in handles]  # one that starts with an underscore would be left out
+    # Without the space, a name that starts with an underscore would be left out.
+    names = [f" {handle.get_label()}" for handle in handles]
     figure.legend(handles, names, loc="outside lower center", ncols=columns, frameon=False)

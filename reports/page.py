@@ -8,26 +8,51 @@ from typing import Any
 import bench
 from bench import Exhibit, Results
 
+# The full table of metrics is folded away, and so is what concerns one dataset of several.
+_FOLDED = ("intervals", "dataset-", "together-", "class-coverage-")
+
+
+def _template() -> Any:
+    import jinja2
+
+    path = Path(__file__).with_name("page.html.jinja")
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    return environment.from_string(path.read_text(encoding="utf-8"))
+
+
+def _images(exhibits: Sequence[Any]) -> dict[str, str]:
+    """Each figure's PNG in base 64, by name."""
+    images = {}
+    for item in exhibits:
+        png = item.files.get(f"{item.name}.png")
+        if png:
+            images[item.name] = b64encode(png).decode()
+    return images
+
 
 @bench.report
 def page(results: Results, exhibits: Sequence[Any]) -> Exhibit:
-    """One self-contained page with the finding, the leaderboard, all tables and figures, and how to reproduce them."""
-    import jinja2
+    """One self-contained page: the finding, all tables and figures, and how to reproduce them."""
+    images = _images(exhibits)
+    main: list[Any] = []
+    folded = []
+    for item in exhibits:
+        if not (item.cells or item.text or item.name in images):
+            continue
+        if item.name.startswith(_FOLDED):
+            folded.append(item)
+        elif item.name == "leaderboard":
+            main.insert(0, item)
+        else:
+            main.append(item)
 
-    template = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True).from_string(
-        Path(__file__).with_name("page.html.jinja").read_text(encoding="utf-8")
-    )
-    images = {item.name: b64encode(png).decode() for item in exhibits if (png := item.files.get(f"{item.name}.png"))}
-    shown = [item for item in exhibits if item.cells or item.text or item.name in images]
-    # With several datasets, what concerns only one of them is folded away.
-    folded = [item for item in shown if item.name.startswith(("intervals", "dataset-", "together-", "class-coverage-"))]
-    main = sorted((item for item in shown if item not in folded), key=lambda item: item.name != "leaderboard")
-    text = template.render(
+    has_failed = results.table["status"] == "failed"
+    text = _template().render(
         manifest=results.manifest,
         finding=results.compare().finding,
         main=main,
         folded=folded,
         images=images,
-        failed=int((results.table["status"] == "failed").sum()),
+        failed=int(has_failed.sum()),
     )
     return Exhibit("report.html", text)

@@ -1,0 +1,181 @@
+"""What happens to each class: how often it is covered, and which others it is predicted with."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import bench
+from bench import Array, Exhibit, Results
+
+from ._runs import Entry, drawn_datasets, entry_names, good_rows
+from ._style import SHADES, drawing, label, most_lines, one_panel
+
+_MOST_CLASSES = 30
+_MOST_ANNOTATED_COLUMNS = 12
+
+
+@dataclass(frozen=True)
+class _Pooled:
+    """One method's test rows, over all the seeds that it finished."""
+
+    y: Array  # (n,)
+    sets: Array  # bool (n, K)
+
+
+@dataclass(frozen=True)
+class _Dataset:
+    """A dataset that gets a figure, and what tells that figure from the other datasets'."""
+
+    classes: Array
+    methods: dict[str, _Pooled]  # by name, in the leaderboard's order
+    name_suffix: str
+    title_suffix: str
+    remark: str
+
+    def exhibit(self, name: str, figure: Any, title: str, note: str) -> Exhibit:
+        return Exhibit(
+            name + self.name_suffix,
+            figure,
+            title + self.title_suffix,
+            note + self.remark,
+        )
+
+
+def _pooled(results: Results, dataset: str, names: dict[Entry, str]) -> dict[str, _Pooled]:
+    rows = good_rows(results)
+    rows = rows[rows["dataset"] == dataset]
+    seeds_of = rows.groupby(["model", "method"])["seed"].agg(list)
+    methods = {}
+    for entry, name in names.items():
+        if entry not in seeds_of:
+            continue
+        seeds = seeds_of[entry]
+        labels = [results.labels(dataset, seed) for seed in seeds]
+        sets = [results.sets(*entry, dataset, seed) for seed in seeds]
+        methods[name] = _Pooled(np.concatenate(labels), np.concatenate(sets))
+    return methods
+
+
+def _each_dataset(results: Results) -> Iterator[_Dataset]:
+    datasets, remark = drawn_datasets(results)
+    names = entry_names(results)
+    has_several = len(datasets) > 1
+    for number, dataset in enumerate(datasets, start=1):
+        yield _Dataset(
+            classes=np.array(results.classes(dataset)),
+            methods=_pooled(results, dataset, names),
+            name_suffix=f"-{number}" if has_several else "",
+            title_suffix=f" on {dataset}" if has_several else "",
+            remark=remark,
+        )
+
+
+def _longest_line(labels: list[str]) -> int:
+    lines = "\n".join(labels).split("\n")
+    return max(map(len, lines))
+
+
+def _figure_size(rows: list[str], columns: list[str], annotated: bool) -> tuple[float, float]:
+    """The inches that a heatmap with these labels needs. The columns' labels stand upright."""
+    least_cell_width = 0.5 if annotated else 0.26
+    cell_width = max(least_cell_width, 0.17 * most_lines(columns))
+    grid_width = max(2, len(columns) * cell_width)
+    grid_height = max(1.6, 0.26 * len(rows) * most_lines(rows))
+    width = 1.6 + 0.08 * _longest_line(rows) + grid_width
+    height = 0.7 + 0.08 * _longest_line(columns) + grid_height
+    return width, height
+
+
+def _heatmap(seaborn: Any, table: pd.DataFrame, legend: str, **options: Any) -> Any:
+    rows = [label(name) for name in table.index]
+    columns = [label(name, 30) for name in table.columns]
+    annotated = len(columns) <= _MOST_ANNOTATED_COLUMNS
+    width, height = _figure_size(rows, columns, annotated)
+    figure, panel = one_panel(width, height)
+    # Given the labels, seaborn would draw the figure once more, only to see whether they overlap.
+    seaborn.heatmap(
+        table,
+        ax=panel,
+        cmap=SHADES,
+        annot=annotated,
+        xticklabels=False,
+        yticklabels=False,
+        cbar_kws={"label": legend},
+        **options,
+    )
+    column_centres = np.arange(len(columns)) + 0.5
+    row_centres = np.arange(len(rows)) + 0.5
+    panel.set_xticks(column_centres, columns, rotation=90)
+    panel.set_yticks(row_centres, rows)
+    panel.grid(False)
+    return figure
+
+
+def _coverage_by_class(dataset: _Dataset) -> pd.DataFrame:
+    """A row for each method, and a column for each of the least covered classes."""
+    coverages = {}
+    for name, pooled in dataset.methods.items():
+        rows = np.arange(len(pooled.y))
+        hit = pd.Series(pooled.sets[rows, pooled.y])
+        coverages[name] = hit.groupby(pooled.y).mean()
+    table = pd.DataFrame(coverages).T
+    least_covered = table.mean().nsmallest(_MOST_CLASSES)
+    shown = sorted(least_covered.index)
+    return table[shown].set_axis(dataset.classes[shown], axis=1)
+
+
+@bench.report
+def class_coverage(results: Results) -> Iterator[Exhibit]:
+    """The coverage of each class."""
+    for dataset in _each_dataset(results):
+        table = _coverage_by_class(dataset)
+        note = "The share of each class's test rows whose set holds it, over all seeds."
+        if len(dataset.classes) > _MOST_CLASSES:
+            note += f" The {_MOST_CLASSES} least covered classes are shown."
+        with drawing() as seaborn:
+            figure = _heatmap(seaborn, table, "coverage", fmt=".2f", vmax=1)
+            yield dataset.exhibit("class-coverage", figure, "Coverage by class", note)
+
+
+def _first_hesitant(dataset: _Dataset) -> str | None:
+    """The best-placed method that ever gives several classes."""
+    for name, pooled in dataset.methods.items():
+        sizes = pooled.sets.sum(axis=1)
+        if (sizes > 1).any():
+            return name
+    return None
+
+
+def _pair_percentages(sets: Array, classes: Array) -> pd.DataFrame:
+    """How often a set holds each pair, among the classes that are most often in larger sets."""
+    larger_sets = sets[sets.sum(axis=1) > 1]
+    appearances = larger_sets.sum(axis=0)
+    commonest_first = np.argsort(-appearances, kind="stable")
+    shown = np.sort(commonest_first[:_MOST_CLASSES])
+    members = sets[:, shown].astype(float)
+    counts = members.T @ members
+    names = classes[shown]
+    return pd.DataFrame(100 * counts / len(sets), index=names, columns=names)
+
+
+@bench.report
+def together(results: Results) -> Iterator[Exhibit]:
+    """Which classes are predicted together."""
+    for dataset in _each_dataset(results):
+        name = _first_hesitant(dataset)
+        if name is None:
+            continue
+        table = _pair_percentages(dataset.methods[name].sets, dataset.classes)
+        diagonal = np.eye(len(table), dtype=bool)
+        note = (
+            f"The sets of {name}, the best-placed method that gives several classes, "
+            "over all seeds."
+        )
+        if len(dataset.classes) > _MOST_CLASSES:
+            note += f" The {_MOST_CLASSES} classes most often in such sets are shown."
+        with drawing() as seaborn:
+            figure = _heatmap(seaborn, table, "% of test rows", mask=diagonal, fmt=".1f", vmin=0)
+            yield dataset.exhibit("together", figure, "Classes predicted together", note)
