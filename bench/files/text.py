@@ -34,7 +34,8 @@ def _content(path: Path) -> bytes:
     try:
         with gzip.open(path) as stream:
             size = 0
-            while block := stream.read(1 << 24):  # measured first, so that a bomb is never held in memory
+            # It is measured first, so that a bomb is never held in memory.
+            while block := stream.read(1 << 24):
                 size += len(block)
                 limits.check_bytes(path, size, " once decompressed")
             stream.seek(0)
@@ -43,30 +44,42 @@ def _content(path: Path) -> bytes:
         raise InputError(f"{path} is not a whole gzip file: {error}.") from error
 
 
+def _encoding(content: bytes) -> str:
+    """The encoding that a byte order mark declares, or else UTF-8."""
+    for mark, name in _MARKS.items():
+        if content.startswith(mark):
+            return name
+    return "utf-8-sig"
+
+
 def read_text(path: Path, remarks: list[str]) -> str:
     content = _content(path)
-    encoding = next((name for mark, name in _MARKS.items() if content.startswith(mark)), "utf-8-sig")
     try:
-        text = content.decode(encoding)
+        text = content.decode(_encoding(content))
     except UnicodeDecodeError:
         text = content.decode("cp1252", errors="replace")
         remarks.append("it is not UTF-8, and was read as Windows-1252")
     if "\0" in text:
-        raise InputError(f"{path} is not a text table. Save it as CSV in UTF-8, or as xlsx, Parquet or ARFF.")
-    limits.check_shape(path, max(text.count("\n"), text.count("\r")) - 1, 1)
-    return text.rstrip("\x1a")
+        raise InputError(
+            f"{path} is not a text table. Save it as CSV in UTF-8, or as xlsx, Parquet or ARFF."
+        )
+    n_lines = max(text.count("\n"), text.count("\r"))
+    limits.check_shape(path, n_lines - 1, 1)
+    return text.rstrip("\x1a")  # the end-of-file mark of DOS
 
 
 def _split(text: str, delimiter: str) -> Any:
-    return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    stream = io.StringIO(text, newline="")
+    return csv.reader(stream, delimiter=delimiter, skipinitialspace=True)
 
 
 def find_delimiter(text: str) -> str:
     """The delimiter that cuts the most of the first rows into the same number of cells."""
 
     def agreement(delimiter: str) -> int:
+        first_rows = islice(_split(text[: 1 << 21], delimiter), 200)
         try:
-            widths = Counter(len(row) for row in islice(_split(text[: 1 << 21], delimiter), 200) if len(row) > 1)
+            widths = Counter(len(row) for row in first_rows if len(row) > 1)
         except csv.Error:
             return 0
         return max(widths.values(), default=0)
@@ -74,14 +87,19 @@ def find_delimiter(text: str) -> str:
     return max("\t;,|", key=agreement)
 
 
+def _swallows_rows(row: list[str], delimiter: str) -> bool:
+    """Whether a cell holds what look like later rows, as after a stray quotation mark."""
+    fewest_delimiters = max(len(row) - 1, 2)
+    return any("\n" in cell and cell.count(delimiter) >= fewest_delimiters for cell in row)
+
+
 def delimited_rows(path: Path, text: str, delimiter: str) -> Rows:
-    reader, line = _split(text, delimiter), 1
+    reader = _split(text, delimiter)
+    line = 1
     try:
         for row in reader:
-            # A stray quotation mark makes one cell swallow the rows after it.
-            if reader.line_num > line and any(
-                "\n" in cell and cell.count(delimiter) >= max(len(row) - 1, 2) for cell in row
-            ):
+            spans_lines = reader.line_num > line
+            if spans_lines and _swallows_rows(row, delimiter):
                 raise csv.Error("a quotation mark is opened and never closed")
             yield line, row
             line = reader.line_num + 1
@@ -90,29 +108,48 @@ def delimited_rows(path: Path, text: str, delimiter: str) -> Rows:
 
 
 def _unquoted(text: str) -> str:
-    return re.sub(r"\\(.)", r"\1", text[1:-1]) if re.fullmatch(_QUOTED, text) else text
+    if not re.fullmatch(_QUOTED, text):
+        return text
+    return re.sub(r"\\(.)", r"\1", text[1:-1])
 
 
 def _arff_cells(line: str) -> list[str]:
-    return ["" if cell.strip() == "?" else _unquoted(cell.strip()) for cell in _ARFF_CELL.findall(line + ",")]
+    cells = [cell.strip() for cell in _ARFF_CELL.findall(line + ",")]
+    return ["" if cell == "?" else _unquoted(cell) for cell in cells]
+
+
+def _arff_lines(text: str) -> Iterator[tuple[int, str]]:
+    """The lines that are neither empty nor comments, with their numbers."""
+    stream = io.StringIO(text, newline=None)
+    for number, line in enumerate(stream, start=1):
+        line = line.strip()
+        if line and not line.startswith("%"):
+            yield number, line
 
 
 def arff_rows(path: Path, text: str, declared: dict[str, list[str]]) -> Rows:
-    """The attributes' names and then the data. `declared` gets the values of each nominal attribute."""
-    lines = ((number, line.strip()) for number, line in enumerate(io.StringIO(text, newline=None), start=1))
-    content = ((number, line) for number, line in lines if line and not line.startswith("%"))
+    """The attributes' names, then the data. `declared` gets each nominal attribute's values."""
+    lines = _arff_lines(text)
     names: list[str] = []
-    for number, line in content:
+    for number, line in lines:
         if line.lower().startswith("@data"):
             yield number, names
             break
-        if attribute := _ARFF_ATTRIBUTE.fullmatch(line):
-            names.append(_unquoted(attribute[1]).strip())
-            if attribute[2].startswith("{"):
-                declared[names[-1]] = _arff_cells(attribute[2][1:].rpartition("}")[0])
+        attribute = _ARFF_ATTRIBUTE.fullmatch(line)
+        if attribute:
+            name = _unquoted(attribute[1]).strip()
+            kind = attribute[2]
+            names.append(name)
+            if kind.startswith("{"):
+                values = kind[1:].rpartition("}")[0]
+                declared[name] = _arff_cells(values)
         elif not line.lower().startswith("@relation"):
-            raise InputError(f"{path}, row {number}: expected @relation, @attribute or @data, not {line[:40]!r}.")
-    for number, line in content:
+            raise InputError(
+                f"{path}, row {number}: expected @relation, @attribute or @data, not {line[:40]!r}."
+            )
+    for number, line in lines:
         if line.startswith("{"):
-            raise InputError(f"{path}, row {number}: sparse ARFF is not read. Save it in the dense form.")
+            raise InputError(
+                f"{path}, row {number}: sparse ARFF is not read. Save it in the dense form."
+            )
         yield number, _arff_cells(line)
