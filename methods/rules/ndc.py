@@ -9,25 +9,20 @@ import numpy as np
 import bench
 from bench import Array
 
-from ._cells import cells_of, row_max
-from ._ranking import by_class, descending, only
+from ._cells import above, excess, ranked_excess, row_max, unsettled
+from ._ranking import descending, only
 
 _TIE = 1 + 1e-14  # at a breakpoint, the smaller set wins
 _NO_GAP = 1e-11  # a β² below this comes from a tie that rounding has split
 
 
-def _growth_points(ranked: Array) -> Array:
-    """The β above which the set grows from k to k + 1 classes, (n, K − 1).
+def _enters_above(p: Array, shortfall: Array) -> Array:
+    """The β above which a class of probability p joins the k more likely classes.
 
-    β² = (S_k − k·p(k+1)) / p(k+1), which is Eq. 10 for k = 1 and Eq. 13 for k = 2.
+    β² = (S_k − k·p) / p, where `shortfall` is S_k − k·p. Eq. 10 is k = 1, and Eq. 13 is k = 2.
     """
-    k = np.arange(1, ranked.shape[1])
-    p_next = ranked[:, 1:]
-    # Summed from the gaps between neighbours, so that tied classes get equal values.
-    gaps = ranked[:, :-1] - p_next
-    excess = np.cumsum(k * gaps, axis=1)  # S_k − k·p(k+1)
     with np.errstate(divide="ignore", over="ignore"):
-        beta_squared = excess / np.abs(p_next)  # a probability can be −0.0
+        beta_squared = shortfall / np.abs(p)  # a probability can be −0.0
     beta_squared[beta_squared < _NO_GAP] = 0
     return np.asarray(np.sqrt(beta_squared))
 
@@ -49,7 +44,8 @@ def breakpoints(proba: Array, against: str = "previous") -> Array:
     """The β above which 2..K classes beat one class fewer, or the top class. (n, K − 1)."""
     _, ranked = descending(proba)
     if against == "previous":
-        return _growth_points(ranked)
+        by_rank = _enters_above(ranked, ranked_excess(ranked))
+        return by_rank[:, 1:]
     if against == "top":
         return beats_top_class(ranked)
     raise bench.InputError(
@@ -59,10 +55,11 @@ def breakpoints(proba: Array, against: str = "previous") -> Array:
 
 def entry(proba: Array) -> Array:
     """The β above which each class is in its row's set, (n, K). The top class always is."""
-    order, ranked = descending(proba)
-    always = np.full(len(proba), -np.inf)
-    by_rank = np.column_stack([always, _growth_points(ranked)])
-    return by_class(order, by_rank)
+    beta = _enters_above(proba, excess(proba))
+    rows = np.arange(len(proba))
+    top_class = proba.argmax(axis=1)
+    beta[rows, top_class] = -np.inf
+    return beta
 
 
 @bench.rule(
@@ -80,21 +77,23 @@ def ndc(proba: Array, *, beta: float = 1.0) -> Array:
     {c: p_c > τ} for its own τ. No other set has a higher τ, so dropping the classes at or below
     the current τ never loses one of the best set's, and no sort is needed.
     """
+    n_classes = proba.shape[1]
     beta_squared = beta * beta
     if beta_squared < _NO_GAP / 100:  # at β = 0 even a tie gives one class
-        return only(proba.argmax(axis=1), proba.shape[1])
+        return only(proba.argmax(axis=1), n_classes)
 
     top = row_max(proba)
     tau = _TIE * top / (beta_squared + 1)  # of the top class alone
-    sets: Array = proba > tau[:, None]
-    rows, classes, p = cells_of(sets, proba)
-    while True:
+    sets = above(proba, tau)
+    members = np.flatnonzero(sets)
+    while len(members):
+        rows = members // n_classes
+        p = proba.take(members)
         total = np.bincount(rows, p)  # P(A)
         size = np.bincount(rows)  # |A|
         tau = total / (beta_squared + size) * _TIE
         out = p <= tau[rows]
         out &= p < top[rows]  # rounding must not drop classes tied for the top
-        if not out.any():
-            return sets
-        sets[rows[out], classes[out]] = False
-        rows, classes, p = rows[~out], classes[~out], p[~out]
+        sets.put(members[out], False)
+        members = unsettled(members, rows, out)  # a set that lost no class is final
+    return sets
