@@ -6,22 +6,23 @@ The names in `__all__` are the public API. Every submodule is private.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .analysis import breakpoints, curve
-from .data import Data
-from .errors import InputError, NotApplicable
-from .evidence import Array, Masses
-from .exhibit import Exhibit
-from .metrics import score
+from . import old_pickles
+from .core.errors import InputError, NotApplicable
+from .core.evidence import Array, Masses
+from .core.version import __version__ as __version__
+from .data.data import Data
+from .decision.analysis import breakpoints, curve
+from .decision.predictor import Predictor, calibrate, decide, load
+from .decision.tuning import Tuning
 from .plugins.decorators import dataset, metric, model, report, rule, tuner
-from .predictor import Predictor, calibrate, decide, load
-from .tuning import Tuning
-from .version import __version__ as __version__
+from .reporting.exhibit import Exhibit
+from .scoring.metrics import score
 
 if TYPE_CHECKING:
+    from .data.files.features import read_data
     from .estimator import CautiousClassifier, scorer
-    from .files.features import read_data
-    from .results import Results
-    from .runner import run
+    from .experiment.runner import run
+    from .reporting.results import Results
 
 __all__ = [
     "Array",
@@ -51,13 +52,15 @@ __all__ = [
     "tuner",
 ]
 
+old_pickles.install()
+
 # These need pandas or scikit-learn, which a shipped rule should not wait for.
 _DEFERRED = {
     "CautiousClassifier": ".estimator",
     "scorer": ".estimator",
-    "read_data": ".files.features",
-    "Results": ".results",
-    "run": ".runner",
+    "read_data": ".data.files.features",
+    "Results": ".reporting.results",
+    "run": ".experiment.runner",
 }
 
 if not TYPE_CHECKING:

@@ -15,15 +15,16 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from . import predictor
-from .errors import InputError
-from .evidence import Array, Evidence, Masses, checked, top_class
-from .labels import encode
-from .method import split_model
-from .metrics import find_metric, mean_score, outcome, row_scores
-from .models import Method, expand, from_estimator, parse_model, stored_outputs
-from .splits import hold_out, take
-from .training import Trained
+from .core.errors import InputError
+from .core.evidence import Array, Evidence, Masses, checked, top_class
+from .core.labels import encode
+from .data.splits import hold_out, take
+from .decision import predictor
+from .learning.models import from_estimator, parse_model, stored_outputs
+from .learning.training import Trained
+from .method import Method, expand
+from .plugins.parts import split_model
+from .scoring.metrics import find_metric, mean_score, outcome, row_scores
 
 
 class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

@@ -1,139 +1,70 @@
-"""The method string, `[model[:k=v,...]/]rule[:k=v,...][+tuner[:k=v,...]]`, parsed and checked."""
+"""A method: a model with a decision."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from .errors import InputError, listed, unknown
-from .metrics import find_metric
+from .core.errors import InputError, listed
+from .core.evidence import KINDS
+from .decision.decision import Decision, parse_decision
+from .learning.models import (
+    _NeedsBase,
+    parse_model,
+)
+from .learning.training import Model
 from .plugins import registry
-from .plugins.plugin import Params, Plugin
+from .plugins.parts import Part as Part  # old pickles look for it here
+from .plugins.parts import split_model
 
-_WORDS = {"true": True, "false": False, "none": None}
+_MASSES_OVER_BASE = "relabel"
 
 
 @dataclass(frozen=True)
-class Part:
-    """A plugin with all its parameters."""
+class Method:
+    """A row of the leaderboard. A model that gives sets has no decision."""
 
-    plugin: Plugin
-    params: Params
+    model: Model
+    decision: Decision | None
+
+    @property
+    def text(self) -> str:
+        return self.decision.text if self.decision else self.model.text
+
+    @property
+    def kind(self) -> str:
+        return self.decision.rule.plugin.takes if self.decision else "sets"
 
 
-def _value(text: str) -> Any:
-    for number in (int, float):
+def _with_evidence(model: Model, decision: Decision) -> Method:
+    rule = decision.rule.plugin
+    if rule.takes not in model.gives:
+        able = [name for name, other in registry.available("model").items() if rule.takes in other.gives]
+        raise InputError(
+            f"{rule.name} takes {KINDS[rule.takes]}, but {model.text} gives "
+            f"{' or '.join(KINDS[kind] for kind in model.gives)}. "
+            f"Write MODEL/{decision.text}, with one of: {listed(able)}."
+        )
+    return Method(model, decision)
+
+
+def expand(text: str, bases: Sequence[Model]) -> list[Method]:
+    """The methods that a string stands for: one, or one for each base model."""
+    model_text, rest = split_model(text)
+    name = rest.partition(":")[0].strip()
+    standalone = registry.available("model").get(name)
+    if model_text is None and standalone and "sets" in standalone.gives and name not in registry.available("rule"):
+        return [Method(parse_model(rest), None)]
+    decision = parse_decision(rest)
+    if model_text is None:
+        needs_masses = decision.rule.plugin.takes == "masses"
+        models = [
+            parse_model(_MASSES_OVER_BASE, base)
+            if needs_masses and "masses" not in base.gives and not base.given
+            else base
+            for base in bases
+        ]
+    else:
         try:
-            return number(text)
-        except ValueError:
-            continue
-    return _WORDS.get(text.lower(), text)
-
-
-def parse_part(text: str, first: str | None = None) -> tuple[str, Params]:
-    """Split `name:k=v,...`. A value with no key goes to the parameter `first`, as in `openml:41`."""
-    name, colon, rest = (piece.strip() for piece in text.partition(":"))
-    params: Params = {}
-    for item in rest.split(",") if colon else ():
-        key, equals, value = (piece.strip() for piece in item.partition("="))
-        if first and key and not equals and not params:
-            key, value = first, key
-        if not key or not value:
-            raise InputError(
-                f"Cannot read {item.strip()!r} in {text!r}. Write parameters as {name}:key=value,key=value."
-            )
-        if key in params:
-            raise InputError(f"{text!r} sets {key} twice.")
-        params[key] = _value(value)
-    if not name:
-        raise InputError(f"A name is missing in {text!r}. A method is written [model/]rule[:key=value][+tuner].")
-    return name, params
-
-
-def split_model(text: str) -> tuple[str | None, str]:
-    """The model's part of a method string, if it has one, and the rest."""
-    if not isinstance(text, str):
-        raise InputError(f"A method is a string, such as 'ndc+exact', not {text!r}.")
-    if text.count("/") > 1:
-        raise InputError(f"{text!r} has more than one '/'. A method is written [model/]rule[:key=value][+tuner].")
-    model, slash, rest = text.rpartition("/")
-    return (model.strip() if slash else None), rest.strip()
-
-
-@dataclass(frozen=True)
-class Decision:
-    """A method less its model: a rule, and perhaps a tuner with the ranges left for it to choose in."""
-
-    text: str
-    rule: Part
-    tuner: Part | None
-    ranges: Mapping[str, tuple[float, float]]
-    metric: Plugin | None  # the one that the tuner names, carried along for workers that have not loaded it
-
-    @property
-    def needs_calibration(self) -> bool:
-        return bool(self.tuner or self.rule.plugin.learn)
-
-    @property
-    def guarantee(self) -> float | None:
-        """The coverage that is guaranteed. None is, once the calibration rows have served twice."""
-        rule, tuner = self.rule, self.tuner
-        if tuner is None:
-            return round(1 - float(rule.params[rule.plugin.guarantee]), 12) if rule.plugin.guarantee else None
-        if tuner.plugin.guarantee and not rule.plugin.learn:
-            return float(tuner.params[tuner.plugin.guarantee])
-        return None
-
-
-def _check_pairing(rule: Plugin, tuner: Plugin, ranges: Mapping[str, Any]) -> None:
-    if not rule.tune:
-        raise InputError(
-            f"The rule {rule.name} has no parameter to tune, by {tuner.name}, grid or optuna. Leave out +{tuner.name}."
-        )
-    if not ranges:
-        raise InputError(f"{listed(rule.tune)} is set by hand and also left to {tuner.name}. Do one or the other.")
-    if tuner.needs == "entry" and not rule.entry:
-        raise InputError(
-            f"{tuner.name} needs a rule whose sets grow with one parameter and that gives its entry values; "
-            f"{rule.name} does not. Use {rule.name}+grid or {rule.name}+optuna."
-        )
-    if tuner.needs not in (None, "entry", *ranges):
-        raise InputError(f"{tuner.name} chooses {tuner.needs}, which {rule.name} lacks. Use grid or optuna.")
-
-
-def _find_rule(name: str) -> Plugin:
-    try:
-        return registry.find("rule", name)
-    except InputError:
-        models = registry.available("model")
-        if name in models:
-            raise InputError(
-                f"{name} is a model, and a rule is needed here. Write, for example, {name}/RULE."
-            ) from None
-        alone = [name for name, model in models.items() if "sets" in model.gives]
-        raise unknown("rule", name, sorted([*registry.available("rule"), *alone])) from None
-
-
-def parse_decision(text: str, overrides: Mapping[str, Any] | None = None) -> Decision:
-    """Parse `rule[:k=v,...][+tuner[:k=v,...]]`. `overrides` are further parameters of the rule."""
-    model, text = split_model(text)
-    if model is not None:
-        raise InputError(f"{model!r} is a model, but its output is already given here. Write only {text!r}.")
-    rule_text, *tuner_texts = re.split(r"(?<!\d[eE])\+|\+(?!\d)", text)
-    if len(tuner_texts) > 1:
-        raise InputError(f"{text!r} has more than one tuner.")
-    name, given = parse_part(rule_text)
-    if twice := given.keys() & (overrides or {}).keys():
-        raise InputError(f"{listed(twice)} is set both in {text!r} and as an argument.")
-    rule = _find_rule(name)
-    given |= overrides or {}
-    ranges = {name: ends for name, ends in rule.tune.items() if name not in given}
-    if not tuner_texts:
-        return Decision(text, Part(rule, rule.resolve(given)), None, ranges, None)
-    name, tuner_given = parse_part(tuner_texts[0])
-    tuner = registry.find("tuner", name)
-    _check_pairing(rule, tuner, ranges)
-    params = tuner.resolve(tuner_given)
-    metric = find_metric(params["metric"]) if "metric" in params else None
-    undefaulted = {name: ends[0] for name, ends in ranges.items() if not isinstance(rule.defaults[name], int | float)}
-    return Decision(text, Part(rule, rule.resolve(undefaulted | given)), Part(tuner, params), ranges, metric)
+            models = [parse_model(model_text)]
+        except _NeedsBase:
+            models = [parse_model(model_text, base) for base in bases]
+    return [_with_evidence(model, decision) for model in models]

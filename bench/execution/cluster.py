@@ -13,8 +13,8 @@ from typing import Any
 
 from distributed import Client, Future, get_worker
 
-from ..errors import InputError, explain
-from ..messages import say
+from ..core.errors import InputError, explain
+from ..core.messages import say
 from .executors import thread_count
 from .process import WorkerProcess
 from .protocol import FAILED, Outcome, Post, Task, pack

@@ -13,7 +13,7 @@ from typing import Protocol
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
-from ..errors import explain
+from ..core.errors import explain
 from .process import WorkerProcess
 from .protocol import FAILED, Outcome, Post, Task, attempt, pack
 

@@ -9,10 +9,10 @@ from typing import Any
 
 import cloudpickle
 
-from ..errors import InputError, NotApplicable, explain
-from ..evidence import Array
+from ..core.arrays import storable
+from ..core.errors import InputError, NotApplicable, explain
+from ..core.evidence import Array
 from ..plugins.fingerprint import LOCAL_MODULES
-from ..store import storable
 
 OK, FAILED, NOT_APPLICABLE = "ok", "failed", "not applicable"
 

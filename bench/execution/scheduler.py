@@ -6,10 +6,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from ..messages import Progress
-from ..store import Arrays, Store, key_of, pack_json, unpack_json
+from ..core.arrays import Arrays, pack_json, unpack_json
+from ..core.hashing import key_of
 from .executors import Executor
+from .progress import Progress
 from .protocol import FAILED, OK, Outcome, Task
+from .store import Store
 
 
 @dataclass(frozen=True, eq=False)

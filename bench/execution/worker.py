@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 
 import cloudpickle
 
-from ..errors import explain
+from ..core.errors import explain
 from .protocol import FAILED, Outcome, attempt
 
 

@@ -9,8 +9,8 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol, TypeVar, overload
 
-from ..errors import InputError, listed, unknown
-from ..evidence import KINDS
+from ..core.errors import InputError, listed, unknown
+from ..core.evidence import KINDS
 from .plugin import INPUTS, Function, Plugin, argument_names
 from .registry import register
 

@@ -14,7 +14,7 @@ from types import CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
 
 from ..builtin import ROOT
-from ..errors import InputError
+from ..core.errors import InputError
 from .plugin import Plugin
 from .sources import FILE_PACKAGE, LIBRARY_FOLDERS, Snapshot, read_once
 
@@ -174,4 +174,7 @@ def fingerprint(plugin: Plugin) -> str:
 def engine_fingerprint(*modules: str) -> str:
     """The hash of those files of the engine that shape a stored result."""
     engine = Path(__file__).parents[1]
-    return _sha([read_once(engine / f"{name}.py") for name in modules], library_version("numpy"))
+    return _sha(
+        [read_once(next(engine.glob(f"*/{name}.py"), engine / f"{name}.py")) for name in modules],
+        library_version("numpy"),
+    )

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
+from ..core.errors import InputError
 
 UTILITY = re.compile(r"u[5-9]\d")  # what the word uNN stands for
 _INTERVAL = re.compile(r"([\[(])\s*([^,]+),\s*([^,]+)([\])])")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from ..errors import InputError, unknown
+from ..core.errors import InputError, unknown
 from .limits import Interval, checked_value, parse_limit
 from .sources import Snapshot
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from ..builtin import ROOT
-from ..errors import InputError, explain, unknown
+from ..core.errors import InputError, explain, unknown
 from .plugin import Plugin
 from .sources import Snapshot
 

@@ -6,7 +6,7 @@ import pytest
 from samples import plugin, write
 
 import bench
-from bench import checks
+from bench.cli import checks
 from bench.plugins import registry
 
 KINDS = ["rule", "tuner", "model", "dataset", "metric", "report"]

@@ -9,7 +9,7 @@ from samples import write
 from sklearn.datasets import load_diabetes
 
 import bench
-from bench.files import limits
+from bench.data.files import limits
 
 CLEAN = "width,weight,colour,kind\n1.5,1200.25,red,NA\n2.25,,blé,None\n-0.5,3,red,1\n4,5.5,,1\n"
 FRAME = pd.DataFrame(

@@ -4,7 +4,7 @@ import pytest
 from samples import probabilities, write
 
 import bench
-from bench.files.outputs import read_outputs
+from bench.data.files.outputs import read_outputs
 
 
 def test_outputs_in_every_form_agree():

@@ -50,7 +50,7 @@ def test_editing_built_in_code_retrains_only_what_it_touches():
         )
 
     assert after_editing() == 3
-    assert after_editing("bench/cli.py", "reports/leaderboard.py", "methods/rules/ndc.py") == 1
+    assert after_editing("bench/cli/main.py", "reports/leaderboard.py", "methods/rules/ndc.py") == 1
     assert (
         after_editing("methods/models/standard.py") == 1
     )  # its evidence is the same, so no rule reruns

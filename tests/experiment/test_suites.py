@@ -2,7 +2,7 @@ import pytest
 from samples import ROOT, write
 
 import bench
-from bench.suite import read_suite
+from bench.experiment.suite import read_suite
 
 
 @pytest.mark.parametrize(

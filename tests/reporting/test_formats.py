@@ -11,7 +11,7 @@ from rich.cells import cell_len
 from sklearn.datasets import make_blobs
 
 import bench
-from bench.tables import Cells, as_text
+from bench.reporting.tables import Cells, as_text
 
 HOSTILE = [
     "<script>window.hit=1</script>",

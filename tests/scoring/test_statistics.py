@@ -7,7 +7,7 @@ from scipy import stats
 from sklearn.neighbors import NearestCentroid
 
 import bench
-from bench.statistics import OverDatasets, OverRows, OverSeeds, friedman, holm
+from bench.scoring.statistics import OverDatasets, OverRows, OverSeeds, friedman, holm
 
 DIFFERENCE = np.array([[1.0, -1.0]])
 

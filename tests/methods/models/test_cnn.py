@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from bench.models import parse_model
-from bench.training import Checkpoint, Trained
+from bench.learning.models import parse_model
+from bench.learning.training import Checkpoint, Trained
 
 
 def test_cnn_is_the_papers_and_resumes_exactly():

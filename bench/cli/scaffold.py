@@ -1,0 +1,89 @@
+"""`bench new`: a plugin file that runs as it is."""
+
+import importlib.util
+import keyword
+import re
+from pathlib import Path
+
+from ..core.atomic import writing_to
+from ..core.errors import InputError
+from ..plugins import registry
+
+# Each kind's code, and the arguments of `bench run` that try it.
+TEMPLATES = {
+    "rule": (
+        '''@bench.rule(tune={"margin": (0.0, 1.0)})
+def NAME(proba, *, margin=0.2):
+    """Keep every class whose probability is within `margin` of the best."""
+    # proba is (rows, classes) and read-only. Return bool of the same shape.
+    return proba >= proba.max(axis=1, keepdims=True) - margin
+''',
+        "--methods argmax ndc+exact NAME+grid",
+    ),
+    "model": (
+        '''@bench.model
+def NAME(seed, *, trees=50):
+    """Extremely randomised trees."""
+    from sklearn.ensemble import ExtraTreesClassifier
+
+    return ExtraTreesClassifier(trees, random_state=seed)
+''',
+        "--models nbc NAME",
+    ),
+    "tuner": (
+        '''@bench.tuner
+def NAME(tuning, *, metric="u65"):
+    """The best of each range's two ends and its middle."""
+    ranges = tuning.ranges.items()
+    return tuning.best([{name: low + (high - low) * at for name, (low, high) in ranges} for at in (0, 0.5, 1)], metric)
+''',
+        "--methods argmax ndc+exact ndc+NAME",
+    ),
+    "dataset": (
+        '''@bench.dataset
+def NAME(seed, *, rows=600):
+    """Four blobs that overlap."""
+    from sklearn.datasets import make_blobs
+
+    return bench.Data(*make_blobs(rows, centers=4, cluster_std=3, random_state=seed))
+''',
+        "--data NAME",
+    ),
+    "metric": (
+        '''@bench.metric
+def NAME(hit, size):
+    """1 for holding the true class, less 0.1 for each class in the set."""
+    return hit - 0.1 * size
+''',
+        "--rank-by NAME",
+    ),
+    "report": (
+        '''@bench.report
+def NAME(results):
+    """The mean set size of each method."""
+    return results.table.groupby("method")["size"].mean()
+''',
+        "",
+    ),
+}
+
+
+def write_plugin(name: str, kind: str) -> tuple[Path, str]:
+    """Write the file, and give it with a command that tries it."""
+    function = Path(name).name.removesuffix(".py").replace("-", "_")
+    if not re.fullmatch(r"[A-Za-z]\w*", function) or keyword.iskeyword(function) or function == "bench":
+        raise InputError(f"{name!r} cannot name a plugin. Use letters, digits and hyphens, a letter first.")
+    plugin_name, path = function.replace("_", "-"), Path(name).with_name(f"{function}.py")
+    if plugin_name in registry.available(kind):
+        raise InputError(f"There is already a {kind} called {plugin_name}. Choose another name.")
+    if not path.exists() and importlib.util.find_spec(function):
+        raise InputError(f"{path} would hide the Python module {function}. Choose another name.")
+    if path.exists():
+        raise InputError(f"{path} already exists. Choose another name.")
+    code, arguments = TEMPLATES[kind]
+    with writing_to(path), path.open("x", encoding="utf-8") as file:
+        file.write("import bench\n\n\n" + code.replace("NAME", function))
+    return (
+        path,
+        f"python -m bench run --suite simulated --plugin {path} {arguments.replace('NAME', plugin_name)}".strip(),
+    )

@@ -1,0 +1,1 @@
+"""What every stage uses: errors, evidence, labels, files, hashes and messages."""

@@ -1,0 +1,47 @@
+"""The errors that users see."""
+
+import difflib
+import traceback
+from collections.abc import Iterable
+from pathlib import Path
+
+
+class InputError(ValueError):
+    """Bad input or usage. The message names the cause and the cure."""
+
+
+class NotApplicable(InputError):
+    """A method cannot apply to these rows. A run shows the reason and does not fail."""
+
+
+class MethodError(RuntimeError):
+    """A plugin broke its contract."""
+
+
+def listed(names: Iterable[object], most: int = 12) -> str:
+    """Names for a message, cut short when there are many."""
+    texts = [str(name) for name in names]
+    rest = f" and {len(texts) - most} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + rest
+
+
+def unknown(what: str, name: object, choices: Iterable[str]) -> InputError:
+    """The error for a wrong name, which suggests the nearest right one."""
+    names = list(choices)
+    nearest = difflib.get_close_matches(str(name).lower(), names, n=1)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    known = f"Choose from: {listed(names, 40)}." if names else "There are none."
+    return InputError(f"Unknown {what} {name!r}.{hint} {known}")
+
+
+def explain(error: BaseException) -> str:
+    """One line for an exception, with the last place outside libraries that it passed through."""
+    if isinstance(error, InputError | MethodError):
+        return str(error)
+    if isinstance(error, SyntaxError):
+        return f"SyntaxError: {error.msg} ({error.filename}, line {error.lineno})"
+    engine = str(Path(__file__).parents[1])
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [f for f in frames if not f.filename.startswith((engine, "<frozen")) and "/lib/python" not in f.filename]
+    place = f" ({own[-1].filename}, line {own[-1].lineno})" if own else ""
+    return f"{type(error).__name__}: {' '.join(str(error).split())}{place}"

@@ -1,0 +1,20 @@
+"""What goes to standard error: remarks, warnings and progress."""
+
+import re
+import sys
+import warnings
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: object) -> str:
+    """Text whose control characters are spelt out, so that a name cannot drive the terminal."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], str(text))
+
+
+def say(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def warn(text: str) -> None:
+    warnings.warn(text, stacklevel=3)

@@ -1,0 +1,1 @@
+"""Rows: datasets, users' files and splits. Only this stage holds test labels."""

@@ -1,0 +1,1 @@
+"""From evidence to sets: rules, tuners and saved rules."""

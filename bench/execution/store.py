@@ -1,0 +1,77 @@
+"""The cache of finished work: named arrays under a key that hashes all that shaped them."""
+
+import hashlib
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from platformdirs import user_cache_path
+
+from ..core.arrays import Arrays, read_arrays, write_arrays
+from ..core.atomic import PARTIAL, atomic_file, writing_to
+from ..core.evidence import Array
+from ..core.hashing import key_of
+
+_OWN_FILE = re.compile(rf"[0-9a-f]{{64}}\.npz|\.[0-9a-f]{{32}}{re.escape(PARTIAL)}")
+
+
+def cache_folder(given: str | os.PathLike[str] | None) -> Path:
+    return Path(given or os.environ.get("BENCH_CACHE") or user_cache_path("cautious-bench")).expanduser()
+
+
+def _checksum(key: str, arrays: Mapping[str, Array]) -> Array:
+    digest = hashlib.sha256(key.encode())
+    for name in sorted(arrays):
+        array = np.asarray(arrays[name])
+        digest.update(repr((name, array.dtype.str, array.shape)).encode())
+        digest.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+    return np.frombuffer(digest.digest(), dtype=np.uint8)
+
+
+class Store:
+    """With `fresh`, nothing that an earlier run stored is read."""
+
+    def __init__(self, cache: Path, fresh: bool = False) -> None:
+        self.folder = cache / "store"
+        self.damaged = 0
+        self._fresh = fresh
+        self._written: set[str] = set()
+
+    def _path(self, key: str) -> Path:
+        return self.folder / f"{key}.npz"
+
+    def get(self, key: str) -> Arrays | None:
+        """The entry, or None if it is absent or damaged."""
+        if self._fresh and key not in self._written:
+            return None
+        try:
+            arrays = read_arrays(self._path(key))
+            if np.array_equal(arrays.pop(".checksum"), _checksum(key, arrays)):
+                return arrays
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except Exception:  # zipfile and NumPy have many ways to refuse damaged bytes
+            pass
+        self.damaged += 1
+        return None
+
+    def put(self, key: str, arrays: Mapping[str, Array]) -> None:
+        with atomic_file(self._path(key)) as stream:
+            write_arrays(stream, {**arrays, ".checksum": _checksum(key, arrays)})
+        self._written.add(key)
+
+    def check_writable(self) -> None:
+        """Fail now, and not after the training that would be lost."""
+        probe = key_of("probe", os.getpid())
+        self.put(probe, {})
+        self.remove(probe)
+
+    def remove(self, key: str) -> None:
+        with writing_to(self.folder):
+            self._path(key).unlink(missing_ok=True)
+
+    def files(self) -> list[Path]:
+        """The files that the store wrote. Anything else in its folder is someone else's."""
+        return [path for path in self.folder.glob("*") if _OWN_FILE.fullmatch(path.name)]

@@ -1,0 +1,1 @@
+"""A run: its suite, its plan, its jobs and its record."""

@@ -1,0 +1,1 @@
+"""From features to evidence: models and their training."""

@@ -1,0 +1,1 @@
+"""From numbers to files: results, tables and the result folder."""

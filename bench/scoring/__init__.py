@@ -1,0 +1,1 @@
+"""From sets to numbers: metrics, statistics and the leaderboard."""
