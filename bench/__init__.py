@@ -7,8 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from . import old_pickles
+from .core.arrays import Array
 from .core.errors import InputError, NotApplicable
-from .core.evidence import Array, Masses
+from .core.masses import Masses
 from .core.version import __version__ as __version__
 from .data.data import Data
 from .decision.analysis import breakpoints, curve

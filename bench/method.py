@@ -4,23 +4,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .core.errors import InputError, listed
-from .core.evidence import KINDS
+from .core.evidence import MASSES, SETS, Kind
 from .decision.decision import Decision, parse_decision
-from .learning.models import (
-    _NeedsBase,
-    parse_model,
-)
-from .learning.training import Model
+from .learning.model import Model
+from .learning.parsing import NeedsBase, parse_model
 from .plugins import registry
 from .plugins.parts import Part as Part  # old pickles look for it here
-from .plugins.parts import split_model
+from .plugins.parts import part_name, split_model
+from .plugins.records import ModelPlugin, RulePlugin
 
-_MASSES_OVER_BASE = "relabel"
+# The model that gives a kind of evidence over a base model that does not.
+_GIVEN_OVER_BASE = {MASSES: "relabel"}
 
 
 @dataclass(frozen=True)
 class Method:
-    """A row of the leaderboard. A model that gives sets has no decision."""
+    """A row of the leaderboard. A model that gives sets needs no decision."""
 
     model: Model
     decision: Decision | None
@@ -30,41 +29,61 @@ class Method:
         return self.decision.text if self.decision else self.model.text
 
     @property
-    def kind(self) -> str:
-        return self.decision.rule.plugin.takes if self.decision else "sets"
+    def kind(self) -> Kind:
+        """The evidence that it takes from its model."""
+        return self.decision.rule.plugin.takes if self.decision else SETS
+
+    @property
+    def needs_calibration(self) -> bool:
+        return self.decision is not None and self.decision.needs_calibration
+
+    @property
+    def guarantee(self) -> float | None:
+        return self.decision.guarantee if self.decision else None
 
 
-def _with_evidence(model: Model, decision: Decision) -> Method:
+def _paired(model: Model, decision: Decision) -> Method:
     rule = decision.rule.plugin
     if rule.takes not in model.gives:
-        able = [name for name, other in registry.available("model").items() if rule.takes in other.gives]
+        models = registry.available(ModelPlugin).values()
+        able = [other.name for other in models if rule.takes in other.gives]
+        given = " or ".join(model.plugin.evidence_in_words)
         raise InputError(
-            f"{rule.name} takes {KINDS[rule.takes]}, but {model.text} gives "
-            f"{' or '.join(KINDS[kind] for kind in model.gives)}. "
+            f"{rule.name} takes {rule.takes.noun}, but {model.text} gives {given}. "
             f"Write MODEL/{decision.text}, with one of: {listed(able)}."
         )
     return Method(model, decision)
 
 
+def _stands_alone(name: str) -> bool:
+    """Whether a name with no model before it is that of a model that gives sets."""
+    model = registry.get(ModelPlugin, name)
+    if model is None or SETS not in model.gives:
+        return False
+    return registry.get(RulePlugin, name) is None
+
+
+def _giving(kind: Kind, base: Model) -> Model:
+    if kind in base.gives or kind not in _GIVEN_OVER_BASE or not base.learns:
+        return base
+    return parse_model(_GIVEN_OVER_BASE[kind], base)
+
+
+def _named_models(text: str, bases: Sequence[Model]) -> list[Model]:
+    try:
+        return [parse_model(text)]
+    except NeedsBase:
+        return [parse_model(text, base) for base in bases]
+
+
 def expand(text: str, bases: Sequence[Model]) -> list[Method]:
     """The methods that a string stands for: one, or one for each base model."""
     model_text, rest = split_model(text)
-    name = rest.partition(":")[0].strip()
-    standalone = registry.available("model").get(name)
-    if model_text is None and standalone and "sets" in standalone.gives and name not in registry.available("rule"):
+    if model_text is None and _stands_alone(part_name(rest)):
         return [Method(parse_model(rest), None)]
     decision = parse_decision(rest)
     if model_text is None:
-        needs_masses = decision.rule.plugin.takes == "masses"
-        models = [
-            parse_model(_MASSES_OVER_BASE, base)
-            if needs_masses and "masses" not in base.gives and not base.given
-            else base
-            for base in bases
-        ]
+        models = [_giving(decision.rule.plugin.takes, base) for base in bases]
     else:
-        try:
-            models = [parse_model(model_text)]
-        except _NeedsBase:
-            models = [parse_model(model_text, base) for base in bases]
-    return [_with_evidence(model, decision) for model in models]
+        models = _named_models(model_text, bases)
+    return [_paired(model, decision) for model in models]

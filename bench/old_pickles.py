@@ -5,18 +5,37 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
+from .plugins.base import Function, Plugin
+from .plugins.records import RECORDS
+from .plugins.sources import Snapshot
+
 _MOVED = {
-    "bench.evidence": {"Masses": "core.evidence:Masses"},
+    "bench.evidence": {"Masses": "core.masses:Masses"},
+    "bench.plugins.plugin": {"Plugin": "old_pickles:plugin_from_fields"},
     "bench.predictor": {"Predictor": "decision.predictor:Predictor"},
     "bench.training": {
         "Checkpoint": "learning.training:Checkpoint",
-        "Model": "learning.training:Model",
+        "Model": "learning.model:Model",
         "Preparation": "learning.preparation:Preparation",
         "Trained": "learning.training:Trained",
-        "from_template": "learning.training:from_template",
+        "from_template": "learning.model:from_template",
         "no_progress": "learning.training:no_progress",
     },
 }
+_PLUGIN_OPTIONS = (
+    "limits takes tune entry shrinks breakpoints learn rowwise guarantee needs "
+    "gives requires embeds threaded higher combine collect always"
+)
+
+
+def plugin_from_fields(
+    kind: str, name: str, function: Function, snapshot: Snapshot | None, *values: Any
+) -> Plugin:
+    """A plugin that was pickled with the options of every kind, in order."""
+    record = RECORDS[kind]
+    of_all_kinds = dict(zip(_PLUGIN_OPTIONS.split(), values, strict=True))
+    options = {key: value for key, value in of_all_kinds.items() if key in record.options()}
+    return record(name, function, snapshot, **record.read_options(function, options))
 
 
 class _MovedModule(ModuleType):

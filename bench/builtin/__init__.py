@@ -6,7 +6,7 @@ A wheel holds them here. In a checkout they are at the repository's root.
 import sys
 from pathlib import Path
 
-from ..plugins.sources import BuiltinFinder
+from ..plugins.importing import BuiltinFinder
 
 ROOT = Path(__file__).parent
 if not (ROOT / "methods").is_dir():

@@ -15,9 +15,10 @@ import pandas as pd
 
 from ..core.atomic import atomic_file, writing_to
 from ..core.errors import InputError, MethodError, explain, listed
-from ..core.evidence import KINDS
+from ..core.evidence import PROBA
 from ..core.labels import class_key
 from ..core.messages import printable, say
+from ..core.rows import LabelledRows
 from ..data.files.outputs import Outputs, read_outputs
 from ..decision import predictor
 from ..decision.decision import parse_decision
@@ -27,7 +28,11 @@ from ..experiment.publishing import publish
 from ..experiment.runner import Request, default_out, execute
 from ..experiment.suite import builtin_suites, read_suite
 from ..plugins import registry
-from ..plugins.plugin import Plugin
+from ..plugins.base import Plugin
+from ..plugins.records import (
+    RECORDS,
+    ReportPlugin,
+)
 from ..reporting.rendering import Rendered
 from ..reporting.results import Results
 from ..reporting.tables import as_csv
@@ -46,7 +51,9 @@ def _show(results: Results, rendered: Sequence[Rendered], out: Path) -> int:
 
 
 def run(arguments: Namespace) -> int:
-    request = Request(**{name: value for name, value in vars(arguments).items() if value is not None})
+    request = Request(
+        **{name: value for name, value in vars(arguments).items() if value is not None}
+    )
     out = Path(request.out or default_out(request))
     return _show(*execute(replace(request, out=out)), out)
 
@@ -54,22 +61,40 @@ def run(arguments: Namespace) -> int:
 def report(arguments: Namespace) -> int:
     out = Path(arguments.folder)
     results = Results.load(out)
-    results.manifest |= {key: value for key in ("rank_by", "against") if (value := getattr(arguments, key))}
+    results.manifest |= {
+        key: value for key in ("rank_by", "against") if (value := getattr(arguments, key))
+    }
     results.compare()  # a wrong metric or method is bad input, and not a failed report
-    available = registry.available("report")
+    available = registry.available(ReportPlugin)
     names = dict.fromkeys(
-        [*results.manifest["reports"], *(name for name, plugin in available.items() if plugin.always)]
+        [
+            *results.manifest["reports"],
+            *(name for name, plugin in available.items() if plugin.always),
+        ]
     )
     if absent := [name for name in names if name not in available]:
-        say(f"These reports' plugins are not loaded, so their files stay as they are: {listed(absent)}.")
+        say(
+            f"These reports' plugins are not loaded, so their files stay as they are: {listed(absent)}."
+        )
     _show(
-        results, publish(results, [available[name] for name in names if name in available], out, InProcess(), None), out
+        results,
+        publish(
+            results,
+            [available[name] for name in names if name in available],
+            out,
+            InProcess(),
+            None,
+        ),
+        out,
     )
     return int(any(f"report {name}" in results.manifest["failures"] for name in available))
 
 
 def _signature(plugin: Plugin) -> str:
-    params = [f"{name}={'?' if value is inspect.Parameter.empty else value}" for name, value in plugin.defaults.items()]
+    params = [
+        f"{name}={'?' if value is inspect.Parameter.empty else value}"
+        for name, value in plugin.defaults.items()
+    ]
     params += ["..."] * plugin.open_ended
     return plugin.name + (":" + ",".join(params) if params else "")
 
@@ -78,21 +103,26 @@ def list_plugins(arguments: Namespace) -> int:
     print("suites")
     for name in builtin_suites():
         print(f"  {name:<38} {read_suite(name).description}")
-    for kind in registry.KINDS:
+    for kind in RECORDS:
         print(f"\n{kind}s")
-        for _, plugin in sorted((all_metrics() if kind == "metric" else registry.available(kind)).items()):
-            facts = [f"takes {KINDS[plugin.takes]}"] * (plugin.takes != "proba")
-            facts += [f"gives {' and '.join(KINDS[kind] for kind in plugin.gives)}"] * (plugin.gives != ("proba",))
-            facts += [f"tunes {listed(plugin.tune)}"] * bool(plugin.tune)
+        for _, plugin in sorted(
+            (all_metrics() if kind == "metric" else registry.available(RECORDS[kind])).items()
+        ):
+            facts = plugin.facts()
             print(
-                printable(f"  {_signature(plugin):<38} {plugin.summary}" + (f" [{'; '.join(facts)}]" if facts else ""))
+                printable(
+                    f"  {_signature(plugin):<38} {plugin.summary}"
+                    + (f" [{'; '.join(facts)}]" if facts else "")
+                )
             )
     return 0
 
 
 def new(arguments: Namespace) -> int:
     path, command = write_plugin(arguments.name, arguments.kind)
-    print(f"Wrote {path}. Test it, and then compare it:\n\n  python -m bench check {path}\n  {command}")
+    print(
+        f"Wrote {path}. Test it, and then compare it:\n\n  python -m bench check {path}\n  {command}"
+    )
     return 0
 
 
@@ -144,8 +174,10 @@ def _refuse_to_overwrite(target: str | None, *inputs: str | None) -> None:
 
 
 def _check_takes_probabilities(rule: Plugin) -> None:
-    if rule.takes != "proba":
-        raise InputError(f"{rule.name} takes {KINDS[rule.takes]}, and a file holds probabilities. Use it from Python.")
+    if rule.takes is not PROBA:
+        raise InputError(
+            f"{rule.name} takes {rule.takes.noun}, and a file holds probabilities. Use it from Python."
+        )
 
 
 def calibrate(arguments: Namespace) -> int:
@@ -153,7 +185,11 @@ def calibrate(arguments: Namespace) -> int:
     _refuse_to_overwrite(arguments.save, arguments.proba, arguments.logits)
     outputs = _outputs(arguments, target=arguments.target, drop=arguments.drop)
     with _running_plugins():
-        rule = predictor.fit(parse_decision(arguments.method), outputs.values, outputs.y, outputs.classes, 0)
+        rule = predictor.fit(
+            parse_decision(arguments.method),
+            LabelledRows(outputs.values, 0, outputs.y),
+            outputs.classes,
+        )
     rule.save(arguments.save)
     seen = rule.calibration
     print(
@@ -161,9 +197,15 @@ def calibrate(arguments: Namespace) -> int:
             f"{rule.method}: {listed(f'{name}={value}' for name, value in rule.params.items()) or 'no parameters'}"
         )
     )
-    print(f"On the {seen['rows']:,} calibration rows: coverage {seen['coverage']:.4f}, mean size {seen['size']:.4f}.")
+    print(
+        f"On the {seen['rows']:,} calibration rows: coverage {seen['coverage']:.4f}, mean size {seen['size']:.4f}."
+    )
     promise = f"Coverage of at least {rule.guarantee} is guaranteed, on average, for rows drawn like these."
-    print("That coverage is only estimated: this method gives no guarantee." if rule.guarantee is None else promise)
+    print(
+        "That coverage is only estimated: this method gives no guarantee."
+        if rule.guarantee is None
+        else promise
+    )
     say(f"Saved {arguments.save}.")
     return 0
 
@@ -172,9 +214,13 @@ def predict(arguments: Namespace) -> int:
     _refuse_to_overwrite(arguments.out, arguments.proba, arguments.logits, arguments.rule)
     rule = predictor.load(arguments.rule)
     _check_takes_probabilities(rule._rule)
-    outputs = _outputs(arguments, classes=[class_key(name) for name in rule.classes], labelled=False)
+    outputs = _outputs(
+        arguments, classes=[class_key(name) for name in rule.classes], labelled=False
+    )
     with _running_plugins():
-        sets = pd.DataFrame(rule.predict_set(outputs.values).astype("int8"), columns=outputs.classes)
+        sets = pd.DataFrame(
+            rule.predict_set(outputs.values).astype("int8"), columns=outputs.classes
+        )
     content = as_csv(pd.concat([sets, outputs.others], axis=1))
     if arguments.out:
         with atomic_file(Path(arguments.out)) as stream:

@@ -11,7 +11,7 @@ from typing import Any
 from ..core.errors import InputError, MethodError, explain
 from ..core.messages import say
 from ..core.version import __version__
-from ..plugins.registry import KINDS
+from ..plugins.records import RECORDS
 
 
 def _many(parser: Any, flag: str, metavar: str, help: str, **options: Any) -> None:
@@ -19,7 +19,9 @@ def _many(parser: Any, flag: str, metavar: str, help: str, **options: Any) -> No
 
 
 def _add_outputs(parser: Any) -> None:
-    parser.add_argument("--proba", metavar="FILE", help="a model's probabilities: one column per class, or an .npz")
+    parser.add_argument(
+        "--proba", metavar="FILE", help="a model's probabilities: one column per class, or an .npz"
+    )
     parser.add_argument("--logits", metavar="FILE", help="the same, before the softmax")
 
 
@@ -29,40 +31,72 @@ def _add_columns(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_ranking(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--rank-by", metavar="METRIC", help="the metric that orders the leaderboard (default: u65)")
-    parser.add_argument("--against", metavar="SPEC", help="a method from which to show each paired difference")
+    parser.add_argument(
+        "--rank-by", metavar="METRIC", help="the metric that orders the leaderboard (default: u65)"
+    )
+    parser.add_argument(
+        "--against", metavar="SPEC", help="a method from which to show each paired difference"
+    )
 
 
 def _add_cache(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--cache", metavar="DIR", help="the cache folder (default: $BENCH_CACHE, or the user's cache)")
+    parser.add_argument(
+        "--cache",
+        metavar="DIR",
+        help="the cache folder (default: $BENCH_CACHE, or the user's cache)",
+    )
 
 
 def _add_run(run: argparse.ArgumentParser) -> None:
-    run.add_argument("--suite", metavar="NAME|FILE", help="fashion, simulated, tabular, uci, or a TOML file")
+    run.add_argument(
+        "--suite", metavar="NAME|FILE", help="fashion, simulated, tabular, uci, or a TOML file"
+    )
     source = run.add_mutually_exclusive_group()
-    _many(source, "--data", "FILE", "tables (CSV, TSV, xlsx, Parquet, ARFF), or datasets such as iris and openml:41")
+    _many(
+        source,
+        "--data",
+        "FILE",
+        "tables (CSV, TSV, xlsx, Parquet, ARFF), or datasets such as iris and openml:41",
+    )
     _add_outputs(source)
-    run.add_argument("--test", metavar="FILE", help="fixed test rows, in the form of the first file")
+    run.add_argument(
+        "--test", metavar="FILE", help="fixed test rows, in the form of the first file"
+    )
     _add_columns(run)
-    run.add_argument("--group", metavar="COL", help="a column whose rows must stay together in a split")
+    run.add_argument(
+        "--group", metavar="COL", help="a column whose rows must stay together in a split"
+    )
     _many(run, "--methods", "SPEC", "[model/]rule[:k=v,...][+tuner], in place of the suite's")
     _many(run, "--models", "SPEC", "the base models, in place of the suite's")
     run.add_argument("--seeds", type=int, metavar="N", help="how many splits")
     run.add_argument(
-        "--calibration", type=float, metavar="SHARE", help="of the rows that are not test rows (default: 0.2)"
+        "--calibration",
+        type=float,
+        metavar="SHARE",
+        help="of the rows that are not test rows (default: 0.2)",
     )
     _add_ranking(run)
     run.add_argument("--out", metavar="DIR", help="the result folder (default: results/NAME)")
     _add_cache(run)
     run.add_argument("--data-dir", metavar="DIR", help="where datasets look for their files first")
-    run.add_argument("--jobs", type=int, default=1, metavar="N", help="worker processes; -1: one per core; 0: none")
+    run.add_argument(
+        "--jobs",
+        type=int,
+        default=1,
+        metavar="N",
+        help="worker processes; -1: one per core; 0: none",
+    )
     run.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
     run.add_argument("--timeout", type=float, metavar="SECONDS", help="the limit for each task")
-    run.add_argument("--force", action="store_true", help="compute everything again, whatever is cached")
+    run.add_argument(
+        "--force", action="store_true", help="compute everything again, whatever is cached"
+    )
 
 
 def parser() -> argparse.ArgumentParser:
-    root = argparse.ArgumentParser("bench", description="Compare set-valued classifiers, and ship the one you choose.")
+    root = argparse.ArgumentParser(
+        "bench", description="Compare set-valued classifiers, and ship the one you choose."
+    )
     root.add_argument("--version", action="version", version=f"cautious-bench {__version__}")
     commands = root.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
@@ -70,7 +104,14 @@ def parser() -> argparse.ArgumentParser:
         # An abbreviation would stop working once a later flag shared its first letters.
         sub = commands.add_parser(name, help=help, description=help, allow_abbrev=False)
         if plugins:
-            _many(sub, "--plugin", "FILE|DIR", "plugin files, or folders of them", dest="plugins", default=[])
+            _many(
+                sub,
+                "--plugin",
+                "FILE|DIR",
+                "plugin files, or folders of them",
+                dest="plugins",
+                default=[],
+            )
         return sub
 
     _add_run(command("run", "compare methods on a suite, on tables, or on a model's outputs"))
@@ -82,7 +123,7 @@ def parser() -> argparse.ArgumentParser:
 
     new = command("new", "write a plugin file that works", plugins=False)
     new.add_argument("name", metavar="NAME")
-    new.add_argument("--kind", choices=KINDS, default="rule")
+    new.add_argument("--kind", choices=RECORDS, default="rule")
 
     command("check", "test plugins against the contract", plugins=False).add_argument(
         "files", nargs="+", metavar="FILE"
@@ -90,20 +131,27 @@ def parser() -> argparse.ArgumentParser:
 
     score = command("score", "score sets that were made elsewhere")
     score.add_argument(
-        "--sets", required=True, metavar="FILE", help="a 0/1 column per class, or one column such as a|b"
+        "--sets",
+        required=True,
+        metavar="FILE",
+        help="a 0/1 column per class, or one column such as a|b",
     )
     _add_columns(score)
 
     calibrate = command("calibrate", "fit a rule to a model's outputs, and save it")
     _add_outputs(calibrate.add_mutually_exclusive_group(required=True))
     _add_columns(calibrate)
-    calibrate.add_argument("--method", required=True, metavar="SPEC", help="such as ndc+exact or lac:epsilon=0.05")
+    calibrate.add_argument(
+        "--method", required=True, metavar="SPEC", help="such as ndc+exact or lac:epsilon=0.05"
+    )
     calibrate.add_argument("--save", required=True, metavar="FILE", help="the JSON file to write")
 
     predict = command("predict", "apply a saved rule to a model's outputs")
     predict.add_argument("rule", metavar="RULE.json")
     _add_outputs(predict.add_mutually_exclusive_group(required=True))
-    predict.add_argument("--out", metavar="FILE", help="the CSV file to write (default: standard output)")
+    predict.add_argument(
+        "--out", metavar="FILE", help="the CSV file to write (default: standard output)"
+    )
 
     cache = command("cache", "show the store's size, or clear it", plugins=False)
     cache.add_argument("action", nargs="?", choices=["show", "clear"], default="show")

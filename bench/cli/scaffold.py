@@ -8,6 +8,9 @@ from pathlib import Path
 from ..core.atomic import writing_to
 from ..core.errors import InputError
 from ..plugins import registry
+from ..plugins.records import (
+    RECORDS,
+)
 
 # Each kind's code, and the arguments of `bench run` that try it.
 TEMPLATES = {
@@ -71,10 +74,16 @@ def NAME(results):
 def write_plugin(name: str, kind: str) -> tuple[Path, str]:
     """Write the file, and give it with a command that tries it."""
     function = Path(name).name.removesuffix(".py").replace("-", "_")
-    if not re.fullmatch(r"[A-Za-z]\w*", function) or keyword.iskeyword(function) or function == "bench":
-        raise InputError(f"{name!r} cannot name a plugin. Use letters, digits and hyphens, a letter first.")
+    if (
+        not re.fullmatch(r"[A-Za-z]\w*", function)
+        or keyword.iskeyword(function)
+        or function == "bench"
+    ):
+        raise InputError(
+            f"{name!r} cannot name a plugin. Use letters, digits and hyphens, a letter first."
+        )
     plugin_name, path = function.replace("_", "-"), Path(name).with_name(f"{function}.py")
-    if plugin_name in registry.available(kind):
+    if plugin_name in registry.available(RECORDS[kind]):
         raise InputError(f"There is already a {kind} called {plugin_name}. Choose another name.")
     if not path.exists() and importlib.util.find_spec(function):
         raise InputError(f"{path} would hide the Python module {function}. Choose another name.")

@@ -1,36 +1,66 @@
-"""Named arrays, stored with no pickle."""
+"""Arrays: the type, read-only views, and storing them with no pickle."""
 
 import json
+import re
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .errors import MethodError
-from .evidence import Array
 
+Array = NDArray[Any]
 Arrays = dict[str, Array]
+
+
+def read_only(array: Array) -> Array:
+    """A view that a plugin cannot write through."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def pack_sets(sets: Array) -> Array:
+    """Bool (n, K) as one bit for each class."""
+    return np.packbits(sets, axis=1)
+
+
+def unpack_sets(packed: Array, n_classes: int) -> Array:
+    return np.unpackbits(packed, axis=1, count=n_classes).view(bool)
 
 
 def storable(values: Any, what: str) -> Arrays:
     """A plugin's dict as arrays that need no pickle."""
-    arrays = {name: np.asarray(value) for name, value in values.items()} if isinstance(values, Mapping) else None
-    if arrays is None or any(not isinstance(name, str) or array.dtype == object for name, array in arrays.items()):
-        raise MethodError(f"{what} must be a dict from names to arrays of numbers or texts.")
+    fault = MethodError(f"{what} must be a dict from names to arrays of numbers or texts.")
+    if not isinstance(values, Mapping):
+        raise fault
+    arrays = {name: np.asarray(value) for name, value in values.items()}
+    for name, array in arrays.items():
+        if not isinstance(name, str) or array.dtype == object:
+            raise fault
     return arrays
 
 
+def _describe(value: Any) -> str:
+    """What stands for a value that JSON cannot hold. It is the same in every process."""
+    return re.sub(r" at 0x\w+", "", repr(value))
+
+
 def pack_json(value: Any) -> Array:
-    return np.frombuffer(json.dumps(value, default=repr).encode(), dtype=np.uint8)
+    text = json.dumps(value, default=_describe)
+    return np.frombuffer(text.encode(), dtype=np.uint8)
 
 
 def unpack_json(array: Array) -> Any:
     return json.loads(array.tobytes())
 
 
-def write_arrays(stream: IO[bytes], arrays: Mapping[str, Array], compression: int = zipfile.ZIP_STORED) -> None:
+def write_arrays(
+    stream: IO[bytes], arrays: Mapping[str, Array], compression: int = zipfile.ZIP_STORED
+) -> None:
     """An .npz file with no pickle and no dates in it."""
     with zipfile.ZipFile(stream, "w") as archive:
         for name, array in arrays.items():

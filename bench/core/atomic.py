@@ -9,7 +9,13 @@ from typing import BinaryIO
 
 from .errors import InputError
 
-PARTIAL = ".bench-partial"
+_PARTIAL = ".bench-partial"
+PARTIAL_PATTERN = "." + "[0-9a-f]" * 32 + _PARTIAL  # a glob for what a killed run can leave behind
+
+
+def partial_name() -> str:
+    """A new name for something that is still being written."""
+    return f".{uuid.uuid4().hex}{_PARTIAL}"
 
 
 @contextmanager
@@ -19,8 +25,8 @@ def writing_to(place: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(
-            f"Cannot write to {place}: {error.strerror or error}. Free some space, or choose a writable place. "
-            "What was there before is unchanged."
+            f"Cannot write to {place}: {error.strerror or error}. Free some space, or choose a "
+            "writable place. What was there before is unchanged."
         ) from error
 
 
@@ -28,9 +34,12 @@ def writing_to(place: Path) -> Iterator[None]:
 def atomic_file(path: Path) -> Iterator[BinaryIO]:
     """Write under a temporary name, and rename when all is written."""
     if os.path.exists(path) and not os.path.isfile(path):
-        raise InputError(f"Cannot write to {path}: it is a folder or a device. Give the name of a file.")
-    path = path.resolve() if os.path.islink(path) else path
-    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL}")
+        raise InputError(
+            f"Cannot write to {path}: it is a folder or a device. Give the name of a file."
+        )
+    if os.path.islink(path):
+        path = path.resolve()
+    partial = path.with_name(partial_name())
     with writing_to(path):
         try:
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -42,6 +42,14 @@ def explain(error: BaseException) -> str:
         return f"SyntaxError: {error.msg} ({error.filename}, line {error.lineno})"
     engine = str(Path(__file__).parents[1])
     frames = traceback.extract_tb(error.__traceback__)
-    own = [f for f in frames if not f.filename.startswith((engine, "<frozen")) and "/lib/python" not in f.filename]
+    own = [
+        f
+        for f in frames
+        if not f.filename.startswith((engine, "<frozen")) and "/lib/python" not in f.filename
+    ]
     place = f" ({own[-1].filename}, line {own[-1].lineno})" if own else ""
     return f"{type(error).__name__}: {' '.join(str(error).split())}{place}"
+
+
+def install_hint(extra: str) -> str:
+    return f"Install the extra cautious-bench[{extra}]: in a clone, pip install '.[{extra}]'."

@@ -5,23 +5,33 @@ import json
 from typing import Any
 
 import numpy as np
-import pandas as pd
+
+
+def hash_bytes(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
 def content_hash(*values: Any) -> str:
-    """A hash of arrays and DataFrames by what they hold."""
+    """A hash of arrays and DataFrames by their cells, and of other values by their `repr`."""
+    import pandas as pd
+
     digest = hashlib.sha256()
     for value in values:
         if isinstance(value, pd.DataFrame):
-            digest.update(repr([(name, dtype.kind) for name, dtype in value.dtypes.items()]).encode())
+            columns = [(name, dtype.kind) for name, dtype in value.dtypes.items()]
+            digest.update(repr(columns).encode())
             value = pd.util.hash_pandas_object(value, index=False).to_numpy()
         if isinstance(value, np.ndarray):
-            digest.update(repr((value.dtype.str, value.shape)).encode())
-            digest.update(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data)
+            layout = value.dtype.str, value.shape
+            cells = np.ascontiguousarray(value).reshape(-1)
+            digest.update(repr(layout).encode())
+            digest.update(cells.view(np.uint8).data)
         else:
             digest.update(repr(value).encode())
     return digest.hexdigest()
 
 
 def key_of(*parts: Any) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=repr).encode()).hexdigest()
+    """A hash of small values: texts, numbers, bytes, and lists and dicts of them."""
+    text = json.dumps(parts, sort_keys=True, default=repr)
+    return hash_bytes(text.encode())

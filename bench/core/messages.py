@@ -1,4 +1,4 @@
-"""What goes to standard error: remarks, warnings and progress."""
+"""What goes to standard error: remarks and warnings."""
 
 import re
 import sys

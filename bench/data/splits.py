@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import train_test_split
 
+from ..core.arrays import Array
 from ..core.errors import InputError
-from ..core.evidence import Array
 from ..core.hashing import content_hash
-from ..core.labels import class_list, encode, sorted_classes
+from ..core.labels import class_list, encode
 from .data import Data
+from .target import sorted_classes
 
 PARTS = ("train", "calibration", "test")
 
@@ -50,15 +51,25 @@ def _features(X: Any, name: str) -> Any:
         try:
             X = np.asarray(X.toarray() if hasattr(X, "toarray") else X)
         except ValueError as error:
-            raise InputError(f"The rows of {name} must all have the same number of features.") from error
+            raise InputError(
+                f"The rows of {name} must all have the same number of features."
+            ) from error
         if X.ndim < 2:
-            raise InputError(f"The features of {name} must have shape (rows, features), not {X.shape}.")
+            raise InputError(
+                f"The features of {name} must have shape (rows, features), not {X.shape}."
+            )
         X = X.reshape(len(X), -1) if X.dtype.kind in "biuf" else pd.DataFrame(X).infer_objects()
     if not X.shape[1]:
         raise InputError(f"{name} has no features.")
-    numbers = X.select_dtypes("floating").to_numpy(float, na_value=np.nan) if isinstance(X, pd.DataFrame) else X
+    numbers = (
+        X.select_dtypes("floating").to_numpy(float, na_value=np.nan)
+        if isinstance(X, pd.DataFrame)
+        else X
+    )
     if np.isinf(numbers).any():
-        raise InputError(f"The features of {name} hold an infinite value. Replace it, or make it missing.")
+        raise InputError(
+            f"The features of {name} hold an infinite value. Replace it, or make it missing."
+        )
     return X
 
 
@@ -99,34 +110,54 @@ class Dataset:
         if isinstance(data, tuple) and len(data) == 2:
             data = Data(*data)
         if not isinstance(data, Data):
-            raise InputError(f"The dataset {name} must be a bench.Data or a pair (X, y), not {type(data).__name__}.")
+            raise InputError(
+                f"The dataset {name} must be a bench.Data or a pair (X, y), not {type(data).__name__}."
+            )
         name = data.name or name
         X, labels, n_test = _features(data.X, name), np.asarray(data.y), 0
         if labels.shape != (len(X),):
-            raise InputError(f"{name} has {len(X)} rows of features, but labels of shape {labels.shape}.")
+            raise InputError(
+                f"{name} has {len(X)} rows of features, but labels of shape {labels.shape}."
+            )
         groups = None if data.groups is None else pd.factorize(np.asarray(data.groups))[0]
         if groups is not None and (len(groups) != len(X) or groups.min() < 0):
             raise InputError(f"{name} must have one group for each row, and none missing.")
         if data.X_test is not None or data.y_test is not None:
             test = _features(data.X_test, f"{name}'s test rows")
             n_test, is_frame = len(test), isinstance(X, pd.DataFrame)
-            alike = set(X) == set(getattr(test, "columns", ())) if is_frame else test.shape[1] == X.shape[1]
+            alike = (
+                set(X) == set(getattr(test, "columns", ()))
+                if is_frame
+                else test.shape[1] == X.shape[1]
+            )
             if not alike or np.shape(data.y_test) != (n_test,) or not n_test:
-                raise InputError(f"The test rows of {name} must have the same columns as X, and one label each.")
+                raise InputError(
+                    f"The test rows of {name} must have the same columns as X, and one label each."
+                )
             X = pd.concat([X, test], ignore_index=True) if is_frame else np.concatenate([X, test])
             labels = np.concatenate([labels, np.asarray(data.y_test)])
-        classes = sorted_classes(labels, name) if data.classes is None else class_list(data.classes, len(data.classes))
+        classes = (
+            sorted_classes(labels, name)
+            if data.classes is None
+            else class_list(data.classes, len(data.classes))
+        )
         return cls(name, X, encode(labels, (len(X),), classes), classes, n_test, groups, data.note)
 
     @cached_property
     def checksum(self) -> str:
-        return content_hash(self.X, self.y, list(map(str, self.classes)), self.n_test, self.groups, self.noise)
+        return content_hash(
+            self.X, self.y, list(map(str, self.classes)), self.n_test, self.groups, self.noise
+        )
 
     def split(self, seed: int, calibration: float, test: float) -> Split:
         def divide(rows: Array, share: float) -> tuple[Array, Array]:
-            kept, held = hold_out(self.y[rows], share, seed, None if self.groups is None else self.groups[rows])
+            kept, held = hold_out(
+                self.y[rows], share, seed, None if self.groups is None else self.groups[rows]
+            )
             if share and not len(held):
-                raise InputError(f"{self.name} has too few {'rows' if self.groups is None else 'groups'} to be split.")
+                raise InputError(
+                    f"{self.name} has too few {'rows' if self.groups is None else 'groups'} to be split."
+                )
             return rows[kept], rows[held]
 
         known, tested = np.split(np.arange(len(self.y)), [len(self.y) - self.n_test])
@@ -142,7 +173,7 @@ class Dataset:
         y = {part: self.y[rows[part]] for part in PARTS}
         rng = np.random.default_rng(seed)
         flipped = rng.permutation(len(y["train"]))[: round(self.noise * len(y["train"]))]
-        y["train"][flipped] = (y["train"][flipped] + rng.integers(1, len(self.classes), len(flipped))) % len(
-            self.classes
-        )
+        y["train"][flipped] = (
+            y["train"][flipped] + rng.integers(1, len(self.classes), len(flipped))
+        ) % len(self.classes)
         return Split(self, seed, rows, y)

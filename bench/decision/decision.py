@@ -1,26 +1,33 @@
-"""The method string, `[model[:k=v,...]/]rule[:k=v,...][+tuner[:k=v,...]]`, parsed and checked."""
+"""A method less its model: `rule[:k=v,...][+tuner[:k=v,...]]`, parsed and checked."""
 
-import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ..core.errors import InputError, listed, unknown
+from ..core.evidence import SETS
 from ..plugins import registry
-from ..plugins.parts import Part, parse_part, split_model
-from ..plugins.plugin import Plugin
+from ..plugins.base import Params
+from ..plugins.parts import Part, parse_part, split_model, split_tuner
+from ..plugins.records import MetricPlugin, ModelPlugin, RulePlugin, TunerPlugin
 from ..scoring.metrics import find_metric
+
+Ranges = Mapping[str, tuple[float, float]]
 
 
 @dataclass(frozen=True)
 class Decision:
-    """A method less its model: a rule, and perhaps a tuner with the ranges left for it to choose in."""
+    """A rule, and perhaps a tuner. Two decisions with one text are equal.
+
+    ranges: those of the rule's tunable parameters that were not set by hand.
+    metric: the one that the tuner names.
+    """
 
     text: str
-    rule: Part
-    tuner: Part | None
-    ranges: Mapping[str, tuple[float, float]]
-    metric: Plugin | None  # the one that the tuner names, carried along for workers that have not loaded it
+    rule: Part[RulePlugin] = field(compare=False)
+    ranges: Ranges = field(compare=False)
+    tuner: Part[TunerPlugin] | None = field(default=None, compare=False)
+    metric: MetricPlugin | None = field(default=None, compare=False)
 
     @property
     def needs_calibration(self) -> bool:
@@ -30,62 +37,86 @@ class Decision:
     def guarantee(self) -> float | None:
         """The coverage that is guaranteed. None is, once the calibration rows have served twice."""
         rule, tuner = self.rule, self.tuner
-        if tuner is None:
-            return round(1 - float(rule.params[rule.plugin.guarantee]), 12) if rule.plugin.guarantee else None
-        if tuner.plugin.guarantee and not rule.plugin.learn:
+        if tuner is None and rule.plugin.guarantee:
+            epsilon = float(rule.params[rule.plugin.guarantee])
+            return round(1 - epsilon, 12)
+        if tuner and tuner.plugin.guarantee and not rule.plugin.learn:
             return float(tuner.params[tuner.plugin.guarantee])
         return None
 
+    def rule_with(self, chosen: Mapping[str, Any]) -> Part[RulePlugin]:
+        """The rule with these parameters, checked, in place of its own."""
+        plugin = self.rule.plugin
+        return Part(plugin, plugin.resolve({**self.rule.params, **chosen}))
 
-def _check_pairing(rule: Plugin, tuner: Plugin, ranges: Mapping[str, Any]) -> None:
+
+def _check_pairing(rule: RulePlugin, tuner: TunerPlugin, ranges: Ranges) -> None:
     if not rule.tune:
         raise InputError(
-            f"The rule {rule.name} has no parameter to tune, by {tuner.name}, grid or optuna. Leave out +{tuner.name}."
+            f"The rule {rule.name} has no parameter to tune, by {tuner.name}, grid or optuna. "
+            f"Leave out +{tuner.name}."
         )
     if not ranges:
-        raise InputError(f"{listed(rule.tune)} is set by hand and also left to {tuner.name}. Do one or the other.")
+        raise InputError(
+            f"{listed(rule.tune)} is set by hand and also left to {tuner.name}. "
+            "Do one or the other."
+        )
     if tuner.needs == "entry" and not rule.entry:
         raise InputError(
-            f"{tuner.name} needs a rule whose sets grow with one parameter and that gives its entry values; "
-            f"{rule.name} does not. Use {rule.name}+grid or {rule.name}+optuna."
+            f"{tuner.name} needs a rule whose sets grow with one parameter and that gives its "
+            f"entry values; {rule.name} does not. Use {rule.name}+grid or {rule.name}+optuna."
         )
     if tuner.needs not in (None, "entry", *ranges):
-        raise InputError(f"{tuner.name} chooses {tuner.needs}, which {rule.name} lacks. Use grid or optuna.")
+        raise InputError(
+            f"{tuner.name} chooses {tuner.needs}, which {rule.name} lacks. Use grid or optuna."
+        )
 
 
-def _find_rule(name: str) -> Plugin:
-    try:
-        return registry.find("rule", name)
-    except InputError:
-        models = registry.available("model")
-        if name in models:
-            raise InputError(
-                f"{name} is a model, and a rule is needed here. Write, for example, {name}/RULE."
-            ) from None
-        alone = [name for name, model in models.items() if "sets" in model.gives]
-        raise unknown("rule", name, sorted([*registry.available("rule"), *alone])) from None
+def _find_rule(name: str) -> RulePlugin:
+    rule = registry.get(RulePlugin, name)
+    if rule:
+        return rule
+    models = registry.available(ModelPlugin)
+    if name in models:
+        raise InputError(
+            f"{name} is a model, and a rule is needed here. Write, for example, {name}/RULE."
+        )
+    standalone = [model.name for model in models.values() if SETS in model.gives]
+    raise unknown("rule", name, sorted([*registry.available(RulePlugin), *standalone]))
+
+
+def _placeholders(rule: RulePlugin, ranges: Ranges) -> Params:
+    """Values to hold until the tuner has chosen, for parameters with no number as their default."""
+    return {
+        name: low
+        for name, (low, _) in ranges.items()
+        if not isinstance(rule.defaults[name], int | float)
+    }
 
 
 def parse_decision(text: str, overrides: Mapping[str, Any] | None = None) -> Decision:
-    """Parse `rule[:k=v,...][+tuner[:k=v,...]]`. `overrides` are further parameters of the rule."""
+    """`overrides` are further parameters of the rule."""
+    overrides = overrides or {}
     model, text = split_model(text)
     if model is not None:
-        raise InputError(f"{model!r} is a model, but its output is already given here. Write only {text!r}.")
-    rule_text, *tuner_texts = re.split(r"(?<!\d[eE])\+|\+(?!\d)", text)
-    if len(tuner_texts) > 1:
-        raise InputError(f"{text!r} has more than one tuner.")
-    name, given = parse_part(rule_text)
-    if twice := given.keys() & (overrides or {}).keys():
+        raise InputError(
+            f"{model!r} is a model, but its output is already given here. Write only {text!r}."
+        )
+    rule_text, tuner_text = split_tuner(text)
+    rule_name, given = parse_part(rule_text)
+    twice = given.keys() & overrides.keys()
+    if twice:
         raise InputError(f"{listed(twice)} is set both in {text!r} and as an argument.")
-    rule = _find_rule(name)
-    given |= overrides or {}
+    given |= overrides
+    rule = _find_rule(rule_name)
     ranges = {name: ends for name, ends in rule.tune.items() if name not in given}
-    if not tuner_texts:
-        return Decision(text, Part(rule, rule.resolve(given)), None, ranges, None)
-    name, tuner_given = parse_part(tuner_texts[0])
-    tuner = registry.find("tuner", name)
+    if tuner_text is None:
+        return Decision(text, Part(rule, rule.resolve(given)), ranges)
+
+    tuner_name, tuner_given = parse_part(tuner_text)
+    tuner = registry.find(TunerPlugin, tuner_name)
     _check_pairing(rule, tuner, ranges)
-    params = tuner.resolve(tuner_given)
-    metric = find_metric(params["metric"]) if "metric" in params else None
-    undefaulted = {name: ends[0] for name, ends in ranges.items() if not isinstance(rule.defaults[name], int | float)}
-    return Decision(text, Part(rule, rule.resolve(undefaulted | given)), Part(tuner, params), ranges, metric)
+    tuner_params = tuner.resolve(tuner_given)
+    metric = find_metric(tuner_params["metric"]) if "metric" in tuner_params else None
+    rule_params = rule.resolve(_placeholders(rule, ranges) | given)
+    return Decision(text, Part(rule, rule_params), ranges, Part(tuner, tuner_params), metric)

@@ -1,6 +1,5 @@
 """A rule with its parameters chosen: decide, calibrate, save and load."""
 
-import hashlib
 import inspect
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -10,13 +9,17 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from ..core.arrays import Array
 from ..core.errors import InputError
-from ..core.evidence import KINDS, Array, Evidence, as_matrix, checked
+from ..core.hashing import hash_bytes
 from ..core.labels import by_name, class_list, encode, named_columns
 from ..core.messages import warn
+from ..core.rows import LabelledRows
 from ..plugins import registry
-from ..plugins.plugin import Params, Plugin
-from ..scoring.metrics import outcome
+from ..plugins.base import Params
+from ..plugins.parts import Part
+from ..plugins.records import RulePlugin
+from ..scoring.metrics import Predictions
 from . import rule_file, rules
 from .decision import Decision, parse_decision
 from .tuning import tune
@@ -40,85 +43,139 @@ class Predictor:
     guarantee: float | None
     calibration: Params
     details: Params
-    _rule: Plugin = field(repr=False)
+    _rule: RulePlugin = field(repr=False)
     _learned: Any = field(repr=False)
     _seed: int = field(repr=False)
 
     def predict_set(self, evidence: Any) -> Array:
         """The sets, bool (n, K). A DataFrame's columns are matched to `classes` by name."""
-        values = by_name(evidence, self.classes)
-        kind = self._rule.takes
-        values = checked(kind, values) if kind == "masses" else as_matrix(values, KINDS[kind])
-        if values.shape[1] != len(self.classes):
-            raise InputError(f"This rule was calibrated on {len(self.classes)} classes, not {values.shape[1]}.")
-        return rules.check_and_apply(self._rule, self.params, values, self._learned, self._seed)
+        values = self._rule.takes.shaped(by_name(evidence, self.classes))
+        n_columns = values.shape[1]
+        if n_columns != len(self.classes):
+            raise InputError(
+                f"This rule was calibrated on {len(self.classes)} classes, not {n_columns}."
+            )
+        rule = Part(self._rule, self.params)
+        return rules.check_and_apply(rule, values, self._seed, self._learned)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a small JSON file, from which `bench.load` gives the same sets."""
-        stored = {name: getattr(self, name) for name in ("method", "params", "classes", "guarantee", "calibration")}
-        private = {"details": self.details, "rule": self._rule.name, "learned": self._learned, "seed": self._seed}
-        rule_file.write(Path(path), stored | private | {"source": _source_hash(self._rule)})
+        saved = rule_file.SavedRule(
+            method=self.method,
+            rule=self._rule.name,
+            params=self.params,
+            classes=self.classes,
+            guarantee=self.guarantee,
+            calibration=self.calibration,
+            details=self.details,
+            learned=self._learned,
+            seed=self._seed,
+            source=_source_hash(self._rule),
+        )
+        rule_file.write(Path(path), saved)
 
 
-def _source_hash(rule: Plugin) -> str | None:
-    """Of a stranger's rule, if it has source. A built-in rule keeps its meaning from release to release."""
+def _source_hash(rule: RulePlugin) -> str | None:
+    """Of a user's rule, if it has source. A built-in rule keeps its meaning in every release."""
+    if rule.builtin:
+        return None
     try:
-        return None if rule.builtin else hashlib.sha256(inspect.getsource(rule.function).encode()).hexdigest()
+        return hash_bytes(inspect.getsource(rule.function).encode())
     except OSError:
         return None
 
 
+def _rule_of(saved: rule_file.SavedRule, path: Path) -> RulePlugin:
+    try:
+        rule = registry.find(RulePlugin, saved.rule)
+    except InputError as error:
+        raise InputError(
+            f"{path}: {error} If it is a plugin's rule, import the plugin or give --plugin."
+        ) from None
+    if saved.source not in (None, _source_hash(rule)):
+        warn(
+            f"The rule {rule.name} has changed since {path} was saved, so its sets may differ. "
+            "Calibrate it again."
+        )
+    return rule
+
+
 def load(path: str | PathLike[str]) -> Predictor:
     """Read a rule that `Predictor.save` wrote. A plugin's rule must have been imported first."""
-    stored = rule_file.read(Path(path))
-    try:
-        rule = registry.find("rule", stored.pop("rule"))
-    except InputError as error:
-        raise InputError(f"{path}: {error} If it is a plugin's rule, import the plugin or give --plugin.") from None
-    if stored.pop("source") not in (None, _source_hash(rule)):
-        warn(f"The rule {rule.name} has changed since {path} was saved, so its sets may differ. Calibrate it again.")
-    stored["params"] = rule.resolve(stored["params"])
-    return Predictor(_rule=rule, _learned=stored.pop("learned"), _seed=stored.pop("seed"), **stored)
+    saved = rule_file.read(Path(path))
+    rule = _rule_of(saved, Path(path))
+    return Predictor(
+        method=saved.method,
+        params=rule.resolve(saved.params),
+        classes=saved.classes,
+        guarantee=saved.guarantee,
+        calibration=saved.calibration,
+        details=saved.details,
+        _rule=rule,
+        _learned=saved.learned,
+        _seed=saved.seed,
+    )
 
 
 def decide(rule: str, evidence: Any, /, *, seed: int = 0, **params: Any) -> Array:
-    """Apply a rule that needs no calibration, as in `decide("ndc", proba, beta=1)`. Gives bool (n, K)."""
+    """The sets, bool (n, K), of a rule that needs no calibration: `decide("ndc", p, beta=1)`."""
     decision = parse_decision(rule, params)
     if decision.needs_calibration:
-        raise InputError(f"{rule} needs calibration rows. Use bench.calibrate({rule!r}, evidence, y).predict_set(...).")
-    return rules.check_and_apply(decision.rule.plugin, decision.rule.params, evidence, None, seed)
+        raise InputError(
+            f"{rule} needs calibration rows. "
+            f"Use bench.calibrate({rule!r}, evidence, y).predict_set(...)."
+        )
+    return rules.check_and_apply(decision.rule, evidence, seed, learned=None)
 
 
 def labelled(
-    decision: Decision, values: Any, y: ArrayLike, classes: Iterable[Any] | None
-) -> tuple[Evidence, Array, list[Any]]:
-    """A user's calibration rows as checked evidence, labels 0..K-1 and class names."""
+    decision: Decision, values: Any, y: ArrayLike, classes: Iterable[Any] | None, seed: int
+) -> tuple[LabelledRows, list[Any] | None]:
+    """A user's calibration rows, checked, and the names of their classes if they have any."""
     table, names = named_columns(values, classes)
-    evidence = checked(decision.rule.plugin.takes, table)
-    n_classes = evidence.shape[1]
+    evidence = decision.rule.plugin.takes.check(table)
     if names is not None:
-        names = class_list(names, n_classes)
-    return evidence, encode(y, evidence.shape, names), names or list(range(n_classes))
+        names = class_list(names, evidence.shape[1])
+    labels = encode(y, evidence.shape, names)
+    return LabelledRows(evidence, seed, labels), names
 
 
-def fit(decision: Decision, evidence: Evidence, y: Array, classes: list[Any], seed: int) -> Predictor:
-    """Tune and learn, on evidence that is already checked."""
-    rule = decision.rule.plugin
-    params, details = tune(decision, evidence, y, seed)
-    learned = rules.learn(rule, params, evidence, y, seed)
-    summary: Params = {"rows": len(y)}
-    if len(y):
-        seen = outcome(y, rules.apply(rule, params, evidence, learned, seed))
-        summary |= {"coverage": float(seen["hit"].mean()), "size": float(seen["size"].mean())}
-    return Predictor(decision.text, dict(params), classes, decision.guarantee, summary, details, rule, learned, seed)
+def fit(decision: Decision, rows: LabelledRows, classes: list[Any] | None = None) -> Predictor:
+    """Tune and learn. With no `classes`, they are the column numbers."""
+    rule, details = tune(decision, rows)
+    learned = rules.learn(rule, rows)
+    summary: Params = {"rows": len(rows)}
+    if len(rows):
+        predictions = Predictions.of(rows.y, rules.apply(rule, rows, learned))
+        summary["coverage"] = predictions.coverage
+        summary["size"] = predictions.mean_size
+    return Predictor(
+        method=decision.text,
+        params=dict(rule.params),
+        classes=classes or list(range(rows.n_classes)),
+        guarantee=decision.guarantee,
+        calibration=summary,
+        details=details,
+        _rule=rule.plugin,
+        _learned=learned,
+        _seed=rows.seed,
+    )
 
 
 def calibrate(
-    method: str, evidence: Any, y: ArrayLike, /, *, classes: Iterable[Any] | None = None, seed: int = 0, **params: Any
+    method: str,
+    evidence: Any,
+    y: ArrayLike,
+    /,
+    *,
+    classes: Iterable[Any] | None = None,
+    seed: int = 0,
+    **params: Any,
 ) -> Predictor:
     """Fit `rule[+tuner]` to calibration rows, which the model must not have been trained on.
 
     Labels are column numbers, unless `classes` or a DataFrame's columns name the classes.
     """
     decision = parse_decision(method, params)
-    return fit(decision, *labelled(decision, evidence, y, classes), seed)
+    rows, names = labelled(decision, evidence, y, classes, seed)
+    return fit(decision, rows, names)

@@ -5,9 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from ..core.arrays import Array, read_only
 from ..core.errors import MethodError
-from ..core.evidence import KINDS, Array, Evidence, as_matrix, checked, probability_blocks, read_only
-from ..plugins.plugin import Params, Plugin, call
+from ..core.rows import LabelledRows, Rows
+from ..plugins.base import call_with
+from ..plugins.parts import Part
+from ..plugins.records import RulePlugin
+
+Rule = Part[RulePlugin]
 
 
 def plain(value: Any, what: str) -> Any:
@@ -16,46 +21,61 @@ def plain(value: Any, what: str) -> Any:
     def convert(item: Any) -> Any:
         if isinstance(item, np.ndarray | np.generic):
             return item.tolist()
-        raise MethodError(f"{what} must be made of numbers, texts, lists, arrays and dicts, not {type(item).__name__}.")
+        raise MethodError(
+            f"{what} must be made of numbers, texts, lists, arrays and dicts, "
+            f"not {type(item).__name__}."
+        )
 
     return json.loads(json.dumps(value, default=convert))
 
 
-def learn(rule: Plugin, params: Params, evidence: Evidence, y: Array, seed: int) -> Any:
+def learn(rule: Rule, rows: LabelledRows) -> Any:
     """What the rule learns from the calibration rows, if anything."""
-    if rule.learn is None:
+    if rule.plugin.learn is None:
         return None
-    return plain(call(rule.learn, evidence, read_only(y), seed=seed, **params), f"What {rule.name} learns")
+    offered = {"seed": rows.seed} | rule.params
+    learned = call_with(rule.plugin.learn, offered, rows.evidence, read_only(rows.y))
+    return plain(learned, f"What {rule.plugin.name} learns")
 
 
-def apply(rule: Plugin, params: Params, evidence: Evidence, learned: Any, seed: int) -> Array:
-    """The rule's sets on evidence that is already checked."""
-    if not len(evidence):
-        return np.zeros(evidence.shape, dtype=bool)
-    sets = rule(evidence, params=params, learned=learned, seed=seed)
-    if not isinstance(sets, np.ndarray) or sets.dtype != bool:
-        found = f"an array of {sets.dtype}" if isinstance(sets, np.ndarray) else type(sets).__name__
-        raise MethodError(f"The rule {rule.name} returned {found}. It must return a NumPy array of type bool.")
-    if sets.shape != evidence.shape:
-        raise MethodError(f"The rule {rule.name} returned shape {sets.shape}, not (rows, classes) = {evidence.shape}.")
+def apply(rule: Rule, rows: Rows, learned: Any) -> Array:
+    """The rule's sets, bool (n, K)."""
+    shape = rows.evidence.shape
+    if not len(rows):
+        return np.zeros(shape, dtype=bool)
+    sets = rule.plugin(rows.evidence, params=rule.params, learned=learned, seed=rows.seed)
+    fault = f"The rule {rule.plugin.name} returned"
+    cure = "It must return a NumPy array of type bool."
+    if not isinstance(sets, np.ndarray):
+        raise MethodError(f"{fault} {type(sets).__name__}. {cure}")
+    if sets.dtype != bool:
+        raise MethodError(f"{fault} an array of {sets.dtype}. {cure}")
+    if sets.shape != shape:
+        raise MethodError(f"{fault} shape {sets.shape}, not (rows, classes) = {shape}.")
     return sets
 
 
-def check_and_apply(rule: Plugin, params: Params, values: Any, learned: Any, seed: int) -> Array:
+def check_and_apply(rule: Rule, values: Any, seed: int, learned: Any) -> Array:
     """The rule's sets on a user's values."""
-    if not (rule.rowwise and rule.takes == "proba"):
-        return apply(rule, params, checked(rule.takes, values), learned, seed)
-    matrix = as_matrix(values, KINDS["proba"])
-    sets = np.empty(matrix.shape, dtype=bool)
-    for rows, block in probability_blocks(matrix):
-        sets[rows] = apply(rule, params, block, learned, seed)
+    kind = rule.plugin.takes
+    if not rule.plugin.rowwise:
+        return apply(rule, Rows(kind.check(values), seed), learned)
+    shaped = kind.shaped(values)
+    sets = np.empty(shaped.shape, dtype=bool)
+    for place, block in kind.checked_blocks(shaped):
+        sets[place] = apply(rule, Rows(block, seed), learned)
     return sets
 
 
-def entry_values(rule: Plugin, params: Params, evidence: Evidence, y: Array | None, seed: int) -> Array:
+def entry_values(rule: Rule, rows: Rows) -> Array:
     """The value of the rule's tuned parameter at which each class enters each row's set."""
-    assert rule.entry is not None
-    values = np.asarray(call(rule.entry, evidence, y=y, seed=seed, **params), dtype=float)
-    if values.shape != evidence.shape or np.isnan(values).any():
-        raise MethodError(f"The entry values of {rule.name} must have shape {evidence.shape}, and hold no NaN.")
+    assert rule.plugin.entry is not None
+    y = read_only(rows.y) if isinstance(rows, LabelledRows) else None
+    offered = {"y": y, "seed": rows.seed} | rule.params
+    values = np.asarray(call_with(rule.plugin.entry, offered, rows.evidence), dtype=float)
+    shape = rows.evidence.shape
+    if values.shape != shape or np.isnan(values).any():
+        raise MethodError(
+            f"The entry values of {rule.plugin.name} must have shape {shape}, and hold no NaN."
+        )
     return values

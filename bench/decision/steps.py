@@ -1,179 +1,176 @@
 """The exact curve of a rule whose sets grow with one parameter.
 
-Each (row, class) has a value at which the class enters, so every metric is a step function of the parameter. One sort
-of those values, and one cumulative sum of what each entry changes, give the whole function.
+Each (row, class) has a value at which the class enters, so every metric is a step function of the
+parameter. One sort of those values, and one cumulative sum of what each entry changes, give the
+whole function.
 """
 
 from collections.abc import Callable
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
+from ..core.arrays import Array
 from ..core.errors import MethodError, NotApplicable
-from ..core.evidence import Array
-from ..plugins.plugin import Plugin
-from ..scoring.metrics import mean_score, outcome, row_scores, summarise
+from ..plugins.limits import Interval
+from ..plugins.records import MetricPlugin, RulePlugin
+from ..scoring.metrics import Predictions, measure, row_scores, summarise
 
 _SAME = 1e-9  # entry values this close, relatively, differ by rounding alone, and move together
 _MOST_CELLS = 250_000_000
 _NUDGES = (0, 1e-12, 1e-9, 1e-6, 1e-4)
+_STEPS_TO_CONFIRM = 7
 
 
-def _sorted(values: Array, places: Array) -> tuple[Array, Array]:
-    """These places in the order of their values, which must be finite, and those values."""
-    # NumPy sorts numbers several times faster than it sorts indices. So each place rides in the last bits of its value,
-    # and a stable sort, which is quick on what is nearly in order, mends what that disturbs.
-    last_bits = (1 << len(values).bit_length()) - 1
-    tagged = values.take(places).view(np.int64)
-    tagged &= ~last_bits
-    tagged |= places
-    tagged.view(np.float64).sort()
-    places = np.bitwise_and(tagged, last_bits, out=tagged)
-    ordered = values.take(places)
-    if (ordered[1:] < ordered[:-1]).any():
-        order = np.argsort(ordered, kind="stable")
-        places, ordered = places.take(order), ordered.take(order)
-    return places, ordered
+def _mirrored(interval: Interval) -> Interval:
+    return Interval(-interval.high, -interval.low, interval.holds_high, interval.holds_low)
+
+
+def _middle(start: float, stop: float) -> float:
+    if np.isinf(start) and np.isinf(stop):
+        return 0.0
+    if np.isinf(start):
+        return stop - abs(stop) - 1
+    if np.isinf(stop):
+        return start + abs(start) + 1
+    return start / 2 + stop / 2
+
+
+def _just_past(start: float) -> list[float]:
+    if np.isinf(start):
+        return []
+    scale = abs(start) or 1
+    return [start + nudge * scale for nudge in _NUDGES]
 
 
 class Steps:
-    """The stretches of the parameter over which no set changes, from the smallest sets to the largest.
+    """The stretches of the parameter over which no set changes, from the smallest sets on.
 
-    Inside, the parameter is multiplied by `sign`, so that sets always grow with it.
+    A position is the parameter, negated for a rule that shrinks, so that sets always grow with it.
+    An event is one class entering one row's set.
     """
 
-    def __init__(self, rule: Plugin, entry: Array, sets_at: Callable[[float], Array]) -> None:
+    def __init__(self, rule: RulePlugin, entry: Array, sets_at: Callable[[float], Array]) -> None:
         (self.name,) = rule.tune
-        self._rule, self._sets_at = rule, sets_at
+        self._rule = rule
+        self._sets_at = sets_at
+        self._domain = rule.domain(self.name)
         self._sign = -1 if rule.shrinks else 1
         self._entry = -entry if rule.shrinks else entry
-        domain = rule.domain(self.name)
-        ends = [(domain.low, domain.holds_low), (domain.high, domain.holds_high)][:: self._sign]
-        low, high = self._sign * ends[0][0], self._sign * ends[1][0]
+        span = _mirrored(self._domain) if rule.shrinks else self._domain
 
-        self._low, self._high = low, high
         self._by_rank = np.ascontiguousarray(np.sort(self._entry, axis=1).T)  # (K, n)
-        self._edges = np.array([low, low])
+        positions = self._by_rank.ravel()
+        inside = np.flatnonzero((positions > span.low) & (positions < span.high))
+        self._events = inside[np.argsort(positions[inside])]
+        event_positions = positions[self._events]
 
-        # A class that enters just at an end of the domain makes that end a step of its own, as β = 0 is for ties.
-        self._before = self._end_step(low, ends[0][1], self._entry <= low)
-        self._after = self._end_step(high, ends[1][1], self._entry < high)
-        if not rule.builtin:  # wrong entry values would give a wrong curve, even if the step that is picked is right
-            for step in np.unique(np.linspace(0, len(self.bounds()[0]) - 1, 7).astype(int)):
-                self.value_in(step)
+        self._edges = np.concatenate([[span.low], event_positions, [span.high]])
+        room = np.diff(self._edges)
+        room[1:] -= _SAME * np.abs(event_positions)
+        self._events_passed = np.flatnonzero(room > 0)  # at the start of each step
 
-    def _sort_up_to(self, end: float) -> None:
-        """Find the steps that start before `end`. A step keeps its number when more are found."""
-        if end > self._edges[-1]:
-            flat = self._by_rank.ravel()
-            self._events, values = _sorted(flat, np.flatnonzero((flat > self._low) & (flat < end)))
-            self._edges = np.concatenate([[self._low], values, [end]])
-            room = np.diff(self._edges)
-            room[1:] -= _SAME * np.abs(values)
-            self._events_passed = np.flatnonzero(room > 0)
-
-    def _sizes_at(self, position: float) -> Array:
-        return np.asarray(np.einsum("kn->n", self._by_rank <= position, dtype=np.intp))
-
-    def _hopeless_from(self, merits: Array) -> float:
-        """A position past which the sum of `merits` (K + 1, n) is sure to stay below what it has already reached."""
-        hope = merits.copy()  # the best that each row can still score, from each size on
-        for size in range(len(hope) - 2, -1, -1):
-            np.maximum(hope[size], hope[size + 1], out=hope[size])
-        sample = self._by_rank[:, :: 1 + merits.shape[1] // 200].ravel()
-        sample = np.sort(sample[(sample > self._low) & (sample < self._high)])
-        reached, n_rows = -np.inf, merits.shape[1]
-        for value in sample[len(sample) // np.array([16, 8, 4, 2])] if len(sample) else ():
-            position = value + 100 * _SAME * abs(value)  # clear of the values that move with this one
-            cells = self._sizes_at(position) * n_rows + np.arange(n_rows)
-            if hope.take(cells).sum() < reached - _SAME * n_rows:
-                return min(float(position), self._high)
-            reached = max(reached, merits.take(cells).sum())
-        return self._high
+        # A class that enters just at an end makes that end a step of its own, as β = 0 is for ties.
+        self._before = self._end_step(span.low, span.holds_low, self._entry <= span.low)
+        self._after = self._end_step(span.high, span.holds_high, self._entry < span.high)
+        if not rule.builtin:
+            self._confirm_some_steps()
 
     def _end_step(self, end: float, is_legal: bool, inner_sets: Array) -> list[Array]:
-        if not (is_legal and (self._entry == end).any()):
+        """The sets at an end of the domain, if they differ from those just inside it."""
+        if not is_legal or end not in self._entry:
             return []
-        sets = self._sets_at(self._typed(end)[0])
+        sets = self._sets_at(self._parameter_values(end)[0])
         return [] if np.array_equal(sets, inner_sets) else [sets]
 
-    def _typed(self, position: float) -> list[float]:
-        value = float(self._sign * position) + 0.0
-        return [int(np.floor(value)), int(np.ceil(value))] if self._rule.is_whole(self.name) else [value]
+    def _confirm_some_steps(self) -> None:
+        """Wrong entry values would give a wrong curve, even if the step that is picked is right."""
+        n_steps = len(self._before) + len(self._events_passed) + len(self._after)
+        spread = np.linspace(0, n_steps - 1, _STEPS_TO_CONFIRM).astype(int)
+        for step in np.unique(spread):
+            self.value_in(step)
+
+    def _parameter_values(self, position: float) -> list[float]:
+        """The value at a position; or, for a whole-number parameter, the two around it."""
+        value = float(self._sign * position) + 0.0  # never −0.0
+        if self._rule.is_whole(self.name):
+            return [int(np.floor(value)), int(np.ceil(value))]
+        return [value]
 
     def bounds(self) -> tuple[Array, Array]:
         """The lower and upper end of each step, as values of the parameter."""
-        self._sort_up_to(self._high)
-        padding, ends = (len(self._before), len(self._after)), self._edges[[0, -1]]
-        starts, stops = (np.pad(self._edges[self._events_passed + k], padding, constant_values=ends) for k in (0, 1))
-        return (starts, stops) if self._sign > 0 else (0.0 - stops, 0.0 - starts)
+        padding = len(self._before), len(self._after)
+        ends = self._edges[[0, -1]]
+        starts = np.pad(self._edges[self._events_passed], padding, constant_values=ends)
+        stops = np.pad(self._edges[self._events_passed + 1], padding, constant_values=ends)
+        if self._rule.shrinks:
+            return 0.0 - stops, 0.0 - starts
+        return starts, stops
 
-    def values(self, metric: Plugin, y: Array, top: Array | None, until_best: bool = False) -> Array:
-        """The metric on each step. With `until_best`, late steps that cannot be the best may be left off."""
+    def values(self, metric: MetricPlugin, y: Array, top: Array | None) -> Array:
+        """The metric on each step."""
         scores = self._scores_by_size(metric, y, top)
-        counted = ~np.isnan(scores)
-        may_stop = until_best and not metric.combine and counted.all()
-        self._sort_up_to(
-            self._hopeless_from(scores[..., 0] if metric.higher else -scores[..., 0]) if may_stop else self._high
-        )
-        if counted.all():
-            inner = summarise(metric, self._running_sum(scores), np.array(len(y)))
+        is_counted = ~np.isnan(scores)
+        if is_counted.all():
+            sums = self._running_sum(scores)
+            counts = np.array(len(y))
         else:
-            inner = summarise(metric, self._running_sum(np.where(counted, scores, 0)), self._running_sum(counted * 1.0))
+            sums = self._running_sum(np.where(is_counted, scores, 0))
+            counts = self._running_sum(is_counted.astype(float))
+        before = [measure(metric, Predictions.of(y, sets, top)) for sets in self._before]
+        after = [measure(metric, Predictions.of(y, sets, top)) for sets in self._after]
+        return np.concatenate([before, summarise(metric, sums, counts), after])
 
-        def direct(sets: Array) -> float:
-            return mean_score(metric, row_scores(metric, outcome(y, sets, top)))
-
-        if self._edges[-1] < self._high:  # the last step found is cut short
-            return np.concatenate([[*map(direct, self._before)], inner[:-1]])
-        return np.concatenate([[*map(direct, self._before)], inner, [*map(direct, self._after)]])
-
-    def _scores_by_size(self, metric: Plugin, y: Array, top: Array | None) -> Array:
+    def _scores_by_size(self, metric: MetricPlugin, y: Array, top: Array | None) -> Array:
         """Each row's score when its set is its first 0, 1, ..., K classes: (K + 1, n, m)."""
         n_rows, n_classes = self._entry.shape
-        inputs: dict[str, Any] = outcome(y, np.zeros((n_rows, n_classes), dtype=bool), top)
-        truth_enters = self._entry[np.arange(n_rows), y]
-        first = row_scores(metric, inputs)
-        if first.size * n_classes > _MOST_CELLS:
+        empty = Predictions.of(y, np.zeros(self._entry.shape, dtype=bool), top)
+        when_empty = row_scores(metric, empty)
+        if when_empty.size * n_classes > _MOST_CELLS:
             raise NotApplicable(
-                f"The exact curve of {metric.name} on this many rows and classes is too large. Use grid."
+                f"The exact curve of {metric.name} on this many rows and classes is too large. "
+                "Use grid."
             )
-        scores = np.empty((n_classes + 1, *first.shape))
-        scores[0] = first
-        # Part-way through equal entry values, hit and size disagree. No step ends there, so the error cancels.
-        for size, last in enumerate(self._by_rank, start=1):
-            inputs |= {"hit": truth_enters <= last, "size": np.full(n_rows, size)}
+        scores = np.empty((n_classes + 1, *when_empty.shape))
+        scores[0] = when_empty
+        truth_enters = self._entry[np.arange(n_rows), y]
+        # Part-way through equal entry values, hit and size disagree. No step ends there, so the
+        # error cancels.
+        for size, last_enters in enumerate(self._by_rank, start=1):
+            grown = replace(empty, hit=truth_enters <= last_enters, size=np.full(n_rows, size))
             if "sets" in metric.inputs:
-                inputs["sets"] = self._entry <= last[:, None]
-            scores[size] = row_scores(metric, inputs)
+                grown = replace(grown, sets=self._entry <= last_enters[:, None])
+            scores[size] = row_scores(metric, grown)
         return scores
 
     def _running_sum(self, scores: Array) -> Array:
-        start = scores[self._sizes_at(self._low), np.arange(len(self._entry))].sum(axis=0)
-        running = np.empty((len(self._events) + 1, scores.shape[2]))
-        running[0] = start
-        np.diff(scores, axis=0).reshape(self._entry.size, -1).take(self._events, axis=0, out=running[1:], mode="clip")
-        return running.cumsum(axis=0, out=running).take(self._events_passed, axis=0)
+        """The sum over rows on each inner step, (steps, m), of scores by size."""
+        first_sizes = np.count_nonzero(self._by_rank <= self._edges[0], axis=0)
+        first_sum = scores[first_sizes, np.arange(len(first_sizes))].sum(axis=0)
+        changes = np.diff(scores, axis=0).reshape(self._entry.size, -1)
+        running = np.vstack([first_sum, changes.take(self._events, axis=0)])
+        np.cumsum(running, axis=0, out=running)
+        return running.take(self._events_passed, axis=0)
 
     def value_in(self, step: int, *, at_start: bool = False) -> float:
-        """A value in the middle of a step, or just past its start, that the rule itself confirms."""
-        inner = step - len(self._before)
-        if self._edges[-1] == self._low or inner >= len(self._events_passed) - 1:
-            self._sort_up_to(self._high)
-        if not 0 <= inner < len(self._events_passed):
-            return self._typed(self._edges[0 if inner < 0 else -1])[0]
-        start, stop = self._edges[self._events_passed[inner] :][:2].tolist()
-        if np.isinf(start):
-            middle = 0.0 if np.isinf(stop) else stop - abs(stop) - 1
-        else:
-            middle = start + abs(start) + 1 if np.isinf(stop) else start / 2 + stop / 2
-        near = [start + nudge * (abs(start) or 1) for nudge in _NUDGES] if at_start and np.isfinite(start) else []
+        """A value in the middle of a step, or just past its start, that the rule confirms."""
+        inner_step = step - len(self._before)
+        if inner_step < 0:
+            return self._parameter_values(self._edges[0])[0]
+        if inner_step >= len(self._events_passed):
+            return self._parameter_values(self._edges[-1])[0]
+
+        edge = self._events_passed[inner_step]
+        start, stop = self._edges[edge : edge + 2].tolist()
+        middle = _middle(start, stop)
+        early = [position for position in _just_past(start) if at_start and position < middle]
         expected = self._entry <= start
-        for position in [*(position for position in near if position < middle), middle]:
-            for value in self._typed(position):
-                if value in self._rule.domain(self.name) and np.array_equal(self._sets_at(value), expected):
+        for position in [*early, middle]:
+            for value in self._parameter_values(position):
+                if value in self._domain and np.array_equal(self._sets_at(value), expected):
                     return value
         raise MethodError(
-            f"The entry values of {self._rule.name} disagree with its sets at {self.name}={self._sign * middle:g}. "
-            "A class must be in its set above its entry value; or below it, with shrinks=True."
+            f"The entry values of {self._rule.name} disagree with its sets at "
+            f"{self.name}={self._sign * middle:g}. A class must be in its set above its entry "
+            "value; or below it, with shrinks=True."
         )

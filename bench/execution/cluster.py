@@ -40,7 +40,9 @@ class _Child:
             time.sleep(0.5)
             with self.lock:
                 cancelled = getattr(worker.state.tasks.get(self.key), "state", None) == "cancelled"
-                self.ended = cancelled or (self.key is None and time.monotonic() - self.last_used > _IDLE_SECONDS)
+                self.ended = cancelled or (
+                    self.key is None and time.monotonic() - self.last_used > _IDLE_SECONDS
+                )
         self.process.stop(for_good=True)
 
     def claim(self, topic: str, key: str) -> bool:
@@ -50,7 +52,9 @@ class _Child:
             return self.key == key
 
 
-def _on_worker(payload: bytes, threaded: bool, timeout: float | None, topic: str, name: str) -> Outcome:
+def _on_worker(
+    payload: bytes, threaded: bool, timeout: float | None, topic: str, name: str
+) -> Outcome:
     worker = get_worker()
     if not (hasattr(_own, "child") and _own.child.claim(topic, name)):
         _own.child = _Child(topic, worker)
@@ -85,9 +89,14 @@ class Cluster:
         if time.monotonic() - self._counted > 2:
             try:
                 if not self._client.nthreads():
-                    say(f"The Dask cluster has no workers. Waiting up to {_WAIT_FOR_WORKERS // 60} minutes for one.")
+                    say(
+                        f"The Dask cluster has no workers. Waiting up to {_WAIT_FOR_WORKERS // 60} minutes for one."
+                    )
                     self._client.wait_for_workers(1, timeout=_WAIT_FOR_WORKERS)
-                self._threads, self._counted = sum(self._client.nthreads().values()), time.monotonic()
+                self._threads, self._counted = (
+                    sum(self._client.nthreads().values()),
+                    time.monotonic(),
+                )
             except Exception as error:
                 raise InputError(
                     f"The Dask cluster is gone or has no workers ({error}). Run again to resume."
@@ -110,7 +119,13 @@ class Cluster:
             post("done", outcome)
 
         future = self._client.submit(
-            _on_worker, pack(task), threaded, self._timeout if timed else None, self._topic, key, key=key
+            _on_worker,
+            pack(task),
+            threaded,
+            self._timeout if timed else None,
+            self._topic,
+            key,
+            key=key,
         )
         self._running[key] = future, post
         future.add_done_callback(finish)

@@ -59,7 +59,9 @@ class LocalPool:
         self._closed = False
 
     def start(self, task: Task, post: Post, threaded: bool = False, timed: bool = True) -> None:
-        self._threads.submit(self._run, pack(task), thread_count(threaded), self._timeout if timed else None, post)
+        self._threads.submit(
+            self._run, pack(task), thread_count(threaded), self._timeout if timed else None, post
+        )
 
     def _run(self, payload: bytes, threads: int, timeout: float | None, post: Post) -> None:
         try:

@@ -10,7 +10,9 @@ from contextlib import suppress
 
 from .protocol import FAILED, Outcome, Post
 
-_THREAD_VARIABLES = [f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR")]
+_THREAD_VARIABLES = [
+    f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR")
+]
 # Not multiprocessing, which would run the user's script again in every worker.
 _START = "import sys; sys.path[:] = sys.argv[1:]; from bench.execution.worker import main; main()"
 
@@ -36,7 +38,8 @@ class WorkerProcess:
                 raise OSError("the run has ended")
             if self._process is None:
                 limits = dict.fromkeys(
-                    [*_THREAD_VARIABLES, "VECLIB_MAXIMUM_THREADS", "LOKY_MAX_CPU_COUNT"], str(threads)
+                    [*_THREAD_VARIABLES, "VECLIB_MAXIMUM_THREADS", "LOKY_MAX_CPU_COUNT"],
+                    str(threads),
                 )
                 self._threads = threads
                 self._process = subprocess.Popen(
@@ -80,7 +83,9 @@ class WorkerProcess:
             self.stop()
             return Outcome(
                 FAILED,
-                reason=f"It ran past the timeout of {timeout:g} s." if late.is_set() else _ending(process.wait()),
+                reason=f"It ran past the timeout of {timeout:g} s."
+                if late.is_set()
+                else _ending(process.wait()),
             )
         finally:
             timer.cancel()

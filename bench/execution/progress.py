@@ -37,8 +37,14 @@ class Progress:
         self._bars: dict[str, Any] = {}
         self._last_line = time.monotonic()
         console = Console(stderr=True)
-        columns = rich.BarColumn(20), rich.TaskProgressColumn(), rich.TextColumn("{task.description}", markup=False)
-        self._display = rich.Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+        columns = (
+            rich.BarColumn(20),
+            rich.TaskProgressColumn(),
+            rich.TextColumn("{task.description}", markup=False),
+        )
+        self._display = rich.Progress(
+            *columns, console=console, transient=True, disable=not console.is_terminal
+        )
 
     def __enter__(self) -> "Progress":
         if not self._display.disable:
@@ -52,7 +58,13 @@ class Progress:
     def row_done(self) -> None:
         self._done += 1
         # While a model trains, the pace of the rows says little about the time left.
-        self._show("rows", self._done, self._total, f"{self._done} of {self._total} rows", len(self._paces) == 1)
+        self._show(
+            "rows",
+            self._done,
+            self._total,
+            f"{self._done} of {self._total} rows",
+            len(self._paces) == 1,
+        )
 
     def step(self, label: str, done: int, total: int) -> None:
         self._paces.setdefault(label, _Pace(done))
@@ -60,7 +72,9 @@ class Progress:
 
     def finished(self, label: str) -> None:
         pace = self._paces.pop(label, None)
-        if pace and time.monotonic() - pace.since > 60:  # one long training would distort the estimate for the rest
+        if (
+            pace and time.monotonic() - pace.since > 60
+        ):  # one long training would distort the estimate for the rest
             self._paces["rows"] = _Pace(self._done)
         if label in self._bars:
             self._display.remove_task(self._bars.pop(label))

@@ -9,14 +9,15 @@ from typing import Any
 
 import cloudpickle
 
-from ..core.arrays import storable
+from ..core.arrays import Array, storable
 from ..core.errors import InputError, NotApplicable, explain
-from ..core.evidence import Array
 from ..plugins.fingerprint import LOCAL_MODULES
 
 OK, FAILED, NOT_APPLICABLE = "ok", "failed", "not applicable"
 
-Post = Callable[[str, Any], None]  # tells the run of "progress", a "checkpoint", or that the task is "done"
+Post = Callable[
+    [str, Any], None
+]  # tells the run of "progress", a "checkpoint", or that the task is "done"
 
 
 @dataclass(frozen=True)
@@ -58,13 +59,17 @@ def attempt(task: Task, post: Post) -> Outcome:
             return Outcome(NOT_APPLICABLE, reason=str(error))
         except (Exception, SystemExit) as error:
             return Outcome(FAILED, reason=explain(error), bad_input=isinstance(error, InputError))
-    return Outcome(OK, value, warnings=tuple(dict.fromkeys(" ".join(str(w.message).split()) for w in caught)))
+    return Outcome(
+        OK, value, warnings=tuple(dict.fromkeys(" ".join(str(w.message).split()) for w in caught))
+    )
 
 
 def pack(task: Task) -> bytes:
     """The task as bytes. The user's own modules go whole, as a worker may not have them."""
     modules = [
-        sys.modules[name] for name in LOCAL_MODULES - cloudpickle.list_registry_pickle_by_value() if name in sys.modules
+        sys.modules[name]
+        for name in LOCAL_MODULES - cloudpickle.list_registry_pickle_by_value()
+        if name in sys.modules
     ]
     for module in modules:
         cloudpickle.register_pickle_by_value(module)

@@ -95,7 +95,9 @@ class Scheduler:
             self.computed += 1
             if self._store and content.status != FAILED:
                 head = pack_json([content.status, content.reason, content.warnings])
-                self._store.put(job.key, {".outcome": head, **(content.value if content.status == OK else {})})
+                self._store.put(
+                    job.key, {".outcome": head, **(content.value if content.status == OK else {})}
+                )
                 self._store.remove(key_of(job.key, "checkpoint"))
             job.then(content)
 

@@ -2,23 +2,23 @@
 
 import hashlib
 import os
-import re
 from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 from platformdirs import user_cache_path
 
-from ..core.arrays import Arrays, read_arrays, write_arrays
-from ..core.atomic import PARTIAL, atomic_file, writing_to
-from ..core.evidence import Array
+from ..core.arrays import Array, Arrays, read_arrays, write_arrays
+from ..core.atomic import PARTIAL_PATTERN, atomic_file, writing_to
 from ..core.hashing import key_of
 
-_OWN_FILE = re.compile(rf"[0-9a-f]{{64}}\.npz|\.[0-9a-f]{{32}}{re.escape(PARTIAL)}")
+_ENTRY_PATTERN = "[0-9a-f]" * 64 + ".npz"
 
 
 def cache_folder(given: str | os.PathLike[str] | None) -> Path:
-    return Path(given or os.environ.get("BENCH_CACHE") or user_cache_path("cautious-bench")).expanduser()
+    return Path(
+        given or os.environ.get("BENCH_CACHE") or user_cache_path("cautious-bench")
+    ).expanduser()
 
 
 def _checksum(key: str, arrays: Mapping[str, Array]) -> Array:
@@ -74,4 +74,4 @@ class Store:
 
     def files(self) -> list[Path]:
         """The files that the store wrote. Anything else in its folder is someone else's."""
-        return [path for path in self.folder.glob("*") if _OWN_FILE.fullmatch(path.name)]
+        return [*self.folder.glob(_ENTRY_PATTERN), *self.folder.glob(PARTIAL_PATTERN)]

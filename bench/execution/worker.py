@@ -21,14 +21,18 @@ def _take_pipes() -> tuple[BinaryIO, BinaryIO]:
     nothing = os.open(os.devnull, os.O_RDWR)
     os.dup2(nothing, 0)
     os.dup2(2, 1)
-    if hasattr(os, "register_at_fork"):  # a plugin's forked child must not hold the pipe open after a crash
+    if hasattr(
+        os, "register_at_fork"
+    ):  # a plugin's forked child must not hold the pipe open after a crash
         os.register_at_fork(after_in_child=lambda: os.dup2(nothing, outbox))
     return os.fdopen(inbox, "rb"), os.fdopen(outbox, "wb")
 
 
 def _end() -> None:
     if hasattr(os, "killpg"):
-        os.killpg(0, signal.SIGKILL)  # this worker leads its own group, with whatever its plugins started
+        os.killpg(
+            0, signal.SIGKILL
+        )  # this worker leads its own group, with whatever its plugins started
     os._exit(1)
 
 
@@ -63,4 +67,10 @@ def main() -> None:
             post("started", None)
             post("done", attempt(task, post))
         except Exception as error:
-            post("done", Outcome(FAILED, reason=f"The task or its result could not be passed on. {explain(error)}"))
+            post(
+                "done",
+                Outcome(
+                    FAILED,
+                    reason=f"The task or its result could not be passed on. {explain(error)}",
+                ),
+            )

@@ -19,10 +19,13 @@ from ..execution.executors import Executor, InProcess
 from ..execution.protocol import OK, Channel, Outcome
 from ..execution.scheduler import run_alone
 from ..plugins import registry
+from ..plugins.base import Params, Plugin
 from ..plugins.fingerprint import fingerprint
 from ..plugins.limits import checked_value
 from ..plugins.parts import parse_part
-from ..plugins.plugin import Params, Plugin
+from ..plugins.records import (
+    DatasetPlugin,
+)
 from .suite import Suite
 
 
@@ -53,7 +56,9 @@ def _is_file(item: Any) -> bool:
     if not isinstance(item, str):
         return isinstance(item, PathLike)
     name = item.partition(":")[0]
-    return name not in registry.available("dataset") and (Path(item).exists() or any(mark in name for mark in "./\\"))
+    return name not in registry.available(DatasetPlugin) and (
+        Path(item).exists() or any(mark in name for mark in "./\\")
+    )
 
 
 @dataclass(frozen=True)
@@ -68,17 +73,26 @@ class Loader:
         items = self.suite.datasets
         tables = [item for item in items if _is_file(item) or isinstance(item, pd.DataFrame)]
         if self.columns != Columns() and not tables:
-            raise InputError("test, target, group and drop apply to a table given as data, and there is none.")
+            raise InputError(
+                "test, target, group and drop apply to a table given as data, and there is none."
+            )
         if self.columns.test and len(items) > 1:
             raise InputError("A test file goes with one data file, not with several.")
         sources = [self._source(item) for item in items]
         names = Counter(source.name for source in sources)
         for index, (item, source) in enumerate(zip(items, sources, strict=True)):
             if names[source.name] > 1:  # such as two files called data.csv
-                name = str(item) if isinstance(item, str | PathLike) else f"{source.name}-{index + 1}"
-                splits = [replace(split, dataset=replace(split.dataset, name=name)) for split in source.splits]
+                name = (
+                    str(item) if isinstance(item, str | PathLike) else f"{source.name}-{index + 1}"
+                )
+                splits = [
+                    replace(split, dataset=replace(split.dataset, name=name))
+                    for split in source.splits
+                ]
                 sources[index] = replace(source, name=name, splits=splits)
-        if twice := [name for name, count in Counter(source.name for source in sources).items() if count > 1]:
+        if twice := [
+            name for name, count in Counter(source.name for source in sources).items() if count > 1
+        ]:
             raise InputError(f"The dataset {listed(twice)} is listed twice.")
         return sources
 
@@ -103,15 +117,22 @@ class Loader:
         return self._split([Dataset.checked(item, "data")])
 
     def _from_plugin(self, text: str) -> Source:
-        plugin = registry.find("dataset", text.partition(":")[0].strip())
+        plugin = registry.find(DatasetPlugin, text.partition(":")[0].strip())
         given = parse_part(text, first=next(iter(plugin.defaults), None))[1]
-        noise = 0.0 if "noise" in plugin.defaults else checked_value("noise", given.pop("noise", 0), 0.0, "[0, 1)")
+        noise = (
+            0.0
+            if "noise" in plugin.defaults
+            else checked_value("noise", given.pop("noise", 0), 0.0, "[0, 1)")
+        )
         params, datasets = plugin.resolve(given), []
         if not plugin.builtin:
             fingerprint(plugin)  # which notes the local modules that must travel with it
         for seed in range(self.suite.seeds if "seed" in plugin.inputs else 1):
             inputs = {"seed": seed, "data_dir": self.data_dir, "cache_dir": self.cache_dir / "data"}
-            outcome = run_alone(InProcess() if plugin.builtin else self.guard, partial(_load, plugin, params, inputs))
+            outcome = run_alone(
+                InProcess() if plugin.builtin else self.guard,
+                partial(_load, plugin, params, inputs),
+            )
             if outcome.bad_input:
                 raise InputError(outcome.reason)
             if outcome.status != OK:
@@ -122,7 +143,9 @@ class Loader:
             named = isinstance(outcome.value, Data) and outcome.value.name
             datasets.append(
                 replace(
-                    dataset, name=f"{dataset.name}:noise={noise:g}" if noise and named else dataset.name, noise=noise
+                    dataset,
+                    name=f"{dataset.name}:noise={noise:g}" if noise and named else dataset.name,
+                    noise=noise,
                 )
             )
         return self._split(datasets, not plugin.builtin)

@@ -7,19 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Arrays, unpack_json
-from ..core.evidence import Array, Evidence, from_arrays, to_arrays, top_class
+from ..core.arrays import Array, Arrays, unpack_json
+from ..core.evidence import PROBA, Evidence, Kind
 from ..core.hashing import content_hash, key_of
 from ..data.splits import PARTS, Split
 from ..decision.decision import Decision
 from ..execution.protocol import OK, Outcome
 from ..execution.scheduler import Job, Scheduler
-from ..learning.training import Model
+from ..learning.model import Model
 from ..method import Method
 from ..plugins import registry
+from ..plugins.base import Plugin
 from ..plugins.fingerprint import engine_fingerprint, fingerprint, library_version, parameter_key
 from ..plugins.parts import Part
-from ..plugins.plugin import Plugin
 from . import tasks
 
 _THREADED_CELLS = 5_000_000
@@ -45,11 +45,13 @@ class Fingerprints:
                 self._known[plugin] = fingerprint(plugin), registry.called_by(plugin)
             plugins += [called for called in self._known[plugin][1] if called not in plugins]
         stamps = tuple((plugin, self._known[plugin][0]) for plugin in plugins)
-        params = [{name: parameter_key(value) for name, value in part.params.items()} for part in parts]
+        params = [
+            {name: parameter_key(value) for name, value in part.params.items()} for part in parts
+        ]
         return tasks.Stamps(stamps), [[stamp for _, stamp in stamps], params]
 
     def of_model(self, model: Model) -> tuple[tasks.Stamps, list[Any]]:
-        chain = [] if model.given else [model]
+        chain = [] if not model.learns else [model]
         while chain and chain[-1].base:
             chain.append(chain[-1].base)
         return self._of([link.part for link in chain])
@@ -74,17 +76,20 @@ class Answer:
 class _Output:
     """A model's evidence of one kind on one split."""
 
-    kind: str
+    kind: Kind
     calibration: Evidence
     test: Evidence
 
     @cached_property
     def digest(self) -> str:
-        return content_hash(*to_arrays(self.kind, self.calibration).values(), *to_arrays(self.kind, self.test).values())
+        return content_hash(
+            *self.kind.to_arrays(self.calibration).values(),
+            *self.kind.to_arrays(self.test).values(),
+        )
 
     @cached_property
     def top(self) -> Array | None:
-        return top_class(self.kind, self.test)
+        return self.kind.top_class(self.test)
 
 
 @dataclass
@@ -106,43 +111,77 @@ class SplitRun:
         return f"{text} on {self.split.dataset.name}, seed {self.split.seed}"
 
     def first_jobs(self) -> list[Job]:
-        roots = {root.text: root for root in (method.model.embedder or method.model for method in self.methods)}
+        roots = {
+            root.text: root
+            for root in (method.model.embedder or method.model for method in self.methods)
+        }
         return [job for root in roots.values() for job in self._model_jobs(root)]
 
     def _model_jobs(self, model: Model, embedding: Arrays | None = None) -> list[Job]:
         split = self.split
-        if model.given:
+        if not model.learns:
             proba = np.concatenate([split.features("calibration"), split.features("test")])
             return self._jobs_after(model, Outcome(OK, {"proba": proba}))
         stamps, code = self.fingerprints.of_model(model)
-        inputs = content_hash(*embedding.values(), split.y["train"]) if embedding else split.model_inputs
+        inputs = (
+            content_hash(*embedding.values(), split.y["train"]) if embedding else split.model_inputs
+        )
         classes = list(map(str, split.dataset.classes))
-        engine = engine_fingerprint("training"), library_version("sklearn"), classes if model.is_users else len(classes)
+        engine = (
+            engine_fingerprint("training"),
+            library_version("sklearn"),
+            classes if model.is_users else len(classes),
+        )
 
         def task(checkpoint: Arrays | None) -> Any:
             X = embedding or {part: split.features(part) for part in PARTS}
-            return partial(tasks.train, stamps, model, X, split.y["train"], classes, split.seed, checkpoint)
+            return partial(
+                tasks.train,
+                stamps,
+                replace(model, embedder=None),
+                X,
+                split.y["train"],
+                classes,
+                split.seed,
+                checkpoint,
+            )
 
         def then(outcome: Outcome) -> None:
             self.scheduler.add(self._jobs_after(model, outcome))
 
-        cells = len(split.y["train"]) * (embedding["train"] if embedding else split.dataset.X).shape[1]
+        cells = (
+            len(split.y["train"]) * (embedding["train"] if embedding else split.dataset.X).shape[1]
+        )
         key = key_of("model", engine, code, model.takes_frames, split.seed, inputs)
-        return [Job(self._label(model.text), key, task, then, model.part.plugin.threaded and cells > _THREADED_CELLS)]
+        return [
+            Job(
+                self._label(model.text),
+                key,
+                task,
+                then,
+                model.part.plugin.threaded and cells > _THREADED_CELLS,
+            )
+        ]
 
     def _jobs_after(self, model: Model, trained: Outcome) -> list[Job]:
-        own = [index for index, method in enumerate(self.methods) if method.model.text == model.text]
-        over = {m.model.text: m.model for m in self.methods if m.model.embedder and m.model.embedder.text == model.text}
+        own = [
+            index for index, method in enumerate(self.methods) if method.model.text == model.text
+        ]
+        over = {
+            m.model.text: m.model
+            for m in self.methods
+            if m.model.embedder and m.model.embedder.text == model.text
+        }
         if trained.status != OK:
             for index in own:
                 self._answer(index, Answer(trained))
             return [job for other in over.values() for job in self._jobs_after(other, trained)]
         n_calibration, outputs = len(self.split.y["calibration"]), {}
         for kind in model.gives:
-            evidence = from_arrays(kind, trained.value)
+            evidence = kind.from_arrays(trained.value)
             outputs[kind] = _Output(kind, evidence[:n_calibration], evidence[n_calibration:])
-        if self.keeps_probabilities and "proba" in outputs:
-            self.probabilities[model.text] = outputs["proba"].calibration, outputs["proba"].test
+        if self.keeps_probabilities and PROBA in outputs:
+            self.probabilities[model.text] = outputs[PROBA].calibration, outputs[PROBA].test
         jobs = []
         for index in own:
             output = outputs[self.methods[index].kind]
@@ -151,29 +190,50 @@ class SplitRun:
                 jobs.append(self._rule_job(tasks.decide, decision, output, then))
             else:
                 sets = np.packbits(np.asarray(output.test), axis=1)
-                self._answer(index, Answer(replace(trained, value=None), sets, params=model.part.params))
+                self._answer(
+                    index, Answer(replace(trained, value=None), sets, params=model.part.params)
+                )
         for other in over.values():
-            jobs += self._model_jobs(other, {part: trained.value[f"embedding.{part}"] for part in PARTS})
+            jobs += self._model_jobs(
+                other, {part: trained.value[f"embedding.{part}"] for part in PARTS}
+            )
         return jobs
 
     def _rule_job(
-        self, work: Callable[..., Arrays], decision: Decision, output: _Output, then: Callable[[Outcome], None]
+        self,
+        work: Callable[..., Arrays],
+        decision: Decision,
+        output: _Output,
+        then: Callable[[Outcome], None],
     ) -> Job:
         stamps, code = self.fingerprints.of_decision(decision)
         y, seed = self.split.y["calibration"], self.split.seed
         left_open = sorted(decision.ranges) if decision.tuner else None
         key = key_of(
-            work.__name__, engine_fingerprint(*_DECIDING), code, left_open, seed, output.digest, content_hash(y)
+            work.__name__,
+            engine_fingerprint(*_DECIDING),
+            code,
+            left_open,
+            seed,
+            output.digest,
+            content_hash(y),
         )
         task = partial(work, stamps, decision, output.calibration, y, output.test, seed)
         return Job(self._label(decision.text), key, lambda _: task, then)
 
-    def _decided(self, index: int, output: _Output, earlier: tuple[str, ...], outcome: Outcome) -> None:
+    def _decided(
+        self, index: int, output: _Output, earlier: tuple[str, ...], outcome: Outcome
+    ) -> None:
         summary = replace(outcome, value=None, warnings=earlier + outcome.warnings)
         if outcome.status != OK:
             self._answer(index, Answer(summary))
             return
-        self._answer(index, Answer(summary, outcome.value["sets"], output.top, **unpack_json(outcome.value["chosen"])))
+        self._answer(
+            index,
+            Answer(
+                summary, outcome.value["sets"], output.top, **unpack_json(outcome.value["chosen"])
+            ),
+        )
         method = self.methods[index]
         if self.is_first and method.decision and len(method.decision.rule.plugin.tune) == 1:
             self._sweep(method.model, method.decision, output)
@@ -181,14 +241,18 @@ class SplitRun:
     def _sweep(self, model: Model, decision: Decision, output: _Output) -> None:
         rule = decision.rule.plugin
         fixed = [
-            f"{k}={v}" for k, v in decision.rule.params.items() if k not in rule.tune and v != rule.defaults.get(k)
+            f"{k}={v}"
+            for k, v in decision.rule.params.items()
+            if k not in rule.tune and v != rule.defaults.get(k)
         ]
         name = model.text, ":".join([rule.name, ",".join(fixed)]).rstrip(":")
         if name not in self.sweeps:
             self.sweeps[name] = None
             params = decision.rule.params | {key: ends[0] for key, ends in rule.tune.items()}
-            bare = Decision(name[1], Part(rule, params), None, rule.tune, None)
-            self.scheduler.add([self._rule_job(tasks.sweep, bare, output, partial(self.sweeps.__setitem__, name))])
+            bare = Decision(name[1], Part(rule, params), rule.tune)
+            self.scheduler.add(
+                [self._rule_job(tasks.sweep, bare, output, partial(self.sweeps.__setitem__, name))]
+            )
 
     def _answer(self, index: int, answer: Answer) -> None:
         self.answers[index] = answer

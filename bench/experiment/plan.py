@@ -4,14 +4,18 @@ import importlib.util
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ..core.errors import InputError, listed
+from ..core.errors import InputError, install_hint, listed
 from ..core.messages import say
-from ..learning.models import check_parameters, from_estimator, install_hint, parse_model, stored_outputs
-from ..learning.training import Model
+from ..learning.model import Model, from_estimator, given_model
+from ..learning.parsing import check_parameters, parse_model
 from ..method import Method, expand
 from ..plugins import registry
+from ..plugins.base import Plugin
 from ..plugins.parts import parse_part
-from ..plugins.plugin import Plugin
+from ..plugins.records import (
+    ModelPlugin,
+    ReportPlugin,
+)
 from ..scoring.comparison import find_entries
 from ..scoring.metrics import all_metrics, find_metric
 from .suite import Suite
@@ -31,7 +35,9 @@ def _with_stand_ins(suite: Suite) -> tuple[Suite, list[str]]:
     models, notes = list(suite.models), []
     for index, text in enumerate(models):
         name = parse_part(text)[0] if isinstance(text, str) else None
-        needed = registry.find("model", name).requires if name and name in suite.stand_ins else None
+        needed = (
+            registry.find(ModelPlugin, name).requires if name and name in suite.stand_ins else None
+        )
         if name and needed and importlib.util.find_spec(needed) is None:
             models[index] = suite.stand_ins[name]
             library = "PyTorch" if needed == "torch" else needed
@@ -47,8 +53,10 @@ def _methods(texts: Sequence[str], bases: Sequence[Model]) -> list[Method]:
     methods: dict[tuple[str, str], Method] = {}
     for text in texts:
         for method in expand(text, bases):
-            if bases[0].given and not method.model.given:
-                raise InputError(f"{text} names a model, which needs features. These rows hold only probabilities.")
+            if not bases[0].learns and method.model.learns:
+                raise InputError(
+                    f"{text} names a model, which needs features. These rows hold only probabilities."
+                )
             if methods.setdefault((method.model.text, method.text), method) is not method:
                 say(f"{method.model.text}/{method.text} is listed twice. It runs once.")
     for model in {method.model.text: method.model for method in methods.values()}.values():
@@ -56,17 +64,26 @@ def _methods(texts: Sequence[str], bases: Sequence[Model]) -> list[Method]:
     return list(methods.values())
 
 
-def make_plan(suite: Suite, outputs_given: bool, has_calibration: bool, rank_by: str, against: str | None) -> Plan:
+def make_plan(
+    suite: Suite, outputs_given: bool, has_calibration: bool, rank_by: str, against: str | None
+) -> Plan:
     suite, notes = _with_stand_ins(suite)
     if outputs_given:
-        bases = [stored_outputs("given")]
+        bases = [given_model("given")]
         suite = replace(suite, models=("given",))
     else:
-        bases = [parse_model(model) if isinstance(model, str) else from_estimator(model) for model in suite.models]
+        bases = [
+            parse_model(model) if isinstance(model, str) else from_estimator(model)
+            for model in suite.models
+        ]
     if len({base.text for base in bases}) < len(bases):
-        raise InputError(f"Two of the models have the same name: {listed(base.text for base in bases)}.")
+        raise InputError(
+            f"Two of the models have the same name: {listed(base.text for base in bases)}."
+        )
     methods = _methods(suite.methods, bases)
-    needy = [method.text for method in methods if method.decision and method.decision.needs_calibration]
+    needy = [
+        method.text for method in methods if method.decision and method.decision.needs_calibration
+    ]
     if needy and not has_calibration:
         raise InputError(
             f"With calibration 0 there are no rows for {listed(dict.fromkeys(needy))}. Set a share, such as 0.2."
@@ -75,8 +92,12 @@ def make_plan(suite: Suite, outputs_given: bool, has_calibration: bool, rank_by:
         find_entries(against, [(method.model.text, method.text) for method in methods])
     tuned_by = [m.decision.metric.name for m in methods if m.decision and m.decision.metric]
     metrics = all_metrics([find_metric(rank_by).name, *sorted(tuned_by)])
-    named = [registry.find("report", name) for name in suite.reports]
+    named = [registry.find(ReportPlugin, name) for name in suite.reports]
     reports = named + [
-        report for report in registry.available("report").values() if report.always and report not in named
+        report
+        for report in registry.available(ReportPlugin).values()
+        if report.always and report not in named
     ]
-    return Plan(replace(suite, models=tuple(base.text for base in bases)), methods, metrics, reports, notes)
+    return Plan(
+        replace(suite, models=tuple(base.text for base in bases)), methods, metrics, reports, notes
+    )

@@ -11,14 +11,13 @@ from typing import Any
 
 from joblib import cpu_count
 
-from ..core.errors import InputError
+from ..core.errors import InputError, install_hint
 from ..core.messages import say
 from ..data.files.outputs import outputs_dataset
 from ..execution.executors import Executor, InProcess, LocalPool
 from ..execution.progress import Progress
 from ..execution.scheduler import Scheduler
 from ..execution.store import Store, cache_folder
-from ..learning.models import install_hint
 from ..plugins import registry
 from ..plugins.limits import checked_value
 from ..reporting import folder
@@ -83,7 +82,9 @@ def _suite(request: Request) -> Suite:
     changes = {key: getattr(request, key) for key in ("methods", "models", "seeds", "calibration")}
     suite = suite.with_values(datasets=data, reports=[] if given else None, **changes)
     if not (suite.datasets or given):
-        raise InputError(f"The suite {suite.name} lists no datasets. Add `datasets = [...]`, or give data.")
+        raise InputError(
+            f"The suite {suite.name} lists no datasets. Add `datasets = [...]`, or give data."
+        )
     return suite
 
 
@@ -96,7 +97,9 @@ def _executors(request: Request, stack: ExitStack) -> tuple[Executor, Executor]:
     jobs = checked_value("jobs", request.jobs, 1, "[-1, 4096]")
     timeout = checked_value("timeout", request.timeout, None, "(0, 1e9]")
     if jobs == 0 and (timeout or request.scheduler):
-        raise InputError("With jobs 0 all runs in this process, so there can be no timeout or scheduler.")
+        raise InputError(
+            "With jobs 0 all runs in this process, so there can be no timeout or scheduler."
+        )
     local = LocalPool(cpu_count() if jobs < 0 else jobs, timeout) if jobs else InProcess()
     stack.enter_context(closing(local))
     if not request.scheduler:
@@ -109,7 +112,12 @@ def _executors(request: Request, stack: ExitStack) -> tuple[Executor, Executor]:
 
 
 def _compute(
-    plan: Plan, sources: Sequence[Source], executor: Executor, store: Store, recorder: Recorder, reporting: bool
+    plan: Plan,
+    sources: Sequence[Source],
+    executor: Executor,
+    store: Store,
+    recorder: Recorder,
+    reporting: bool,
 ) -> None:
     fingerprints = Fingerprints(plan.methods)
     splits = [split for source in sources for split in source.splits]
@@ -139,20 +147,35 @@ def _compute(
 def execute(request: Request) -> tuple[Results, list[Rendered]]:
     with ExitStack() as stack:
         stack.enter_context(registry.loaded(_as_list(request.plugins)))
-        suite, outputs = _suite(request), request.proba if request.logits is None else request.logits
+        suite, outputs = (
+            _suite(request),
+            request.proba if request.logits is None else request.logits,
+        )
         if outputs is not None and (request.models or request.group):
-            raise InputError("models and group apply to data with features, not to proba or logits.")
-        has_calibration = suite.calibration > 0 or (outputs is not None and request.test is not None)
-        plan = make_plan(suite, outputs is not None, has_calibration, request.rank_by, request.against)
+            raise InputError(
+                "models and group apply to data with features, not to proba or logits."
+            )
+        has_calibration = suite.calibration > 0 or (
+            outputs is not None and request.test is not None
+        )
+        plan = make_plan(
+            suite, outputs is not None, has_calibration, request.rank_by, request.against
+        )
         if request.data_dir and not Path(request.data_dir).is_dir():
             raise InputError(f"The data folder {request.data_dir} does not exist.")
         executor, guard = _executors(request, stack)
-        columns = Columns(request.test, request.target, request.group, tuple(_as_list(request.drop)))
+        columns = Columns(
+            request.test, request.target, request.group, tuple(_as_list(request.drop))
+        )
         if outputs is not None:
-            dataset = outputs_dataset(outputs, request.logits is not None, request.test, request.target, columns.drop)
+            dataset = outputs_dataset(
+                outputs, request.logits is not None, request.test, request.target, columns.drop
+            )
             suite, columns = suite.with_values(datasets=[dataset]), Columns()
         cache = cache_folder(request.cache)
-        sources = Loader(suite, columns, Path(request.data_dir) if request.data_dir else None, cache, guard).sources()
+        sources = Loader(
+            suite, columns, Path(request.data_dir) if request.data_dir else None, cache, guard
+        ).sources()
         store = Store(cache, fresh=request.force)
         store.check_writable()
         if request.out:
@@ -166,7 +189,9 @@ def execute(request: Request) -> tuple[Results, list[Rendered]]:
             "command": request.command,
         }
         results = recorder.results(sources, settings)
-        return results, publish(results, plan.reports, Path(request.out), guard, store) if request.out else []
+        return results, publish(
+            results, plan.reports, Path(request.out), guard, store
+        ) if request.out else []
 
 
 def run(

@@ -82,8 +82,12 @@ def read_suite(source: str | PathLike[str]) -> Suite:
     try:
         suite = _from_table(tomllib.loads(path.read_text(encoding="utf-8-sig")), path.stem)
     except UnicodeDecodeError as error:
-        raise InputError(f"The suite {path} is not UTF-8, which TOML requires. Save it as UTF-8.") from error
+        raise InputError(
+            f"The suite {path} is not UTF-8, which TOML requires. Save it as UTF-8."
+        ) from error
     except (OSError, tomllib.TOMLDecodeError, InputError) as error:
         raise InputError(f"The suite {path} is malformed. {error}") from error
-    beside = (path.parent / name if (path.parent / name).is_file() else name for name in suite.datasets)
+    beside = (
+        path.parent / name if (path.parent / name).is_file() else name for name in suite.datasets
+    )
     return replace(suite, datasets=tuple(beside))

@@ -7,7 +7,6 @@ import importlib.util
 import io
 import pickle
 import sys
-from dataclasses import fields
 from functools import cache
 from pathlib import Path
 from types import CodeType, FunctionType, MappingProxyType, ModuleType
@@ -15,10 +14,13 @@ from typing import Any
 
 from ..builtin import ROOT
 from ..core.errors import InputError
-from .plugin import Plugin
-from .sources import FILE_PACKAGE, LIBRARY_FOLDERS, Snapshot, read_once
+from .base import Plugin
+from .importing import FILE_PACKAGE
+from .sources import LIBRARY_FOLDERS, Snapshot, read_once
 
-LOCAL_MODULES: set[str] = set()  # those that were hashed by value, and so must reach a worker by value
+LOCAL_MODULES: set[str] = (
+    set()
+)  # those that were hashed by value, and so must reach a worker by value
 _distributions = cache(importlib.metadata.packages_distributions)
 
 
@@ -31,7 +33,9 @@ def is_local(module: ModuleType | None) -> bool:
     if module is None or module.__name__ == "__main__":
         return True
     file = getattr(module, "__file__", None)
-    engine = module.__name__.partition(".")[0] == "bench" or module.__name__.startswith(FILE_PACKAGE)
+    engine = module.__name__.partition(".")[0] == "bench" or module.__name__.startswith(
+        FILE_PACKAGE
+    )
     return bool(file) and not engine and not str(file).startswith(LIBRARY_FOLDERS)
 
 
@@ -40,23 +44,36 @@ def library_version(package: str) -> str:
     try:
         version = importlib.metadata.version({"sklearn": "scikit-learn"}.get(package, package))
     except importlib.metadata.PackageNotFoundError:
-        version = " ".join(importlib.metadata.version(name) for name in _distributions().get(package, ()))
+        version = " ".join(
+            importlib.metadata.version(name) for name in _distributions().get(package, ())
+        )
     return version
 
 
 def _package_stamp(package: str, seen: frozenset[str]) -> str:
     """An installed library's version, or the hash of a local package's source."""
     spec = (
-        None if package in {"bench", "__main__", *seen, *sys.stdlib_module_names} else importlib.util.find_spec(package)
+        None
+        if package in {"bench", "__main__", *seen, *sys.stdlib_module_names}
+        else importlib.util.find_spec(package)
     )
     if spec is None:
         return ""
     places = [Path(place) for place in spec.submodule_search_locations or [spec.origin or ""]]
     if str(places[0]).startswith(LIBRARY_FOLDERS):
         return library_version(package)
-    files = [(f, p.parent) for p in places for f in (sorted(p.rglob("*.py")) if p.is_dir() else [p]) if f.is_file()]
+    files = [
+        (f, p.parent)
+        for p in places
+        for f in (sorted(p.rglob("*.py")) if p.is_dir() else [p])
+        if f.is_file()
+    ]
     # Once imported, a package may be older than its files. With both versions in the hash, it never passes for new.
-    snapshots = (Snapshot.take(file, root, read) for file, root in files for read in (Path.read_bytes, read_once))
+    snapshots = (
+        Snapshot.take(file, root, read)
+        for file, root in files
+        for read in (Path.read_bytes, read_once)
+    )
     return _sha([_snapshot_stamp(snapshot, seen | {package}) for snapshot in snapshots])
 
 
@@ -72,11 +89,21 @@ def _installed_stamp(name: str) -> str:
         return _snapshot_stamp(Snapshot.take(file, ROOT, read_once, package="bench"))
     package = name.partition(".")[0]
     root = file.parents[name.count(".") + (file.name == "__init__.py")]
-    return _sha(_snapshot_stamp(Snapshot.take(file, root, read_once, package)), library_version(package))
+    return _sha(
+        _snapshot_stamp(Snapshot.take(file, root, read_once, package)), library_version(package)
+    )
 
 
 def _codes(code: CodeType) -> list[CodeType]:
-    return [code, *(inner for const in code.co_consts if isinstance(const, CodeType) for inner in _codes(const))]
+    return [
+        code,
+        *(
+            inner
+            for const in code.co_consts
+            if isinstance(const, CodeType)
+            for inner in _codes(const)
+        ),
+    ]
 
 
 class _Hasher(pickle.Pickler):
@@ -84,7 +111,9 @@ class _Hasher(pickle.Pickler):
 
     def persistent_id(self, value: Any) -> Any:
         if isinstance(value, set | frozenset):  # their order changes from one process to the next
-            return sorted(repr(item) if isinstance(item, str) else value_fingerprint(item) for item in value)
+            return sorted(
+                repr(item) if isinstance(item, str) else value_fingerprint(item) for item in value
+            )
         return None
 
     def reducer_override(self, value: Any) -> Any:
@@ -96,7 +125,13 @@ class _Hasher(pickle.Pickler):
 
     def _state(self, value: Any) -> Any:
         if isinstance(value, CodeType):
-            return value.co_code, value.co_consts, value.co_names, value.co_varnames, value.co_exceptiontable
+            return (
+                value.co_code,
+                value.co_consts,
+                value.co_names,
+                value.co_varnames,
+                value.co_exceptiontable,
+            )
         if isinstance(value, staticmethod | classmethod):
             return (value.__func__,)
         if isinstance(value, property):
@@ -108,12 +143,23 @@ class _Hasher(pickle.Pickler):
         module = value if isinstance(value, ModuleType) else sys.modules.get(value.__module__)
         if module is not None and not is_local(module):
             package = module.__name__.partition(".")[0]
-            return module.__name__, getattr(value, "__qualname__", ""), _package_stamp(package, frozenset())
+            return (
+                module.__name__,
+                getattr(value, "__qualname__", ""),
+                _package_stamp(package, frozenset()),
+            )
         if module is not None:
             LOCAL_MODULES.add(module.__name__)
         if isinstance(value, FunctionType):
             return self._function_state(value)
-        skipped = ("__module__", "__dict__", "__weakref__", "__firstlineno__", "__slotnames__", "_abc_impl")
+        skipped = (
+            "__module__",
+            "__dict__",
+            "__weakref__",
+            "__firstlineno__",
+            "__slotnames__",
+            "_abc_impl",
+        )
         members = {
             name: member
             for name, member in vars(value).items()
@@ -124,8 +170,12 @@ class _Hasher(pickle.Pickler):
     def _function_state(self, function: FunctionType) -> Any:
         codes = _codes(function.__code__)
         steps = [step for code in codes for step in dis.get_instructions(code)]
-        names = sorted({step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")})
-        imported = sorted({step.argval.partition(".")[0] for step in steps if step.opname == "IMPORT_NAME"} - {""})
+        names = sorted(
+            {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
+        )
+        imported = sorted(
+            {step.argval.partition(".")[0] for step in steps if step.opname == "IMPORT_NAME"} - {""}
+        )
         return (
             function.__code__,
             function.__defaults__,
@@ -158,16 +208,20 @@ def source_fingerprint(plugin: Plugin) -> str | None:
     if plugin.snapshot:
         return _sha(plugin.name, _snapshot_stamp(plugin.snapshot))
     module = plugin.function.__module__
-    if module.startswith("bench.") and not plugin.builtin:  # the engine's own files are hashed where they matter
+    if (
+        module.startswith("bench.") and not plugin.builtin
+    ):  # the engine's own files are hashed where they matter
         return _sha(plugin.name)
-    if is_local(sys.modules.get(module)) or ("<locals>" in plugin.function.__qualname__ and not plugin.builtin):
+    if is_local(sys.modules.get(module)) or (
+        "<locals>" in plugin.function.__qualname__ and not plugin.builtin
+    ):
         return None
     return _sha(plugin.name, _installed_stamp(module))
 
 
 def fingerprint(plugin: Plugin) -> str:
     owner = f"The {plugin.kind} {plugin.name}"
-    return source_fingerprint(plugin) or value_fingerprint([getattr(plugin, f.name) for f in fields(plugin)], owner)
+    return source_fingerprint(plugin) or value_fingerprint(plugin.field_values(), owner)
 
 
 @cache

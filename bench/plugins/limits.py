@@ -22,48 +22,80 @@ class Interval:
     holds_high: bool = True
 
     def __contains__(self, value: float) -> bool:
-        at_an_end = (self.holds_low and value == self.low) or (self.holds_high and value == self.high)
-        return self.low < value < self.high or at_an_end
+        if value == self.low:
+            return self.holds_low
+        if value == self.high:
+            return self.holds_high
+        return self.low < value < self.high
+
+
+def _alternatives(limit: str) -> list[str]:
+    return [alternative.strip() for alternative in limit.split("|")]
 
 
 def parse_limit(limit: str) -> tuple[Interval | None, list[str]]:
     """The interval and the words that a limit allows."""
-    interval, words = None, []
-    for part in (part.strip() for part in limit.split("|")):
-        if match := _INTERVAL.fullmatch(part):
-            interval = Interval(float(match[2]), float(match[3]), match[1] == "[", match[4] == "]")
+    interval = None
+    words = []
+    for alternative in _alternatives(limit):
+        match = _INTERVAL.fullmatch(alternative)
+        if match:
+            opening, low, high, closing = match.groups()
+            interval = Interval(float(low), float(high), opening == "[", closing == "]")
         else:
-            words.append(part)
+            words.append(alternative)
     return interval, words
 
 
-def checked_value(label: str, value: Any, default: Any, limit: str | None) -> Any:
-    """`value`, in the type of the parameter's default and within its limit."""
-    interval, words = parse_limit(limit or "")
-    if isinstance(value, np.generic):
-        value = value.item()
-    if isinstance(value, str) and (value in words or ("uNN" in words and UTILITY.fullmatch(value))):
-        return value
-    if value is None and default is None:
-        return None
-    number = isinstance(value, Real) and not isinstance(value, bool) and not math.isnan(value)
-    if limit and not (number and interval and value in interval):
-        allowed = [
-            f"a number in {part.strip()}" if _INTERVAL.match(part.strip()) else part for part in limit.split("|")
-        ]
-        negative = " It cannot be negative." if number and interval and value < 0 <= interval.low else ""
-        raise InputError(f"{label} must be {' or '.join(a.strip() for a in allowed)}, not {value!r}.{negative}")
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and not math.isnan(value)
+
+
+def _is_allowed_word(value: Any, limit: str) -> bool:
+    if not isinstance(value, str):
+        return False
+    _, words = parse_limit(limit)
+    return value in words or ("uNN" in words and bool(UTILITY.fullmatch(value)))
+
+
+def _check_within(label: str, value: Any, limit: str) -> None:
+    interval, words = parse_limit(limit)
+    advice = ""
+    if interval and _is_number(value):
+        if value in interval:
+            return
+        if value < 0 <= interval.low:
+            advice = " It cannot be negative."
+    allowed = [text if text in words else f"a number in {text}" for text in _alternatives(limit)]
+    raise InputError(f"{label} must be {' or '.join(allowed)}, not {value!r}.{advice}")
+
+
+def _like_default(label: str, value: Any, default: Any, is_limited: bool) -> Any:
     if isinstance(default, bool):
         if value not in (True, False):
             raise InputError(f"{label} must be true or false, not {value!r}.")
         return bool(value)
-    if isinstance(default, Real):
-        if not number:
-            raise InputError(f"{label} must be a number, not {value!r}.")
-        if not isinstance(default, Integral):
-            return float(value)
-        if float(value).is_integer():
-            return int(value)
-        if limit:  # with no limit, a default such as 1 need not mean that only whole numbers will do
-            raise InputError(f"{label} must be a whole number, not {value!r}.")
+    if not isinstance(default, Real):
+        return value
+    if not _is_number(value):
+        raise InputError(f"{label} must be a number, not {value!r}.")
+    if not isinstance(default, Integral):
+        return float(value)
+    if float(value).is_integer():
+        return int(value)
+    if is_limited:  # with no limit, a default such as 1 need not mean that only whole numbers do
+        raise InputError(f"{label} must be a whole number, not {value!r}.")
     return value
+
+
+def checked_value(label: str, value: Any, default: Any, limit: str | None) -> Any:
+    """`value`, in the type of the parameter's default and within its limit."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None and default is None:
+        return None
+    if limit:
+        if _is_allowed_word(value, limit):
+            return value
+        _check_within(label, value, limit)
+    return _like_default(label, value, default, is_limited=bool(limit))

@@ -1,4 +1,4 @@
-"""Which plugins exist: the built-in ones, those of installed packages, and those of users' files."""
+"""Which plugins exist: the built-in ones, those of installed packages, and users' own."""
 
 import copyreg
 import importlib
@@ -8,95 +8,104 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from contextvars import ContextVar
-from dataclasses import fields, replace
+from dataclasses import replace
 from importlib.metadata import entry_points
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from ..builtin import ROOT
 from ..core.errors import InputError, explain, unknown
-from .plugin import Plugin
+from . import importing
+from .base import Params, Plugin
+from .records import RECORDS
 from .sources import Snapshot
 
-_FOLDERS = {
-    "dataset": "datasets",
-    "model": "methods/models",
-    "rule": "methods/rules",
-    "tuner": "methods/tuners",
-    "metric": "methods/metrics",
-    "report": "reports",
-}
-KINDS = tuple(_FOLDERS)
+P = TypeVar("P", bound=Plugin)
+Name = tuple[str, str]  # a plugin's kind, and its name
 
-_plugins: dict[tuple[str, str], Plugin] = {}
-_imports: dict[tuple[str, str], tuple[object, object]] = {}
+_INSTALLED = "bench.plugins"  # the group of entry points
+_MODULES = "[!_.]*.py"
+
+_plugins: dict[Name, Plugin] = {}
+_imports: dict[Name, tuple[object, object]] = {}
 _discovered: set[str] = set()
 _running: ContextVar[Snapshot | None] = ContextVar("running", default=None)
 
 
 def register(plugin: Plugin) -> None:
+    name = plugin.kind, plugin.name
     if not plugin.builtin:
-        _discover_builtin(plugin.kind)
-    earlier = _plugins.get((plugin.kind, plugin.name))
+        _discover_builtin(type(plugin))
+        plugin = replace(plugin, snapshot=_running.get())
+    earlier = _plugins.get(name)
     if earlier and not _is_rerun(earlier, plugin):
         raise InputError(
-            f"The {plugin.kind} {plugin.name!r} is registered twice: in {earlier.file}, line {earlier.line}, "
-            f"and in {plugin.file}, line {plugin.line}. Rename one."
+            f"The {plugin.kind} {plugin.name!r} is registered twice: in {earlier.file}, "
+            f"line {earlier.line}, and in {plugin.file}, line {plugin.line}. Rename one."
         )
-    _imports[plugin.kind, plugin.name] = _import_of(plugin)
-    _plugins[plugin.kind, plugin.name] = replace(plugin, snapshot=None if plugin.builtin else _running.get())
+    _imports[name] = _import_of(plugin)
+    _plugins[name] = plugin
 
 
 def _import_of(plugin: Plugin) -> tuple[object, object]:
-    """What tells one run of a file from the next: a new import has new globals, and a reload a new spec."""
+    """What tells two runs of a file apart: a new import has new globals, a reload a new spec."""
     space = inspect.unwrap(plugin.function).__globals__
     return space, space.get("__spec__")
 
 
 def _is_rerun(earlier: Plugin, later: Plugin) -> bool:
-    """Whether this is one definition run again: an edited notebook cell, or a file imported twice."""
+    """Whether one definition is run again: an edited notebook cell, or a file imported twice."""
     if earlier.file != later.file:
         return earlier.function.__module__ == later.function.__module__ == "__main__"
-    before, now = _imports[earlier.kind, earlier.name], _import_of(later)
-    return earlier.line == later.line or before[0] is not now[0] or before[1] is not now[1]
+    space_before, spec_before = _imports[earlier.kind, earlier.name]
+    space, spec = _import_of(later)
+    is_same_import = space is space_before and spec is spec_before
+    return earlier.line == later.line or not is_same_import
 
 
-def _discover_builtin(kind: str) -> None:
-    if kind not in _discovered:
-        _discovered.add(kind)
-        for file in sorted((ROOT / _FOLDERS[kind]).glob("[!_.]*.py")):
-            importlib.import_module(".".join(("bench.builtin", *file.relative_to(ROOT).with_suffix("").parts)))
-
-
-def _discover_installed() -> None:
-    if "installed" in _discovered:
+def _discover_builtin(record: type[Plugin]) -> None:
+    if record.kind in _discovered:
         return
-    _discovered.add("installed")
-    for point in entry_points(group="bench.plugins"):
+    _discovered.add(record.kind)
+    package = "bench.builtin." + record.folder.replace("/", ".")
+    for file in sorted((ROOT / record.folder).glob(_MODULES)):
+        importlib.import_module(f"{package}.{file.stem}")
+
+
+def discover_installed() -> None:
+    if _INSTALLED in _discovered:
+        return
+    _discovered.add(_INSTALLED)
+    for point in entry_points(group=_INSTALLED):
         try:
             with redirect_stdout(sys.stderr):
                 point.load()
         except (Exception, SystemExit) as error:
-            _discovered.discard("installed")
+            _discovered.discard(_INSTALLED)
             raise InputError(
-                f"The installed plugin {point.name} ({point.value}) failed to import: {explain(error)}. "
-                "Mend it or uninstall it."
+                f"The installed plugin {point.name} ({point.value}) failed to import: "
+                f"{explain(error)}. Mend it or uninstall it."
             ) from error
 
 
-def available(kind: str) -> dict[str, Plugin]:
+def available(record: type[P]) -> dict[str, P]:
     """Every plugin of a kind, by name."""
-    _discover_builtin(kind)
-    _discover_installed()
-    return {name: plugin for (of_kind, name), plugin in _plugins.items() if of_kind == kind}
+    _discover_builtin(record)
+    discover_installed()
+    return {plugin.name: plugin for plugin in _plugins.values() if isinstance(plugin, record)}
 
 
-def find(kind: str, name: str) -> Plugin:
-    plugins = available(kind)
-    plugin = plugins.get(name) or plugins.get(name.replace("_", "-"))
+def get(record: type[P], name: str) -> P | None:
+    """The plugin of that name, in which an underscore may stand for a hyphen."""
+    plugins = available(record)
+    return plugins.get(name) or plugins.get(name.replace("_", "-"))
+
+
+def find(record: type[P], name: str) -> P:
+    plugin = get(record, name)
     if plugin is None:
-        raise unknown(kind, name, sorted(plugins))
+        raise unknown(record.kind, name, sorted(available(record)))
     return plugin
 
 
@@ -104,42 +113,60 @@ def called_by(plugin: Plugin) -> list[Plugin]:
     """The plugins that a stranger's plugin may call by name, as in `bench.decide("ndc", ...)`."""
     if plugin.function.__module__.startswith("bench."):
         return []
-    texts = [source.decode(errors="replace") for _, source in plugin.snapshot.files] if plugin.snapshot else []
-    for function in filter(None, (plugin.function, plugin.learn, plugin.entry)):
+    files = plugin.snapshot.files if plugin.snapshot else ()
+    texts = [source.decode(errors="replace") for _, source in files]
+    for function in filter(inspect.isfunction, plugin.field_values().values()):
         with suppress(OSError, TypeError):  # code that was typed at a prompt has no source
             texts.append(inspect.getsource(function))
     calls = re.findall(
-        r"""\b(?:decide|calibrate|curve|breakpoints|CautiousClassifier)\(\s*f?["']([^"']+)""", "\n".join(texts)
+        r"""\b(?:decide|calibrate|curve|breakpoints|CautiousClassifier)\(\s*f?["']([^"']+)""",
+        "\n".join(texts),
     )
     names = {word for call in calls for word in re.split(r"[:+/,=\s]", call.replace("_", "-"))}
     kinds = ("model", "rule", "tuner", "metric") if names else ()
-    return [other for kind in kinds for name, other in sorted(available(kind).items()) if name in names]
+    return [
+        other
+        for kind in kinds
+        for name, other in sorted(available(RECORDS[kind]).items())
+        if name in names
+    ]
 
 
 def adopt(plugin: Plugin) -> None:
     """In a worker, make known by name a plugin that came from a script or a notebook."""
-    if not plugin.function.__module__.startswith("bench.") and (plugin.kind, plugin.name) not in _plugins:
-        _plugins[plugin.kind, plugin.name], _imports[plugin.kind, plugin.name] = plugin, _import_of(plugin)
+    name = plugin.kind, plugin.name
+    if not plugin.function.__module__.startswith("bench.") and name not in _plugins:
+        _imports[name] = _import_of(plugin)
+        _plugins[name] = plugin
 
 
 def _execute(snapshot: Snapshot) -> None:
     token = _running.set(snapshot)
     try:
         with redirect_stdout(sys.stderr):  # standard output is for results
-            snapshot.execute()
+            importing.execute(snapshot)
     except (Exception, SystemExit) as error:
-        raise InputError(
-            f"The plugin {dict(snapshot.origins)[snapshot.entry]} failed to import: {explain(error)}"
-        ) from error
+        file = dict(snapshot.origins)[snapshot.entry]
+        raise InputError(f"The plugin {file} failed to import: {explain(error)}") from error
     finally:
         _running.reset(token)
 
 
-def _files(path: Path) -> list[Path]:
-    files = sorted(path.glob("[!_.]*.py")) if path.is_dir() else [path]
+def _from_files() -> list[Plugin]:
+    return [plugin for plugin in _plugins.values() if plugin.snapshot]
+
+
+def _load(path: Path) -> None:
+    files = sorted(path.glob(_MODULES)) if path.is_dir() else [path]
     if not files or not files[0].is_file() or files[0].suffix != ".py":
         raise InputError(f"The plugin {path} is neither a .py file nor a folder that holds one.")
-    return [file.resolve() for file in files]
+    before = set(_from_files())
+    for file in map(Path.resolve, files):
+        _execute(Snapshot.take(file, file.parent))
+    if set(_from_files()) <= before:
+        raise InputError(
+            f"{path} registers nothing. Put a decorator, such as @bench.rule, on its function."
+        )
 
 
 @contextmanager
@@ -148,29 +175,34 @@ def loaded(paths: Iterable[str | PathLike[str]]) -> Iterator[list[Plugin]]:
     before = dict(_plugins)
     try:
         for path in paths:
-            known = set(_plugins.values())
-            for file in _files(Path(path)):
-                _execute(Snapshot.take(file, file.parent))
-            if not any(plugin.snapshot for plugin in set(_plugins.values()) - known):
-                raise InputError(f"{path} registers nothing. Put a decorator, such as @bench.rule, on its function.")
-        yield [plugin for key, plugin in _plugins.items() if plugin.snapshot and plugin is not before.get(key)]
+            _load(Path(path))
+        yield [plugin for plugin in _from_files() if plugin not in before.values()]
     finally:
-        for key in [key for key, plugin in _plugins.items() if plugin.snapshot]:
-            del _plugins[key]
+        for plugin in _from_files():
+            del _plugins[plugin.kind, plugin.name]
         _plugins.update(before)
 
 
+# Users' pickles name the next two functions.
+
+
 def _restore(kind: str, name: str, snapshot: Snapshot | None) -> Plugin:
-    if snapshot and getattr(_plugins.get((kind, name)), "snapshot", None) != snapshot:
+    present = _plugins.get((kind, name))
+    if snapshot and not (present and present.snapshot == snapshot):
         _execute(snapshot)
-    return find(kind, name)
+    return find(RECORDS[kind], name)
+
+
+def _rebuild(kind: str, values: Params) -> Plugin:
+    return RECORDS[kind](**values)
 
 
 def _reduce(plugin: Plugin) -> tuple[Any, tuple[Any, ...]]:
-    """Another process looks a built-in up, and runs a file's plugin from the very bytes that were hashed."""
+    """Another process looks a built-in up, and runs a file from the very bytes that were hashed."""
     if plugin.builtin or plugin.snapshot:
         return _restore, (plugin.kind, plugin.name, plugin.snapshot)
-    return Plugin, tuple(getattr(plugin, field.name) for field in fields(plugin))
+    return _rebuild, (plugin.kind, plugin.field_values())
 
 
-copyreg.pickle(Plugin, _reduce)
+for _record in RECORDS.values():
+    copyreg.pickle(_record, _reduce)

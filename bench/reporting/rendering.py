@@ -49,16 +49,29 @@ def _figure_files(name: str, figure: Any) -> dict[str, bytes]:
 
 def _render(exhibit: Exhibit, notes: Sequence[str]) -> Rendered:
     name, content = exhibit.name, exhibit.content
-    if not re.fullmatch(r"\w[\w.-]*", name) or name in ("results", folder.MANIFEST, folder.TABLE, folder.PREDICTIONS):
+    if not re.fullmatch(r"\w[\w.-]*", name) or name in (
+        "results",
+        folder.MANIFEST,
+        folder.TABLE,
+        folder.PREDICTIONS,
+    ):
         raise MethodError(f"{name!r} cannot name an exhibit's file.")
     rendered = partial(Rendered, name, exhibit.title, exhibit.note, exhibit.show)
     if isinstance(content, pd.DataFrame | pd.Series):
-        named = isinstance(content, pd.Series) or content.index.names != [None] or content.index.dtype.kind != "i"
+        named = (
+            isinstance(content, pd.Series)
+            or content.index.names != [None]
+            or content.index.dtype.kind != "i"
+        )
         table = content.reset_index() if named else content
         cells = Cells.of(table, exhibit.title, [*exhibit.note.splitlines(), *notes])
         data = table if exhibit.data is None else exhibit.data
         csv = as_csv(data.assign(caveat=" ".join(notes)) if notes else data)
-        files = {f"{name}.csv": csv, f"{name}.md": as_markdown(cells).encode(), f"{name}.tex": as_latex(cells).encode()}
+        files = {
+            f"{name}.csv": csv,
+            f"{name}.md": as_markdown(cells).encode(),
+            f"{name}.tex": as_latex(cells).encode(),
+        }
         return rendered(cells=cells, files=files)
     if isinstance(content, str) and Path(name).suffix:
         return rendered(files={name: content.encode()})
@@ -75,7 +88,10 @@ def _files(rendered: Sequence[Rendered]) -> dict[str, bytes]:
 
 def _to_arrays(rendered: Sequence[Rendered]) -> Arrays:
     files = {name: np.frombuffer(content, np.uint8) for name, content in _files(rendered).items()}
-    return {"index": pack_json([asdict(item) | {"files": list(item.files)} for item in rendered]), **files}
+    return {
+        "index": pack_json([asdict(item) | {"files": list(item.files)} for item in rendered]),
+        **files,
+    }
 
 
 def _from_arrays(arrays: Arrays) -> list[Rendered]:

@@ -18,9 +18,26 @@ _NUMERIC_CELL = re.compile(r"[-+\d.,\[\] ]*|inf")
 _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     character: f"{{{character}}}" for character in "[]*"
 }
-_LATEX |= {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
-_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", '"': r'\texttt{"}', "`": r"\textasciigrave{}"}
-_LATEX |= {"β": r"$\beta$", "ε": r"$\varepsilon$", "θ": r"$\theta$", "ρ": r"$\rho$", "≥": r"$\geq$", "−": "$-$"}
+_LATEX |= {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "|": r"\textbar{}",
+}
+_LATEX |= {
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    '"': r'\texttt{"}',
+    "`": r"\textasciigrave{}",
+}
+_LATEX |= {
+    "β": r"$\beta$",
+    "ε": r"$\varepsilon$",
+    "θ": r"$\theta$",
+    "ρ": r"$\rho$",
+    "≥": r"$\geq$",
+    "−": "$-$",
+}
 
 
 def _cell(value: Any) -> str:
@@ -43,11 +60,19 @@ class Cells:
     @classmethod
     def of(cls, table: pd.DataFrame, title: str, notes: Sequence[str]) -> "Cells":
         rows = [[_cell(value) for value in row] for row in table.itertuples(index=False)]
-        return cls(_cell(title), [_cell(name) for name in table.columns], rows, [_cell(note) for note in notes if note])
+        return cls(
+            _cell(title),
+            [_cell(name) for name in table.columns],
+            rows,
+            [_cell(note) for note in notes if note],
+        )
 
     @property
     def numeric(self) -> list[bool]:
-        return [all(_NUMERIC_CELL.fullmatch(row[k]) for row in self.rows) for k in range(len(self.header))]
+        return [
+            all(_NUMERIC_CELL.fullmatch(row[k]) for row in self.rows)
+            for k in range(len(self.header))
+        ]
 
     def html(self) -> str:
         def line(cells: list[str], tag: str) -> str:
@@ -56,7 +81,10 @@ class Cells:
             texts = (html.escape(cell).replace("$", "<span>$</span>") for cell in cells)
             return (
                 "<tr>"
-                + "".join(f'<{tag} style="text-align:{s}">{t}</{tag}>' for s, t in zip(sides, texts, strict=True))
+                + "".join(
+                    f'<{tag} style="text-align:{s}">{t}</{tag}>'
+                    for s, t in zip(sides, texts, strict=True)
+                )
                 + "</tr>"
             )
 
@@ -71,11 +99,15 @@ def as_csv(table: pd.DataFrame) -> bytes:
 
     def inert(value: Any) -> Any:
         risky = (
-            isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(value)
+            isinstance(value, str)
+            and value.lstrip().startswith(("=", "+", "-", "@"))
+            and not _NUMBER.fullmatch(value)
         )
         return "'" + value if risky else value
 
-    safe = table.apply(lambda column: column if pd.api.types.is_numeric_dtype(column) else column.map(inert))
+    safe = table.apply(
+        lambda column: column if pd.api.types.is_numeric_dtype(column) else column.map(inert)
+    )
     return str(safe.rename(columns=inert).to_csv(index=False, lineterminator="\n")).encode()
 
 
@@ -85,7 +117,13 @@ def markdown_text(text: str) -> str:
 
 def as_markdown(cells: Cells) -> str:
     def line(row: Sequence[str]) -> str:
-        return "| " + " | ".join(cell if _NUMERIC_CELL.fullmatch(cell) else markdown_text(cell) for cell in row) + " |"
+        return (
+            "| "
+            + " | ".join(
+                cell if _NUMERIC_CELL.fullmatch(cell) else markdown_text(cell) for cell in row
+            )
+            + " |"
+        )
 
     rule = "|" + "|".join("--:" if numeric else ":--" for numeric in cells.numeric) + "|"
     table = "\n".join([line(cells.header), rule, *map(line, cells.rows)])
@@ -119,7 +157,9 @@ def as_latex(cells: Cells) -> str:
 
 
 def wrapped(text: str, width: int, indent: str = "") -> str:
-    return textwrap.fill(text, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
+    return textwrap.fill(
+        text, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )
 
 
 def as_text(cells: Cells, width: int) -> str:
@@ -129,7 +169,9 @@ def as_text(cells: Cells, width: int) -> str:
     # The first column, and the one after it if the first is a rank, name the row in every block.
     keys = [0, 1] if cells.header[:1] == ["#"] else [0]
     name = keys[-1]
-    widths[name] = min(widths[name], max(width // 2 - 6, width - sum(w + 1 for w in widths) + widths[name] + 1))
+    widths[name] = min(
+        widths[name], max(width // 2 - 6, width - sum(w + 1 for w in widths) + widths[name] + 1)
+    )
     blocks: list[list[int]] = [[]]
     for k in range(len(keys), len(widths)):
         if blocks[-1] and sum(widths[j] + 1 for j in (*keys, *blocks[-1], k)) - 1 > width:

@@ -22,7 +22,9 @@ def find_entries(text: str, entries: Sequence[Entry]) -> list[Entry]:
     model, method = split_model(text)
     found = [entry for entry in entries if entry[1] == method and model in (None, entry[0])]
     if not found:
-        raise unknown("method to compare against", text, dict.fromkeys(entry[1] for entry in entries))
+        raise unknown(
+            "method to compare against", text, dict.fromkeys(entry[1] for entry in entries)
+        )
     return found
 
 
@@ -53,7 +55,8 @@ class Comparison:
         """Each row's name, without its model if all share one."""
         alike = self.table["model"].nunique() == 1
         return [
-            method if alike else entry_name(model, method) for model, method in self.table[["model", "method"]].values
+            method if alike else entry_name(model, method)
+            for model, method in self.table[["model", "method"]].values
         ]
 
     @property
@@ -84,27 +87,41 @@ class Comparison:
     @property
     def remarks(self) -> list[str]:
         """Why each method with no rank has none."""
-        return [f"Not ranked: {name}. {why}" for name, why in zip(self.names, self.table["reason"], strict=True) if why]
+        return [
+            f"Not ranked: {name}. {why}"
+            for name, why in zip(self.names, self.table["reason"], strict=True)
+            if why
+        ]
 
     @property
     def display(self) -> pd.DataFrame:
         """The table for people to read."""
         table = self.table
         ranks = [
-            "" if pd.isna(rank) else f"{rank}{'*' if tied else ''}" for rank, tied in table[["rank", "tied"]].values
+            "" if pd.isna(rank) else f"{rank}{'*' if tied else ''}"
+            for rank, tied in table[["rank", "tied"]].values
         ]
-        metrics = list(table.columns[table.columns.get_loc("method") + 1 : table.columns.get_loc("low")])
-        shown = pd.DataFrame({"#": ranks, "method": self.names, **{name: table[name] for name in metrics}})
+        metrics = list(
+            table.columns[table.columns.get_loc("method") + 1 : table.columns.get_loc("low")]
+        )
+        shown = pd.DataFrame(
+            {"#": ranks, "method": self.names, **{name: table[name] for name in metrics}}
+        )
         shown["guarantee"] = [f"≥ {level:g}" if level > 0 else "" for level in table["guarantee"]]
         if "mean.rank" in table:
-            shown["mean rank"] = ["" if np.isnan(rank) else f"{rank:.2f}" for rank in table["mean.rank"]]
+            shown["mean rank"] = [
+                "" if np.isnan(rank) else f"{rank:.2f}" for rank in table["mean.rank"]
+            ]
         shown[f"{self.metric} 95%"] = list(map(_interval, table["low"], table["high"]))
         if self.metric != "determinacy":
-            shown["determinacy"] = shown.pop("determinacy")  # so that 80 columns hold the rest in fewer blocks
+            shown["determinacy"] = shown.pop(
+                "determinacy"
+            )  # so that 80 columns hold the rest in fewer blocks
         for column, label in (("vs.argmax", "vs argmax"), ("vs.against", f"vs {self.against}")):
             if column in table and table[column].notna().any():
                 cells = table[[column, f"{column}.low", f"{column}.high"]].values
                 shown[label] = [
-                    "" if np.isnan(mean) else f"{mean:+z.4f} {_interval(low, high, '+')}" for mean, low, high in cells
+                    "" if np.isnan(mean) else f"{mean:+z.4f} {_interval(low, high, '+')}"
+                    for mean, low, high in cells
                 ]
         return shown

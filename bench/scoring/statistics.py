@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from ..core.evidence import Array
+from ..core.arrays import Array
 
 ALPHA = 0.05
 DRAWS = 2000
@@ -32,13 +32,17 @@ def holm(p_values: Array) -> Array:
     """Holm's step-down adjustment, which bounds the chance of any false alarm."""
     order = np.argsort(p_values)
     adjusted = np.empty(len(order))
-    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)).clip(max=1)
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)).clip(
+        max=1
+    )
     return adjusted
 
 
 def allow_for_unseen(shares: Array, intervals: Array, n_rows: int) -> Array:
     """Widen the intervals of scores in [0, 1]. Thirty rows with no error do not show that there are none."""
-    unseen = 1 - (ALPHA / 2) ** (1 / n_rows)  # the largest rate of an outcome that these rows could all have missed
+    unseen = 1 - (ALPHA / 2) ** (
+        1 / n_rows
+    )  # the largest rate of an outcome that these rows could all have missed
     low, high = (
         np.minimum(intervals[:, 0], shares * (1 - unseen)),
         np.maximum(intervals[:, 1], shares + (1 - shares) * unseen),
@@ -65,12 +69,15 @@ class OverSeeds:
 
     def _mean_and_error(self, contrasts: Array) -> tuple[Array, Array]:
         values = self.scores @ contrasts.T
-        return values.mean(axis=0), np.sqrt(values.var(axis=0, ddof=1) * (1 / len(values) + self.overlap))
+        return values.mean(axis=0), np.sqrt(
+            values.var(axis=0, ddof=1) * (1 / len(values) + self.overlap)
+        )
 
     def intervals(self, contrasts: Array) -> Array:
         mean, error = self._mean_and_error(contrasts)
         return np.asarray(
-            mean[:, None] + error[:, None] * stats.t.ppf([ALPHA / 2, 1 - ALPHA / 2], len(self.scores) - 1)
+            mean[:, None]
+            + error[:, None] * stats.t.ppf([ALPHA / 2, 1 - ALPHA / 2], len(self.scores) - 1)
         )
 
     def p_values(self, contrasts: Array) -> Array:
@@ -81,7 +88,9 @@ class OverDatasets(OverSeeds):
     """t intervals and Wilcoxon's signed-rank test (Demšar 2006; Benavoli et al. 2016) on scores (datasets, methods)."""
 
     def p_values(self, contrasts: Array) -> Array:
-        return np.array([_wilcoxon(differences.round(12)) for differences in contrasts @ self.scores.T])
+        return np.array(
+            [_wilcoxon(differences.round(12)) for differences in contrasts @ self.scores.T]
+        )
 
 
 def _wilcoxon(differences: Array) -> float:
@@ -92,7 +101,11 @@ def _wilcoxon(differences: Array) -> float:
         return float(stats.wilcoxon(differences).pvalue)
     # With ties, SciPy's exact test calls itself once for each pattern of signs. This is the same test, vectorised.
     signed_ranks = np.sign(differences) * stats.rankdata(np.abs(differences))
-    return float(stats.permutation_test((signed_ranks,), np.sum, permutation_type="samples", n_resamples=np.inf).pvalue)
+    return float(
+        stats.permutation_test(
+            (signed_ranks,), np.sum, permutation_type="samples", n_resamples=np.inf
+        ).pvalue
+    )
 
 
 def friedman(scores: Array) -> float:
@@ -100,7 +113,9 @@ def friedman(scores: Array) -> float:
     scores = scores.round(12)
     if scores.shape[1] < 3:
         return np.nan
-    return 1.0 if (scores == scores[:, :1]).all() else float(stats.friedmanchisquare(*scores.T).pvalue)
+    return (
+        1.0 if (scores == scores[:, :1]).all() else float(stats.friedmanchisquare(*scores.T).pvalue)
+    )
 
 
 class OverRows:
@@ -111,12 +126,18 @@ class OverRows:
     """
 
     def __init__(
-        self, scores: Sequence[Array], summarise: Callable[[Array, Array], Array], groups: Array | None = None
+        self,
+        scores: Sequence[Array],
+        summarise: Callable[[Array, Array], Array],
+        groups: Array | None = None,
     ) -> None:
         stacked = np.stack(scores, axis=1)
         shape = stacked.shape[1:]
         units = np.hstack(
-            [np.nan_to_num(stacked).reshape(len(stacked), -1), ~np.isnan(stacked).reshape(len(stacked), -1)]
+            [
+                np.nan_to_num(stacked).reshape(len(stacked), -1),
+                ~np.isnan(stacked).reshape(len(stacked), -1),
+            ]
         )
         if groups is not None:
             units = pd.DataFrame(units).groupby(groups).sum().to_numpy()
@@ -131,8 +152,12 @@ class OverRows:
             sums, counted = np.split(weights @ units[first], 2, axis=1)
             return summarise(sums.reshape(-1, *shape), counted.reshape(-1, *shape))
 
-        batches = np.array_split(np.arange(DRAWS), min(DRAWS, 1 + DRAWS * len(first) // _BATCH_CELLS))
-        draws = np.concatenate([by_seed(rng.multinomial(len(units), counts / len(units), len(b))) for b in batches])
+        batches = np.array_split(
+            np.arange(DRAWS), min(DRAWS, 1 + DRAWS * len(first) // _BATCH_CELLS)
+        )
+        draws = np.concatenate(
+            [by_seed(rng.multinomial(len(units), counts / len(units), len(b))) for b in batches]
+        )
         seeds = rng.integers(len(scores), size=(DRAWS, len(scores)))
         self._draws = draws[np.arange(DRAWS)[:, None], seeds].mean(axis=1)
         self._estimate = by_seed(counts[None])[0].mean(axis=0)
@@ -144,12 +169,16 @@ class OverRows:
     def intervals(self, contrasts: Array) -> Array:
         """Percentiles, widened from normal to Student's scale, which matters when there are few rows or groups."""
         ends = np.nanquantile(self._contrast_draws(contrasts), [ALPHA / 2, 1 - ALPHA / 2], axis=0).T
-        widening = self._unbiased * stats.t.ppf(ALPHA / 2, self._units - 1) / stats.norm.ppf(ALPHA / 2)
+        widening = (
+            self._unbiased * stats.t.ppf(ALPHA / 2, self._units - 1) / stats.norm.ppf(ALPHA / 2)
+        )
         middle = (contrasts @ self._estimate)[:, None]
         return np.asarray(middle + widening * (ends - middle))
 
     def p_values(self, contrasts: Array) -> Array:
         """From the bootstrap's standard error: its percentiles are too coarse for a correction over many pairs."""
         return _t_test(
-            contrasts @ self._estimate, self._unbiased * np.nanstd(self._contrast_draws(contrasts), axis=0), self._units
+            contrasts @ self._estimate,
+            self._unbiased * np.nanstd(self._contrast_draws(contrasts), axis=0),
+            self._units,
         )

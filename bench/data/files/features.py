@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ...core.arrays import Array
 from ...core.errors import InputError, listed
-from ...core.evidence import Array
-from ...core.labels import sorted_classes
 from ...core.messages import warn
 from ..data import Data
 from ..splits import Split
+from ..target import sorted_classes
 from .numbers import Numbers
 from .table import Table, from_frame, label_key, read_table
 

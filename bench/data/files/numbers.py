@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ...core.evidence import Array
+from ...core.arrays import Array
 from ...core.messages import warn
 from .table import Table
 

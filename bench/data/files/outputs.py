@@ -11,12 +11,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...core.arrays import read_arrays
+from ...core.arrays import Array, read_arrays
 from ...core.errors import InputError, listed
-from ...core.evidence import Array, RowError, as_matrix, checked
-from ...core.labels import MOST_CLASSES, class_key, class_list, encode, named_columns
+from ...core.evidence import PROBA
+from ...core.labels import class_key, class_list, encode, named_columns
+from ...core.matrices import RowError, as_matrix
 from ...core.messages import warn
 from ..splits import Dataset
+from ..target import MOST_CLASSES
 from . import limits
 from .numbers import Numbers
 from .table import Table, label_key, read_table
@@ -152,7 +154,7 @@ def _softmax(logits: Array, source: str) -> Array:
 def _probabilities(values: Array, are_logits: bool, source: str) -> Array:
     if are_logits:
         values = _softmax(values, source)
-    return np.asarray(checked("proba", values))
+    return np.asarray(PROBA.check(values))
 
 
 def _listed_sets(table: Table, y: Array) -> None:

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...core.arrays import Array
 from ...core.errors import InputError, listed, unknown
-from ...core.evidence import Array
 from ...core.labels import class_key
 from ...core.messages import say
 from . import limits

@@ -1,0 +1,104 @@
+"""Checks of a table with one row for each case and one column for each class."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .arrays import Array
+from .errors import InputError
+
+_EXACT = 1e-6  # a row whose sum is this close to 1 is left as it is
+_HALF_PRECISION = 5e-3  # what float16 or bfloat16 can lose
+_MOST_ROUNDING = 0.2  # with many classes, those rounded to 0 add up
+
+
+class RowError(InputError):
+    """A fault in one row, kept apart so that a file's reader can say where that row is."""
+
+    def __init__(self, what: str, row: int, fault: str, column: int | None = None) -> None:
+        place = f"Row {row}" if column is None else f"Row {row}, column {column}"
+        super().__init__(f"{place} of the {what} (counting from 0) {fault}")
+        self.what = what
+        self.row = row
+        self.fault = fault
+        self.column = column
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RowError, (self.what, self.row, self.fault, self.column)
+
+
+def as_matrix(values: ArrayLike, what: str, min_columns: int = 2) -> Array:
+    """`values` as a real (n, K) array, not copied if it already is one."""
+    if np.ma.is_masked(values):
+        raise InputError(f"The {what} have masked cells. Fill them in or remove their rows.")
+    try:
+        matrix = np.asarray(values)
+        if matrix.dtype.kind == "O":
+            matrix = matrix.astype(float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The {what} must be a table of numbers: {error}") from error
+    if matrix.dtype.kind not in "biuf":
+        raise InputError(f"The {what} must be real numbers, not {matrix.dtype}.")
+    if matrix.ndim != 2 or matrix.shape[1] < min_columns:
+        raise InputError(
+            f"The {what} must have shape (rows, classes), with at least two classes; "
+            f"got {matrix.shape}. Give one row as [[...]], and two classes as two columns."
+        )
+    return matrix
+
+
+def as_sets(values: ArrayLike, what: str) -> Array:
+    """`values` as bool (n, K)."""
+    matrix = as_matrix(values, what)
+    if matrix.dtype != bool and not np.isin(matrix, (0, 1)).all():
+        raise InputError(f"The {what} must hold only True and False, or 0 and 1.")
+    return matrix.astype(bool, copy=False)
+
+
+def _rounding_allowance(rows: Array) -> Array:
+    """How far from 1 each row's sum can be through rounding alone."""
+    allowance = np.full(len(rows), _HALF_PRECISION)
+    for decimals in range(6, 1, -1):
+        scaled = rows * 10.0**decimals
+        is_whole = np.abs(scaled - np.rint(scaled)) <= 1e-6 * scaled
+        most_lost = rows.shape[1] * 0.5 / 10**decimals
+        allowance[is_whole.all(axis=1)] = np.clip(most_lost, _HALF_PRECISION, _MOST_ROUNDING)
+    return np.asarray(allowance + 1e-9)
+
+
+def _refuse_negative(block: Array, what: str, first_row: int, advice: str) -> None:
+    if block.min() >= 0:  # which is false of NaN
+        return
+    row, column = np.argwhere(~(block >= 0))[0].tolist()
+    value = block[row, column]
+    if np.isnan(value):
+        fault = "is missing or NaN. Every cell needs a number."
+    else:
+        fault = f"is negative ({value:g}).{advice}"
+    raise RowError(what, first_row + row, fault, column)
+
+
+def normalised(block: Array, what: str, first_row: int = 0, if_negative: str = "") -> Array:
+    """Rows of float64 that sum to 1. What happens to a row never depends on the others."""
+    block = np.ascontiguousarray(block, dtype=np.float64)
+    if not len(block):
+        return block
+    _refuse_negative(block, what, first_row, if_negative)
+    rough_sums = block @ np.ones(block.shape[1])  # far quicker than `sum` along short rows
+    off = np.flatnonzero(np.abs(rough_sums - 1) > _EXACT)
+    if not len(off):
+        return block
+    rows = block[off]
+    sums = rows.sum(axis=1)
+    with np.errstate(invalid="ignore"):
+        is_wrong = np.abs(sums - 1) > _rounding_allowance(rows)
+    if is_wrong.any():
+        first = is_wrong.argmax()
+        fault = (
+            f"sums to {sums[first]:.6g}, not 1, which rounding cannot explain. Normalise each row."
+        )
+        raise RowError(what, first_row + int(off[first]), fault)
+    block = block.copy()
+    block[off] = rows / sums[:, None]
+    return block

@@ -1,0 +1,61 @@
+"""The classes of a target column."""
+
+import math
+from typing import Any
+
+import pandas as pd
+
+from ..core.arrays import Array
+from ..core.errors import InputError
+from ..core.labels import class_key, class_list
+
+MOST_CLASSES = 10_000
+_FEW_CLASSES = 20
+
+
+def _as_numbers(keys: list[str]) -> list[float] | None:
+    """The classes as numbers, if all of them are."""
+    try:
+        numbers = [float(key) for key in keys]
+    except ValueError:
+        return None
+    return numbers if all(map(math.isfinite, numbers)) else None
+
+
+def _are_mostly_distinct(n_values: int, n_rows: int) -> bool:
+    return n_values > max(_FEW_CLASSES, n_rows / 2)
+
+
+def _look_continuous(numbers: list[float], n_rows: int) -> bool:
+    n_values = len(numbers)
+    if _are_mostly_distinct(n_values, n_rows):
+        return True
+    # Many classes with few rows each are believable only when they are numbered 0, 1, 2, ...
+    are_many = n_values > max(_FEW_CLASSES, n_rows / 5)
+    if are_many and max(numbers) > 1.2 * n_values:
+        return True
+    are_whole = all(number.is_integer() for number in numbers)
+    return not are_whole and n_values > min(_FEW_CLASSES, n_rows / 4)
+
+
+def sorted_classes(labels: Array, source: str) -> list[Any]:
+    """The classes, in numeric order if all are numbers. Refuses what is not made of classes."""
+    is_missing = pd.isna(labels)
+    if is_missing.any():
+        raise InputError(f"{source} has no label in row {is_missing.argmax()}, counting from 0.")
+    found = {class_key(label): label for label in pd.unique(labels)}
+    n_values, n_rows = len(found), len(labels)
+    numbers = _as_numbers(list(found))
+    if numbers and _look_continuous(numbers, n_rows):
+        raise InputError(
+            f"The target of {source} looks continuous: {n_values} distinct numbers in {n_rows} "
+            "rows. Name the column of classes with --target, or bin the values into classes."
+        )
+    if _are_mostly_distinct(n_values, n_rows) or not 2 <= n_values <= MOST_CLASSES:
+        raise InputError(
+            f"The target of {source} has {n_values} distinct values in {n_rows} rows. It needs at "
+            f"least two classes and at most {MOST_CLASSES:,}, most with several rows. "
+            "Name the column of classes with --target."
+        )
+    keys = sorted(found, key=float if numbers else str)
+    return class_list([found[key] for key in keys], n_values)

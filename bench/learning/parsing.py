@@ -1,0 +1,110 @@
+"""The model's part of a method string, parsed and checked."""
+
+import importlib
+import importlib.util
+import inspect
+
+from sklearn.base import ClassifierMixin
+from sklearn.pipeline import Pipeline
+
+from ..core.errors import InputError, explain, install_hint
+from ..core.evidence import PROBA
+from ..plugins import registry
+from ..plugins.base import Params
+from ..plugins.parts import Part, parse_part, with_settings
+from ..plugins.records import ModelPlugin
+from .model import Model, from_estimator
+from .training import build
+
+_OVER_AN_EMBEDDING = "logistic"
+_BASE = "base"
+
+
+class NeedsBase(InputError):
+    """A model that is built over another was given none."""
+
+
+def lacks_library(plugin: ModelPlugin) -> bool:
+    return plugin.requires is not None and importlib.util.find_spec(plugin.requires) is None
+
+
+def _imported(path: str, params: Params, text: str) -> Model:
+    module, _, name = path.rpartition(".")
+    try:
+        found = getattr(importlib.import_module(module), name)
+        if not (inspect.isclass(found) and issubclass(found, ClassifierMixin)):
+            raise TypeError("it is not a scikit-learn classifier")
+        return from_estimator(found(**params), text)
+    except (ImportError, AttributeError, TypeError, ValueError) as error:
+        raise InputError(f"Cannot use {path} as a model: {error}.") from error
+
+
+def _naming_base(text: str, base: Model) -> str:
+    """A model's text, extended by the settings that would have named this base."""
+    base_name, _, settings = base.text.partition(":")
+    text = with_settings(text, [(_BASE, base_name)])
+    for setting in filter(None, settings.split(",")):
+        text += f",{_BASE}.{setting}"
+    return text
+
+
+def _over_base(text: str, plugin: ModelPlugin, given: Params, base: Model | None) -> Model:
+    own: Params = {}
+    of_base: Params = {}
+    for key, value in given.items():
+        if key.startswith(f"{_BASE}."):
+            of_base[key.removeprefix(f"{_BASE}.")] = value
+        else:
+            own[key] = value
+    if _BASE in own:
+        base_text = with_settings(str(own.pop(_BASE)), of_base.items())
+        base = parse_model(base_text)
+    elif base and not of_base:
+        text = _naming_base(text, base)
+    else:
+        raise NeedsBase(f"{plugin.name} needs a base model. Write {plugin.name}:base=NAME.")
+    if PROBA not in base.gives:
+        raise InputError(
+            f"{plugin.name} needs a base model that gives probabilities, "
+            f"which {base.text} does not."
+        )
+    part = Part(plugin, plugin.resolve(own))
+    if base.plugin.embeds:
+        head = parse_model(_OVER_AN_EMBEDDING)
+        return Model(text, part, base=head, embedder=base)
+    return Model(text, part, base=base, takes_frames=base.takes_frames)
+
+
+def parse_model(text: str, base: Model | None = None) -> Model:
+    """Parse `name[:k=v,...]`.
+
+    A model over another takes `base=NAME` and `base.k=v`, or else the `base` that is given here.
+    """
+    name, given = parse_part(text)
+    if "." in name and not registry.get(ModelPlugin, name):
+        return _imported(name, given, text)
+    plugin = registry.find(ModelPlugin, name)
+    if lacks_library(plugin):
+        library = str(plugin.requires)
+        raise InputError(f"The model {name} needs {library}. {install_hint(library)}")
+    if _BASE in plugin.inputs:
+        return _over_base(text, plugin, given, base)
+    return Model(text, Part(plugin, plugin.resolve(given)))
+
+
+def check_parameters(model: Model) -> None:
+    """Have scikit-learn check the parameters that are passed on to it, before any training."""
+    for link in model.chain():
+        passes_them_on = link.plugin.builtin and link.plugin.open_ended
+        if not (link.is_users or passes_them_on):
+            continue
+        try:
+            estimator = build(link)
+            if isinstance(estimator, Pipeline):
+                estimator = estimator[-1]
+            if hasattr(estimator, "_parameter_constraints"):
+                estimator._validate_params()
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"The model {link.text} has a bad parameter. {explain(error)}"
+            ) from error

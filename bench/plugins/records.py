@@ -1,0 +1,186 @@
+"""One record for each kind of plugin. The decorators say what each option means."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any
+
+from ..core.errors import InputError, listed
+from ..core.evidence import KINDS, PROBA, Kind, kind_named
+from .base import REQUIRED, Function, Params, Plugin, argument_names
+from .limits import Interval, parse_limit
+
+# This list is closed. A column that is added later gives way to a user's metric of its name.
+_RESULT_COLUMN = re.compile(
+    r"dataset|model|method|seed|status|guarantee|params|details|reason|baseline|caveat"
+    r"|rank|low|high|runs|tied|covers|mean\.rank|vs\..*"
+)
+
+
+def _is_range(ends: Any) -> bool:
+    if not (isinstance(ends, Sequence) and len(ends) == 2):
+        return False
+    return all(isinstance(end, Real) for end in ends) and bool(ends[0] < ends[1])
+
+
+def _check_needs_no_parameter(plugin: Plugin) -> None:
+    for name, default in plugin.defaults.items():
+        if default is REQUIRED:
+            raise InputError(
+                f"The {plugin.kind} {plugin.name} asks for {name!r}. "
+                f"It can have {listed(plugin.named_inputs)}."
+            )
+
+
+@dataclass(frozen=True, eq=False)
+class DatasetPlugin(Plugin):
+    kind = "dataset"
+    folder = "datasets"
+    named_inputs = ("seed", "data_dir", "cache_dir")
+
+
+@dataclass(frozen=True, eq=False)
+class ModelPlugin(Plugin):
+    kind = "model"
+    folder = "methods/models"
+    named_inputs = ("seed", "n_classes", "base", "categorical", "progress", "checkpoint")
+
+    gives: tuple[Kind, ...] = (PROBA,)
+    requires: str | None = None
+    embeds: bool = False
+    threaded: bool = False
+
+    @classmethod
+    def read_options(cls, function: Function, options: Params) -> Params:
+        gives = options.get("gives", PROBA.name)
+        names = [gives] if isinstance(gives, str) else gives
+        return options | {"gives": tuple(map(kind_named, names))}
+
+    @property
+    def evidence_in_words(self) -> list[str]:
+        return [kind.noun for kind in self.gives]
+
+    def facts(self) -> list[str]:
+        if self.gives == (PROBA,):
+            return []
+        return ["gives " + " and ".join(self.evidence_in_words)]
+
+
+@dataclass(frozen=True, eq=False)
+class RulePlugin(Plugin):
+    kind = "rule"
+    folder = "methods/rules"
+    placed_arguments = 1
+    named_inputs = ("learned", "seed")
+
+    takes: Kind = PROBA
+    tune: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    entry: Function | None = None
+    shrinks: bool = False
+    breakpoints: Function | None = None
+    learn: Function | None = None
+    guarantee: str | None = None
+    rowwise: bool = False
+
+    @classmethod
+    def read_options(cls, function: Function, options: Params) -> Params:
+        if "takes" in options:
+            return options | {"takes": kind_named(options["takes"])}
+        first_argument = next(iter(argument_names(function)), "")
+        return options | {"takes": KINDS.get(first_argument, PROBA)}
+
+    def check(self) -> None:
+        super().check()
+        self._check_are_parameters(*self.tune, self.guarantee)
+        subject = f"The rule {self.name}"
+        for name, ends in self.tune.items():
+            if not _is_range(ends):
+                raise InputError(
+                    f"{subject} must give the range of {name!r} as (low, high), not {ends!r}."
+                )
+        if self.entry and len(self.tune) != 1:
+            raise InputError(
+                f"{subject} gives entry values, so it must tune exactly one parameter."
+            )
+        if ("learned" in self.inputs) != bool(self.learn):
+            raise InputError(
+                f"{subject} must have both learn=... and an argument `learned`, or neither."
+            )
+
+    def facts(self) -> list[str]:
+        facts = []
+        if self.takes is not PROBA:
+            facts.append(f"takes {self.takes.noun}")
+        if self.tune:
+            facts.append(f"tunes {listed(self.tune)}")
+        return facts
+
+    def is_whole(self, name: str) -> bool:
+        """Whether a tunable parameter takes whole numbers only."""
+        values = (self.defaults[name], *self.tune[name])
+        return all(type(value) is int for value in values)
+
+    def domain(self, name: str) -> Interval:
+        """Every legal value of a tunable parameter: its limit, or else its tuning range."""
+        interval, _ = parse_limit(self.limits.get(name, ""))
+        return interval or Interval(*self.tune[name])
+
+
+@dataclass(frozen=True, eq=False)
+class TunerPlugin(Plugin):
+    kind = "tuner"
+    folder = "methods/tuners"
+    placed_arguments = 1
+
+    needs: str | None = None
+    guarantee: str | None = None
+
+    def check(self) -> None:
+        super().check()
+        self._check_are_parameters(self.guarantee)
+
+
+@dataclass(frozen=True, eq=False)
+class MetricPlugin(Plugin):
+    kind = "metric"
+    folder = "methods/metrics"
+    named_inputs = ("y", "sets", "hit", "size", "top", "n_classes")
+
+    higher: bool = True
+    combine: Function | None = None
+    bounds: tuple[float, float] = (-math.inf, math.inf)
+    always: bool = True
+
+    def check(self) -> None:
+        super().check()
+        if _RESULT_COLUMN.fullmatch(self.name):
+            raise InputError(
+                f"{self.name!r} is already a column of the results. Give the metric another name."
+            )
+        if not _is_range(self.bounds):
+            raise InputError(
+                f"The metric {self.name} must give its bounds as (low, high), not {self.bounds!r}."
+            )
+        _check_needs_no_parameter(self)
+
+
+@dataclass(frozen=True, eq=False)
+class ReportPlugin(Plugin):
+    kind = "report"
+    folder = "reports"
+    named_inputs = ("results", "collected", "exhibits")
+
+    collect: Function | None = None
+    always: bool = True
+
+    def check(self) -> None:
+        super().check()
+        _check_needs_no_parameter(self)
+
+
+RECORDS: dict[str, type[Plugin]] = {
+    record.kind: record
+    for record in (DatasetPlugin, ModelPlugin, RulePlugin, TunerPlugin, MetricPlugin, ReportPlugin)
+}
