@@ -60,7 +60,8 @@ def _stands_alone(name: str) -> bool:
     model = registry.get(ModelPlugin, name)
     if model is None or SETS not in model.gives:
         return False
-    return registry.get(RulePlugin, name) is None
+    rule = registry.get(RulePlugin, name)
+    return rule is None or (rule.builtin and not model.builtin)
 
 
 def _giving(kind: Kind, base: Model) -> Model:

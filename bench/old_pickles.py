@@ -5,6 +5,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
+from .plugins import loading, registry
 from .plugins.base import Function, Plugin
 from .plugins.records import RECORDS
 from .plugins.sources import Snapshot
@@ -50,5 +51,6 @@ class _MovedModule(ModuleType):
 
 
 def install() -> None:
+    vars(registry)["_restore"] = loading.restore
     for name in _MOVED:
         sys.modules[name] = _MovedModule(name)

@@ -11,8 +11,9 @@ _MOST_DATASETS = 12
 
 
 def good_rows(results: Results) -> pd.DataFrame:
-    """The rows of the results in which a method gave sets."""
-    table = results.table
+    """The rows of the results in which a method gave sets, with their settings."""
+    table = results.table.copy()
+    table[results.settings.columns] = results.settings  # in place of any user's metric so named
     return table[table["status"] == "ok"]
 
 

@@ -18,12 +18,13 @@ _NOTE = (
 )
 
 
-def _curve_colour(model: str, rule: str, styles: Styles) -> str:
+def _curve_colour(model: str, rule: str, rows: pd.DataFrame, styles: Styles) -> str:
     """The colour of the best-placed method that has this model and this rule."""
-    rule_name = rule.partition(":")[0]
+    rule_name, _, _ = rule.partition(":")
+    of_rule = rows[rows["rule"] == rule_name]
+    methods = set(of_rule.loc[of_rule["model"] == model, "method"])
     for (its_model, method), style in styles.items():
-        its_rule = method.replace("+", ":").split(":")[0]
-        if its_model == model and its_rule == rule_name:
+        if its_model == model and method in methods:
             return str(style["color"])
     return "0.5"
 
@@ -32,7 +33,7 @@ def _draw_trade_off(panel: Any, rows: pd.DataFrame, curves: pd.DataFrame, styles
     """One dataset: a line for each rule, and a point for each method."""
     for (model, rule), curve in curves.groupby(["model", "rule"]):
         curve = curve.sort_values(["size", "impr.acc"])
-        colour = _curve_colour(model, rule, styles)
+        colour = _curve_colour(model, rule, rows, styles)
         panel.plot(curve["size"], curve["impr.acc"], color=colour, linewidth=1, alpha=0.7)
 
     points = rows[["model", "method", "size", "impr.acc"]]

@@ -133,7 +133,7 @@ def _as_text(members: Array) -> str:
 def _fig3(seaborn: Any, results: Results, ndc: pd.Series, X: Array, strange: Array) -> Exhibit:
     """`ndc` is the row of the results whose sets are drawn."""
     sets = results.sets(ndc["model"], ndc["method"])
-    beta = ndc["params"]["beta"]
+    beta = ndc["rule.beta"]
     figure, panel = one_panel(8.4, 5.6)
     _draw_sets(seaborn, panel, X, results.labels(), sets, results.classes())
     _number_points(panel, X, strange)

@@ -100,15 +100,11 @@ def table3(results: Results, collected: Mapping[str, Array]) -> Exhibit:
 def _conformal_means(results: Results) -> pd.DataFrame:
     """The mean scores by (is lac, model, ε), with lac last and the larger ε first."""
     rows = finished(results)
-    is_conformal = rows["method"].str.fullmatch(r"(lac|conformal)(:[^+]*)?")
-    rows = rows[is_conformal]
+    rows = rows.query("rule in ('lac', 'conformal') and tuner == ''")
     if rows.empty:
         raise bench.NotApplicable("the run has no conformal or lac.")
-    rows = rows.assign(
-        epsilon=[params["epsilon"] for params in rows["params"]],
-        lac=rows["method"].str.startswith("lac"),
-    )
-    groups = rows.groupby(["lac", "model", "epsilon"])
+    rows = rows.assign(lac=rows["rule"] == "lac")
+    groups = rows.groupby(["lac", "model", "rule.epsilon"])
     means = groups[METRICS].mean()
     return means.sort_index(ascending=[True, True, False])
 

@@ -9,6 +9,7 @@ from without_figures import forget_figures
 
 from bench.cli import main
 from bench.plugins import registry
+from bench.plugins.records import RECORDS
 
 SLOWEST_FILES = ["test_faults.py", "test_paper_suites.py", "test_architecture.py"]
 REFERENCE = Path(__file__).parents[2] / "shared" / "reference"
@@ -29,9 +30,10 @@ def sandbox(tmp_path, monkeypatch):
     """Each test has its own folder and cache, and what it registers is forgotten."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("BENCH_CACHE", str(tmp_path / "cache"))
-    for kind in registry.KINDS:
-        registry.available(kind)
-    monkeypatch.setattr(registry, "_plugins", dict(registry._plugins))
+    for record in RECORDS.values():
+        registry.available(record)
+    monkeypatch.setattr(registry, "_builtins", dict(registry._builtins))
+    monkeypatch.setattr(registry, "_users", dict(registry._users))
 
 
 @pytest.fixture

@@ -69,7 +69,7 @@ class Published:
         return self.figures[int((self.folder / f"{name}.png").read_bytes())]
 
     def table(self, name):
-        return pd.read_csv(self.folder / f"{name}.csv", float_precision="round_trip")
+        return pd.read_csv(self.folder / f"{name}.csv")
 
     def cells(self, name):
         """A table as people read it, from its Markdown file."""

@@ -10,6 +10,16 @@ from samples import ROOT, is_a_picture
 import bench
 
 FOLDERS = ("datasets", "methods", "reports")
+LAYERS = (
+    "__main__",
+    "__init__ cli",
+    "experiment estimator old_pickles",
+    "method",
+    "data learning decision reporting execution",
+    "scoring",
+    "plugins",
+    "core builtin",
+)
 
 
 def nodes(folder):
@@ -32,18 +42,52 @@ def test_plugins_use_only_public_names():
     assert "rule" in used and used <= set(bench.__all__)
 
 
-def test_there_is_no_import_cycle_and_the_engine_imports_no_plugin():
-    graph = {}
-    for path, node in (pair for folder in ("bench", *FOLDERS) for pair in nodes(folder)):
+def imports(folder):
+    """Each (file, file that it imports), for imports within the project."""
+    for path, node in nodes(folder):
         if isinstance(node, ast.ImportFrom) and node.level:
             module = path.parents[node.level - 1].joinpath(*(node.module or "").split("."))
-            targets = [
-                module.with_suffix(".py"),
-                *(module / f"{alias.name}.py" for alias in node.names),
-            ]
-            graph.setdefault(path, set()).update(filter(Path.is_file, targets))
+            targets = [module.with_suffix(".py"), module / "__init__.py"]
+            targets += [module / f"{alias.name}.py" for alias in node.names]
+            yield from ((path, target) for target in targets if target.is_file())
+
+
+def part_of(path):
+    return path.relative_to(ROOT / "bench").parts[0].removesuffix(".py")
+
+
+def test_a_layer_imports_only_from_those_below_it():
+    depth = {part: number for number, layer in enumerate(LAYERS) for part in layer.split()}
+    assert {part_of(path) for path in (ROOT / "bench").rglob("*.py")} == depth.keys()
+    pairs = {(part_of(path), part_of(target)) for path, target in imports("bench")}
+    assert ("experiment", "data") in pairs
+    upward = {(a, b) for a, b in pairs if a != b and depth[a] >= depth[b]}
+    assert upward == set()
+
+
+def test_the_engine_reaches_itself_by_relative_imports_alone():
+    """So the test of the layers sees every import."""
+    for _, node in nodes("bench"):
+        if isinstance(node, ast.Import):
+            assert all(alias.name.partition(".")[0] != "bench" for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert node.level or node.module.partition(".")[0] != "bench"
             assert not (node.module or "").startswith("builtin.")
-    assert len(list(TopologicalSorter(graph).static_order())) > 50
+
+
+def test_there_is_no_import_cycle():
+    graph = TopologicalSorter()
+    for folder in ("bench", *FOLDERS):
+        for path, target in imports(folder):
+            if target.name != "__init__.py":
+                graph.add(path, target)
+    assert len(list(graph.static_order())) > 100
+
+
+def test_the_architecture_page_names_every_folder():
+    page = (ROOT / "docs/architecture.md").read_text()
+    folders = {path.parent.name for path in (ROOT / "bench").glob("*/*.*")} - {"__pycache__"}
+    assert [name for name in sorted(folders) if f"{name}/" not in page] == []
 
 
 def test_the_public_names_are_the_promised_ones():
@@ -59,7 +103,7 @@ def test_the_public_names_are_the_promised_ones():
 def test_light_uses_import_nothing_heavy():
     code = """if True:
         import sys, bench, bench.cli
-        bench.cli.parser().format_help(), bench.decide("ndc", [[1, 0]])
+        bench.cli.arguments.parser().format_help(), bench.decide("ndc", [[1, 0]])
         assert not {"pandas", "sklearn", "torch"} & sys.modules.keys()
         bench.cli.main(["list"])
         assert not {"torch", "mapie", "optuna", "seaborn"} & sys.modules.keys()
@@ -84,7 +128,7 @@ def test_the_wheel_adds_only_bench_and_runs_outside_the_checkout():
     code = """if True:
         import bench, os
         assert bench.__file__.startswith(os.getcwd())
-        bench.run("simulated", data="iris", methods=["argmax"], out="out")
+        bench.run("simulated", data="iris", methods=["argmax", "ndc", "top-k"], out="out")
     """
     subprocess.run([sys.executable, "-c", code], check=True)
     results = bench.Results.load("out")

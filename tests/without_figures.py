@@ -4,14 +4,15 @@ import sys
 
 from bench.cli import main
 from bench.plugins import registry
+from bench.plugins.records import ReportPlugin
 
 FIGURES = ("scores", "coverage-size", "class-coverage", "together", "critical-difference")
 
 
 def forget_figures():
-    registry.available("report")
+    registry.available(ReportPlugin)
     for name in (*FIGURES, "intervals"):
-        del registry._plugins["report", name]
+        del registry._builtins["report", name]
 
 
 if __name__ == "__main__":

@@ -3,14 +3,9 @@
 A wheel holds them here. In a checkout they are at the repository's root.
 """
 
-import sys
 from pathlib import Path
-
-from ..plugins.importing import BuiltinFinder
 
 ROOT = Path(__file__).parent
 if not (ROOT / "methods").is_dir():
     ROOT = ROOT.parent.parent
     __path__.append(str(ROOT))
-
-sys.meta_path.insert(0, BuiltinFinder())

@@ -13,11 +13,12 @@ from ..core.arrays import Array
 from ..core.errors import MethodError, NotApplicable, explain
 from ..core.evidence import Evidence, Kind
 from ..core.rows import LabelledRows
-from ..data.splits import Dataset
+from ..data.dataset import Dataset
 from ..decision import predictor
 from ..decision.decision import parse_decision
 from ..decision.tuning import Tuning
-from ..experiment.runner import Request, execute
+from ..experiment.request import Request
+from ..experiment.runner import execute
 from ..learning.parsing import parse_model
 from ..learning.training import Trained
 from ..plugins.base import Plugin
@@ -29,6 +30,7 @@ from ..plugins.records import (
     RulePlugin,
     TunerPlugin,
 )
+from ..reporting.record import collection_label, report_label
 from ..scoring.metrics import Predictions, mean_score, row_scores
 
 Checks = Iterator[tuple[str, Callable[[], object]]]
@@ -194,7 +196,7 @@ def _report_checks(report: ReportPlugin) -> Checks:
             request = Request(suite, methods=["argmax", "ndc"], out=out, cache=scratch, jobs=0)
             results, _ = execute(request)
         failures = results.manifest["failures"]
-        for what in (f"report {report.name}", f"collection for {report.name}"):
+        for what in (report_label(report.name), collection_label(report.name)):
             _require(what not in failures, failures.get(what, ""))
 
     yield "renders", renders

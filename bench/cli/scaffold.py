@@ -8,9 +8,7 @@ from pathlib import Path
 from ..core.atomic import writing_to
 from ..core.errors import InputError
 from ..plugins import registry
-from ..plugins.records import (
-    RECORDS,
-)
+from ..plugins.records import RECORDS
 
 # Each kind's code, and the arguments of `bench run` that try it.
 TEMPLATES = {
@@ -38,7 +36,10 @@ def NAME(seed, *, trees=50):
 def NAME(tuning, *, metric="u65"):
     """The best of each range's two ends and its middle."""
     ranges = tuning.ranges.items()
-    return tuning.best([{name: low + (high - low) * at for name, (low, high) in ranges} for at in (0, 0.5, 1)], metric)
+    candidates = []
+    for share in (0, 0.5, 1):
+        candidates.append({name: low + (high - low) * share for name, (low, high) in ranges})
+    return tuning.best(candidates, metric)
 ''',
         "--methods argmax ndc+exact ndc+NAME",
     ),
@@ -71,28 +72,29 @@ def NAME(results):
 }
 
 
+def _check_is_free(name: str, kind: str, path: Path) -> None:
+    if name in registry.available(RECORDS[kind]):
+        raise InputError(f"There is already a {kind} called {name}. Choose another name.")
+    if path.exists():
+        raise InputError(f"{path} already exists. Choose another name.")
+    if importlib.util.find_spec(path.stem):
+        raise InputError(f"{path} would hide the Python module {path.stem}. Choose another name.")
+
+
 def write_plugin(name: str, kind: str) -> tuple[Path, str]:
     """Write the file, and give it with a command that tries it."""
     function = Path(name).name.removesuffix(".py").replace("-", "_")
-    if (
-        not re.fullmatch(r"[A-Za-z]\w*", function)
-        or keyword.iskeyword(function)
-        or function == "bench"
-    ):
+    is_reserved = keyword.iskeyword(function) or function == "bench"
+    if is_reserved or not re.fullmatch(r"[A-Za-z]\w*", function):
         raise InputError(
             f"{name!r} cannot name a plugin. Use letters, digits and hyphens, a letter first."
         )
-    plugin_name, path = function.replace("_", "-"), Path(name).with_name(f"{function}.py")
-    if plugin_name in registry.available(RECORDS[kind]):
-        raise InputError(f"There is already a {kind} called {plugin_name}. Choose another name.")
-    if not path.exists() and importlib.util.find_spec(function):
-        raise InputError(f"{path} would hide the Python module {function}. Choose another name.")
-    if path.exists():
-        raise InputError(f"{path} already exists. Choose another name.")
+    plugin_name = function.replace("_", "-")
+    path = Path(name).with_name(f"{function}.py")
+    _check_is_free(plugin_name, kind, path)
     code, arguments = TEMPLATES[kind]
     with writing_to(path), path.open("x", encoding="utf-8") as file:
         file.write("import bench\n\n\n" + code.replace("NAME", function))
-    return (
-        path,
-        f"python -m bench run --suite simulated --plugin {path} {arguments.replace('NAME', plugin_name)}".strip(),
-    )
+    arguments = arguments.replace("NAME", plugin_name)
+    command = f"python -m bench run --suite simulated --plugin {path} {arguments}"
+    return path, command.strip()

@@ -5,6 +5,11 @@ import traceback
 from collections.abc import Iterable
 from pathlib import Path
 
+from .libraries import is_library
+from .messages import one_line
+
+_ENGINE = Path(__file__).parents[1]
+
 
 class InputError(ValueError):
     """Bad input or usage. The message names the cause and the cure."""
@@ -34,21 +39,21 @@ def unknown(what: str, name: object, choices: Iterable[str]) -> InputError:
     return InputError(f"Unknown {what} {name!r}.{hint} {known}")
 
 
+def _is_users(file: str) -> bool:
+    is_engines = Path(file).is_relative_to(_ENGINE)
+    return not (is_engines or file.startswith("<frozen") or is_library(file))
+
+
 def explain(error: BaseException) -> str:
     """One line for an exception, with the last place outside libraries that it passed through."""
     if isinstance(error, InputError | MethodError):
         return str(error)
     if isinstance(error, SyntaxError):
         return f"SyntaxError: {error.msg} ({error.filename}, line {error.lineno})"
-    engine = str(Path(__file__).parents[1])
     frames = traceback.extract_tb(error.__traceback__)
-    own = [
-        f
-        for f in frames
-        if not f.filename.startswith((engine, "<frozen")) and "/lib/python" not in f.filename
-    ]
+    own = [frame for frame in frames if _is_users(frame.filename)]
     place = f" ({own[-1].filename}, line {own[-1].lineno})" if own else ""
-    return f"{type(error).__name__}: {' '.join(str(error).split())}{place}"
+    return f"{type(error).__name__}: {one_line(error)}{place}"
 
 
 def install_hint(extra: str) -> str:

@@ -12,6 +12,10 @@ def printable(text: object) -> str:
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], str(text))
 
 
+def one_line(text: object) -> str:
+    return " ".join(str(text).split())
+
+
 def say(text: str) -> None:
     print(printable(text), file=sys.stderr, flush=True)
 

@@ -34,6 +34,12 @@ class Decision:
         return bool(self.tuner or self.rule.plugin.learn)
 
     @property
+    def fixed_params(self) -> Params:
+        """Those of the rule that are not left to a tuner."""
+        left_open = self.ranges if self.tuner else ()
+        return {name: value for name, value in self.rule.params.items() if name not in left_open}
+
+    @property
     def guarantee(self) -> float | None:
         """The coverage that is guaranteed. None is, once the calibration rows have served twice."""
         rule, tuner = self.rule, self.tuner

@@ -86,12 +86,16 @@ def _source_hash(rule: RulePlugin) -> str | None:
 
 
 def _rule_of(saved: rule_file.SavedRule, path: Path) -> RulePlugin:
+    """The user's rule or the built-in one, whichever was saved, even if they share their name."""
+    advice = "If it is a plugin's rule, import the plugin or give --plugin."
     try:
         rule = registry.find(RulePlugin, saved.rule)
     except InputError as error:
-        raise InputError(
-            f"{path}: {error} If it is a plugin's rule, import the plugin or give --plugin."
-        ) from None
+        raise InputError(f"{path}: {error} {advice}") from None
+    if saved.source and rule.builtin:
+        raise InputError(f"{path} was not saved from the built-in {rule.name}. {advice}")
+    if saved.source is None and _source_hash(rule):
+        rule = registry.builtins(RulePlugin).get(rule.name, rule)
     if saved.source not in (None, _source_hash(rule)):
         warn(
             f"The rule {rule.name} has changed since {path} was saved, so its sets may differ. "

@@ -1,7 +1,7 @@
 """Where tasks run on this machine.
 
-A task has one thread, unless it is `threaded`: then it has all cores, and runs alone. So the number of threads, which
-can change a result's last digits, never depends on the number of jobs.
+A task has one thread, unless it is `threaded`: then it has all cores, and runs alone. So the number
+of threads, which can change a result's last digits, never depends on the number of jobs.
 """
 
 import sys
@@ -10,16 +10,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout
 from typing import Protocol
 
-from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
 from ..core.errors import explain
-from .process import WorkerProcess
-from .protocol import FAILED, Outcome, Post, Task, attempt, pack
-
-
-def thread_count(threaded: bool) -> int:
-    return int(cpu_count(only_physical_cores=True)) if threaded else 1
+from ..core.status import FAILED
+from ..plugins.catalogue import pack
+from .process import WorkerProcess, thread_count
+from .protocol import News, Outcome, Post, Task, Terms, attempt
 
 
 class Executor(Protocol):
@@ -29,50 +26,59 @@ class Executor(Protocol):
     def slots(self) -> int:
         """How many tasks it should be given at once."""
 
-    def start(self, task: Task, post: Post, threaded: bool = False, timed: bool = True) -> None:
-        """Begin a task, and in the end post "done" with its outcome, whatever happens to it."""
+    def start(self, task: Task, terms: Terms, post: Post) -> None:
+        """Begin a task, and in the end post that it is done, whatever happens to it."""
 
     def close(self) -> None: ...
 
 
-class InProcess:
-    """For debugging: breakpoints work, but a crash ends the run."""
+class AtOnce:
+    """For the engine's own small steps."""
 
-    slots, shares_cores = 1, True
+    slots = 1
+    shares_cores = True
 
-    def start(self, task: Task, post: Post, threaded: bool = False, timed: bool = True) -> None:
-        with threadpool_limits(thread_count(threaded)), redirect_stdout(sys.stderr):
-            post("done", attempt(task, post))
+    def start(self, task: Task, terms: Terms, post: Post) -> None:
+        with redirect_stdout(sys.stderr):
+            outcome = attempt(task, terms, post)
+        post(News.DONE, outcome)
 
     def close(self) -> None:
         """There is nothing to end."""
+
+
+class InProcess(AtOnce):
+    """In place of a worker, for debugging: breakpoints work, but a crash ends the run."""
+
+    def start(self, task: Task, terms: Terms, post: Post) -> None:
+        with threadpool_limits(thread_count(terms.threaded)):
+            super().start(task, terms, post)
 
 
 class LocalPool:
     shares_cores = True
 
     def __init__(self, slots: int, timeout: float | None) -> None:
-        self.slots, self._timeout = slots, timeout
+        self.slots = slots
+        self._timeout = timeout
         self._workers: list[WorkerProcess] = []
         self._own = threading.local()
         self._threads = ThreadPoolExecutor(slots)
         self._closed = False
 
-    def start(self, task: Task, post: Post, threaded: bool = False, timed: bool = True) -> None:
-        self._threads.submit(
-            self._run, pack(task), thread_count(threaded), self._timeout if timed else None, post
-        )
+    def start(self, task: Task, terms: Terms, post: Post) -> None:
+        self._threads.submit(self._run, pack(task), terms, post)
 
-    def _run(self, payload: bytes, threads: int, timeout: float | None, post: Post) -> None:
+    def _run(self, packed_task: bytes, terms: Terms, post: Post) -> None:
         try:
             if not hasattr(self._own, "worker"):
-                self._own.worker = WorkerProcess()
+                self._own.worker = WorkerProcess(self._timeout)
                 self._workers.append(self._own.worker)
             if not self._closed:
-                post("done", self._own.worker.call(payload, threads, timeout, post))
+                post(News.DONE, self._own.worker.call(packed_task, terms, post))
         except Exception as error:
             self._own.worker.stop()
-            post("done", Outcome(FAILED, reason=explain(error)))
+            post(News.DONE, Outcome(FAILED, reason=explain(error)))
 
     def close(self) -> None:
         self._closed = True

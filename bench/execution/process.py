@@ -1,4 +1,4 @@
-"""The handle on a worker process. A crash or a hang there costs one task, and the next task gets a new process."""
+"""The handle on a worker process. A crash or a hang costs one task, and the next gets a new one."""
 
 import os
 import pickle
@@ -8,13 +8,56 @@ import sys
 import threading
 from contextlib import suppress
 
-from .protocol import FAILED, Outcome, Post
+from joblib import cpu_count
 
-_THREAD_VARIABLES = [
-    f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR")
-]
+from ..core.status import FAILED
+from .protocol import News, Outcome, Post, Terms
+
+_THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "BLIS_NUM_THREADS",
+    "NUMEXPR_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "LOKY_MAX_CPU_COUNT",
+)
+# Left alone, glibc hands each batch's buffers back to the system, which slows a network's training.
+_KEEP_FREED_MEMORY = {
+    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+}
 # Not multiprocessing, which would run the user's script again in every worker.
 _START = "import sys; sys.path[:] = sys.argv[1:]; from bench.execution.worker import main; main()"
+_SECONDS_TO_EXIT = 5
+
+
+def thread_count(threaded: bool) -> int:
+    return int(cpu_count(only_physical_cores=True)) if threaded else 1
+
+
+def _launch(threads: int) -> "subprocess.Popen[bytes]":
+    limits = dict.fromkeys(_THREAD_VARIABLES, str(threads))
+    return subprocess.Popen(
+        [sys.executable, "-u", "-c", _START, *map(str, sys.path)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env={**_KEEP_FREED_MEMORY, **os.environ, **limits},
+        start_new_session=True,
+    )
+
+
+def _kill(process: "subprocess.Popen[bytes]") -> None:
+    """With whatever it started."""
+    with suppress(OSError):
+        if hasattr(os, "killpg"):
+            os.killpg(process.pid, signal.SIGKILL)
+        else:
+            process.kill()
+    process.wait()
+    for pipe in filter(None, (process.stdin, process.stdout)):
+        with suppress(OSError):
+            pipe.close()
 
 
 def _ending(code: int) -> str:
@@ -24,35 +67,33 @@ def _ending(code: int) -> str:
 
 
 class WorkerProcess:
-    def __init__(self) -> None:
+    def __init__(self, timeout: float | None) -> None:
+        self._timeout = timeout
         self._process: subprocess.Popen[bytes] | None = None
         self._threads = 0
         self._lock = threading.Lock()
         self._closed = False
 
     def _ready(self, threads: int) -> "subprocess.Popen[bytes]":
-        if threads != self._threads or (self._process and self._process.poll() is not None):
+        has_died = self._process and self._process.poll() is not None
+        if has_died or threads != self._threads:
             self.stop()
         with self._lock:
             if self._closed:
                 raise OSError("the run has ended")
             if self._process is None:
-                limits = dict.fromkeys(
-                    [*_THREAD_VARIABLES, "VECLIB_MAXIMUM_THREADS", "LOKY_MAX_CPU_COUNT"],
-                    str(threads),
-                )
                 self._threads = threads
-                self._process = subprocess.Popen(
-                    [sys.executable, "-u", "-c", _START, *map(str, sys.path)],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    env=os.environ | limits,
-                    start_new_session=True,
-                )
+                self._process = _launch(threads)
             return self._process
 
-    def call(self, payload: bytes, threads: int, timeout: float | None, post: Post) -> Outcome:
-        """Do one packed task. The time limit starts when the task does, not while libraries load."""
+    def call(self, packed_task: bytes, terms: Terms, post: Post) -> Outcome:
+        """Do one task. The time limit starts when the task does, not while libraries load."""
+        try:
+            process = self._ready(thread_count(terms.threaded))
+        except OSError as error:
+            return Outcome(FAILED, reason=f"No worker process could be started: {error}.")
+        assert process.stdin and process.stdout
+        timeout = self._timeout if terms.timed else None
         late = threading.Event()
 
         def give_up() -> None:
@@ -61,46 +102,33 @@ class WorkerProcess:
 
         timer = threading.Timer(timeout or 0, give_up)
         try:
-            process = self._ready(threads)
-        except OSError as error:
-            return Outcome(FAILED, reason=f"No worker process could be started: {error}.")
-        assert process.stdin and process.stdout
-        try:
-            pickle.dump(payload, process.stdin, protocol=5)
+            pickle.dump((terms, packed_task), process.stdin, protocol=5)
             process.stdin.flush()
             while True:
-                kind, content = pickle.load(process.stdout)
-                if kind == "done":
+                news, content = pickle.load(process.stdout)
+                if news is News.DONE:
                     assert isinstance(content, Outcome)
                     return content
-                if kind != "started":
-                    post(kind, content)
+                if news is not News.STARTED:
+                    post(news, content)
                 elif timeout:
                     timer.start()
         except (EOFError, OSError, ValueError, pickle.UnpicklingError):
             with suppress(subprocess.TimeoutExpired):
-                process.wait(5)  # let it show its own exit status
+                process.wait(_SECONDS_TO_EXIT)  # let it show its own exit status
             self.stop()
-            return Outcome(
-                FAILED,
-                reason=f"It ran past the timeout of {timeout:g} s."
-                if late.is_set()
-                else _ending(process.wait()),
-            )
+            if late.is_set():
+                return Outcome(FAILED, reason=f"It ran past the timeout of {timeout:g} s.")
+            return Outcome(FAILED, reason=_ending(process.wait()))
         finally:
             timer.cancel()
             if timer.is_alive():
                 timer.join()
 
     def stop(self, for_good: bool = False) -> None:
-        """Kill the process, with whatever it started."""
         with self._lock:
-            process, self._process = self._process, None
+            process = self._process
+            self._process = None
             self._closed |= for_good
         if process:
-            with suppress(OSError):
-                os.killpg(process.pid, signal.SIGKILL) if hasattr(os, "killpg") else process.kill()
-            process.wait()
-            for pipe in filter(None, (process.stdin, process.stdout)):
-                with suppress(OSError):
-                    pipe.close()
+            _kill(process)

@@ -1,12 +1,15 @@
 """The progress bar."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..core.messages import printable, say
+from .job import Job
 
 _QUIET_SECONDS = 15
+_LONG_SECONDS = 60
 
 
 def _duration(seconds: float) -> str:
@@ -15,35 +18,46 @@ def _duration(seconds: float) -> str:
 
 @dataclass
 class _Pace:
-    """How fast something has moved since it was first seen, which for resumed work is not from 0."""
+    """How fast a share has grown since it was first seen, which for resumed work is not at 0."""
 
     first: float
     since: float = field(default_factory=time.monotonic)
 
-    def describe(self, done: float, total: float) -> str:
-        rate = (done - self.first) / max(time.monotonic() - self.since, 1e-9)
-        return f", about {_duration((total - done) / rate)} left" if rate > 0 else ""
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self.since
+
+    def time_left(self, share: float) -> str:
+        if share <= self.first:
+            return ""
+        seconds = self.seconds * (1 - share) / (share - self.first)
+        return f", about {_duration(seconds)} left"
 
 
 class Progress:
-    """Rows finished, and the steps of long tasks: bars on a terminal, and a line now and then in a log."""
+    """Rows finished, and long jobs' steps: bars on a terminal, and a line now and then in a log.
 
-    def __init__(self, total: int) -> None:
+    `rows` are the jobs that each give a row of the results.
+    """
+
+    def __init__(self, rows: Iterable[Job] = ()) -> None:
         from rich import progress as rich
         from rich.console import Console
 
-        self._total, self._done = total, 0
-        self._paces = {"rows": _Pace(0)}
-        self._bars: dict[str, Any] = {}
+        self._rows = set(rows)
+        self._n_done = 0
+        self._pace_of_rows = _Pace(0)
+        self._paces: dict[Job, _Pace] = {}
+        self._bars: dict[Job | None, Any] = {}  # that of the rows is under None
         self._last_line = time.monotonic()
         console = Console(stderr=True)
-        columns = (
+        self._display = rich.Progress(
             rich.BarColumn(20),
             rich.TaskProgressColumn(),
             rich.TextColumn("{task.description}", markup=False),
-        )
-        self._display = rich.Progress(
-            *columns, console=console, transient=True, disable=not console.is_terminal
+            console=console,
+            transient=True,
+            disable=not (console.is_terminal and self._rows),
         )
 
     def __enter__(self) -> "Progress":
@@ -55,36 +69,36 @@ class Progress:
         if not self._display.disable:
             self._display.stop()
 
-    def row_done(self) -> None:
-        self._done += 1
-        # While a model trains, the pace of the rows says little about the time left.
-        self._show(
-            "rows",
-            self._done,
-            self._total,
-            f"{self._done} of {self._total} rows",
-            len(self._paces) == 1,
-        )
+    def step(self, job: Job, share: float) -> None:
+        pace = self._paces.setdefault(job, _Pace(share))
+        self._show(job, share, f"{job}: {share:.0%}{pace.time_left(share)}")
 
-    def step(self, label: str, done: int, total: int) -> None:
-        self._paces.setdefault(label, _Pace(done))
-        self._show(label, done, total, f"{label}: {done / total:.0%}", True)
+    def finished(self, job: Job) -> None:
+        pace = self._paces.pop(job, None)
+        if pace and pace.seconds > _LONG_SECONDS:  # it would distort the estimate for the rest
+            self._pace_of_rows = _Pace(self._share_of_rows)
+        if job in self._bars:
+            self._display.remove_task(self._bars.pop(job))
+        if job in self._rows:
+            self._n_done += 1
+            self._show_rows()
 
-    def finished(self, label: str) -> None:
-        pace = self._paces.pop(label, None)
-        if (
-            pace and time.monotonic() - pace.since > 60
-        ):  # one long training would distort the estimate for the rest
-            self._paces["rows"] = _Pace(self._done)
-        if label in self._bars:
-            self._display.remove_task(self._bars.pop(label))
+    @property
+    def _share_of_rows(self) -> float:
+        return self._n_done / max(len(self._rows), 1)
 
-    def _show(self, label: str, done: int, total: int, text: str, with_time: bool) -> None:
-        text = printable(text + (self._paces[label].describe(done, total) if with_time else ""))
+    def _show_rows(self) -> None:
+        text = f"{self._n_done} of {len(self._rows)} rows"
+        if not self._paces:  # while a model trains, the rows' pace says little of the time left
+            text += self._pace_of_rows.time_left(self._share_of_rows)
+        self._show(None, self._share_of_rows, text)
+
+    def _show(self, job: Job | None, share: float, text: str) -> None:
+        text = printable(text)
         if not self._display.disable:
-            if label not in self._bars:
-                self._bars[label] = self._display.add_task(text, total=total)
-            self._display.update(self._bars[label], completed=done, description=text)
+            if job not in self._bars:
+                self._bars[job] = self._display.add_task(text, total=1)
+            self._display.update(self._bars[job], completed=share, description=text)
         elif time.monotonic() - self._last_line > _QUIET_SECONDS:
             self._last_line = time.monotonic()
             say(text)

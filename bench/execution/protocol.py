@@ -1,80 +1,106 @@
 """What passes between a run and the process that does one of its tasks."""
 
-import sys
+import math
 import time
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Any
 
-import cloudpickle
-
-from ..core.arrays import Array, storable
+from ..core.arrays import Array, Arrays, storable
 from ..core.errors import InputError, NotApplicable, explain
-from ..plugins.fingerprint import LOCAL_MODULES
+from ..core.messages import one_line
+from ..core.status import FAILED, NOT_APPLICABLE, OK
+from ..plugins import usage
+from ..plugins.catalogue import Catalogue, Stamp
 
-OK, FAILED, NOT_APPLICABLE = "ok", "failed", "not applicable"
+_SECONDS_BETWEEN_STEPS = 0.5
+_FOR_DEVELOPERS = (DeprecationWarning, PendingDeprecationWarning, ResourceWarning)
 
-Post = Callable[
-    [str, Any], None
-]  # tells the run of "progress", a "checkpoint", or that the task is "done"
+
+class News(Enum):
+    """What a task tells the run, and what comes with it."""
+
+    STARTED = auto()
+    PROGRESS = auto()  # the share that is done
+    CHECKPOINT = auto()  # an outcome whose value is the arrays
+    DONE = auto()  # the outcome
+
+
+Post = Callable[[News, Any], None]
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """`used` has the plugins that the task looked up or called."""
+
     status: str
     value: Any = None
     reason: str = ""
     warnings: tuple[str, ...] = ()
     bad_input: bool = False
+    used: Sequence[Stamp] = ()
 
 
 class Channel:
-    """A task's line back to the run."""
+    """A task's line back to the run. `resumed` is the last checkpoint of an earlier try."""
 
-    def __init__(self, post: Post) -> None:
-        self._post, self._last = post, 0.0
+    def __init__(self, post: Post, resumed: Arrays | None, used: Callable[[], list[Stamp]]) -> None:
+        self.resumed = resumed
+        self._post = post
+        self._used = used
+        self._last_step = -math.inf
 
-    def progress(self, done: int, total: int) -> None:
-        if time.monotonic() - self._last > 0.5:
-            self._last = time.monotonic()
-            self._post("progress", (int(done), int(total)))
+    def progress(self, done: float, total: float) -> None:
+        """Counts that give no share, such as 0 of 0, move nothing."""
+        is_due = time.monotonic() - self._last_step > _SECONDS_BETWEEN_STEPS
+        if is_due and 0 < total < math.inf and done >= 0:
+            self._last_step = time.monotonic()
+            self._post(News.PROGRESS, min(float(done / total), 1.0))
 
     def checkpoint(self, arrays: Mapping[str, Array]) -> None:
-        self._post("checkpoint", storable(arrays, "A checkpoint"))
+        saved = Outcome(OK, storable(arrays, "A checkpoint"), used=self._used())
+        self._post(News.CHECKPOINT, saved)
 
 
 Task = Callable[[Channel], Any]
 
 
-def attempt(task: Task, post: Post) -> Outcome:
-    """Run a task, and turn whatever it raises or warns of into an outcome."""
-    with warnings.catch_warnings(record=True) as caught:
+@dataclass(frozen=True)
+class Terms:
+    """How a task is to be done.
+
+    threaded: it has all cores, and not one.
+    timed: the run's time limit holds for it.
+    """
+
+    catalogue: Catalogue
+    checkpoint: Outcome | None
+    threaded: bool
+    timed: bool
+
+
+def attempt(task: Task, terms: Terms, post: Post) -> Outcome:
+    """Do a task, and turn whatever it raises or warns of into an outcome."""
+    with usage.recording() as names, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("default")
-        for category in (DeprecationWarning, PendingDeprecationWarning, ResourceWarning):
+        for category in _FOR_DEVELOPERS:
             warnings.simplefilter("ignore", category)
+
+        def used() -> list[Stamp]:
+            return terms.catalogue.stamps(names)
+
+        resumed = None
+        if terms.checkpoint:
+            resumed = terms.checkpoint.value
+            names.update((stamp.kind, stamp.name) for stamp in terms.checkpoint.used)
         try:
-            value = task(Channel(post))
-        except NotApplicable as error:
-            return Outcome(NOT_APPLICABLE, reason=str(error))
+            try:
+                value = task(Channel(post, resumed, used))
+            except NotApplicable as error:
+                return Outcome(NOT_APPLICABLE, reason=str(error), used=used())
+            messages = dict.fromkeys(one_line(warning.message) for warning in caught)
+            return Outcome(OK, value, warnings=tuple(messages), used=used())
         except (Exception, SystemExit) as error:
             return Outcome(FAILED, reason=explain(error), bad_input=isinstance(error, InputError))
-    return Outcome(
-        OK, value, warnings=tuple(dict.fromkeys(" ".join(str(w.message).split()) for w in caught))
-    )
-
-
-def pack(task: Task) -> bytes:
-    """The task as bytes. The user's own modules go whole, as a worker may not have them."""
-    modules = [
-        sys.modules[name]
-        for name in LOCAL_MODULES - cloudpickle.list_registry_pickle_by_value()
-        if name in sys.modules
-    ]
-    for module in modules:
-        cloudpickle.register_pickle_by_value(module)
-    try:
-        return bytes(cloudpickle.dumps(task))
-    finally:
-        for module in modules:
-            cloudpickle.unregister_pickle_by_value(module)

@@ -1,109 +1,166 @@
-"""Takes jobs from the store where it can, and hands the rest to an executor."""
+"""Takes jobs from the cache where it can, and hands the rest to executors."""
 
 import queue
 import threading
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
-from ..core.arrays import Arrays, pack_json, unpack_json
-from ..core.hashing import key_of
+from ..core.status import FAILED, OK
+from ..plugins.catalogue import Catalogue
+from .cache import Cache
 from .executors import Executor
+from .graph import Graph
+from .job import Job, Place
 from .progress import Progress
-from .protocol import FAILED, OK, Outcome, Task
+from .protocol import News, Outcome, Terms
 from .store import Store
 
 
-@dataclass(frozen=True, eq=False)
-class Job:
-    """`task` makes the task, given its last checkpoint. `then` takes its outcome, and may add further jobs.
-
-    The task gives named arrays, which are stored under `key`.
-    """
-
-    label: str
-    key: str
-    task: Callable[[Arrays | None], Task]
-    then: Callable[[Outcome], None]
-    threaded: bool = False
-    timed: bool = True  # the time limit is not meant for the built-in reports
-
-
 class Scheduler:
-    def __init__(self, executor: Executor, store: Store | None, progress: Progress) -> None:
-        self._executor, self._store, self._progress = executor, store, progress
-        self._waiting: list[Job] = []
-        self._running: set[Job] = set()
-        self._events: queue.SimpleQueue[tuple[Job, str, Any]] = queue.SimpleQueue()
+    """`computed` and `reused` count the jobs whose results can be stored."""
+
+    def __init__(self, executors: Mapping[Place, Executor], store: Store | None) -> None:
+        self.executors = executors
+        self.catalogue = Catalogue()
+        self.cache = Cache(store, self.catalogue) if store else None
+        self.computed = 0
+        self.reused = 0
+
+    def outcomes(self, wanted: Sequence[Job], rows: Sequence[Job] = ()) -> dict[Job, Outcome]:
+        """Do these jobs and all that they need. The progress bar counts `rows`."""
+        with Progress(rows) as progress:
+            return _Batch(self, Graph(wanted), progress).finish()
+
+    def outcome(self, job: Job) -> Outcome:
+        return self.outcomes([job])[job]
+
+
+@dataclass(frozen=True, eq=False)
+class _Running:
+    """A task under way, with the jobs that wait for it: its own, and any with the same key."""
+
+    jobs: list[Job]
+    key: str | None
+    executor: Executor
+    threaded: bool
+
+
+class _Batch:
+    def __init__(self, scheduler: Scheduler, graph: Graph, progress: Progress) -> None:
+        self._scheduler = scheduler
+        self._cache = scheduler.cache
+        self._graph = graph
+        self._progress = progress
+        self._running: list[_Running] = []
+        self._mail: queue.SimpleQueue[tuple[_Running, News, Any]] = queue.SimpleQueue()
         self._thread = threading.current_thread()
-        self.computed = self.reused = 0
 
-    def add(self, jobs: list[Job]) -> None:
-        """These go next, in order. A model's rules thus run before the next model, and its evidence can be freed."""
-        self._waiting += reversed(jobs)
-
-    def finish(self) -> None:
-        while self._waiting or self._running:
-            while self._has_room() and self._waiting and self._start(self._waiting[-1]):
-                pass
-            if self._running:
-                try:
-                    self._handle(*self._events.get(timeout=1))
-                except queue.Empty:
-                    continue
-
-    def _has_room(self) -> bool:
-        taken = self._executor.shares_cores and any(job.threaded for job in self._running)
-        return len(self._running) < self._executor.slots and not taken
-
-    def _start(self, job: Job) -> bool:
-        """Whether the job could be taken off the waiting list."""
-        if self._store and (stored := self._store.get(job.key)) is not None:
-            self._waiting.pop()
-            self.reused += 1
-            status, reason, warnings = unpack_json(stored.pop(".outcome"))
-            job.then(Outcome(status, stored, reason, tuple(warnings)))
-            return True
-        if job.threaded and self._running and self._executor.shares_cores:
-            return False
-        self._running.add(self._waiting.pop())
-
-        def post(kind: str, content: Any) -> None:
-            if kind != "done" and threading.current_thread() is self._thread:
-                self._handle(job, kind, content)
+    def finish(self) -> dict[Job, Outcome]:
+        while not self._graph.is_finished:
+            job = self._graph.first_ready()
+            if job and self._mail.empty() and self._has_room(job):
+                self._graph.take_first()
+                self._begin(job)
             else:
-                self._events.put((job, kind, content))
+                with suppress(queue.Empty):  # the wait is short, as a cluster can grow
+                    self._read(*self._mail.get(timeout=1))
+        return self._graph.outcomes
 
-        self._executor.start(
-            job.task(self._store.get(key_of(job.key, "checkpoint")) if self._store else None),
-            post,
-            job.threaded,
-            job.timed,
-        )
+    def _needed(self, job: Job) -> list[Outcome]:
+        return [self._graph.outcomes[need] for need in job.needs]
+
+    def _inputs(self, job: Job) -> list[Any]:
+        return [need.value if need.status == OK else None for need in self._needed(job)]
+
+    def _obstacle(self, job: Job) -> Outcome | None:
+        unmet = (need for need in self._needed(job) if need.status != OK)
+        return None if job.tolerant else next(unmet, None)
+
+    def _has_room(self, job: Job) -> bool:
+        executor = self._scheduler.executors[job.place]
+        others = [running for running in self._running if running.executor is executor]
+        if not others or self._obstacle(job):
+            return True
+        if executor.shares_cores:
+            is_taken = any(running.threaded for running in others)
+            if is_taken or job.threaded(self._inputs(job)):
+                return False
+        return len(others) < executor.slots
+
+    def _begin(self, job: Job) -> None:
+        obstacle = self._obstacle(job)
+        if obstacle:
+            self._end(job, obstacle)
+            return
+        key = job.key(self._inputs(job), self._scheduler.catalogue) if self._cache else None
+        if not (key and self._reuse(job, key)):
+            self._start(job, key)
+
+    def _reuse(self, job: Job, key: str) -> bool:
+        """Whether the same work is under way or stored."""
+        assert self._cache
+        twin = next((running for running in self._running if running.key == key), None)
+        if twin:
+            twin.jobs.append(job)
+        elif stored := self._cache.get(key):
+            self._end(job, stored)
+        else:
+            return False
+        self._scheduler.reused += 1
         return True
 
-    def _handle(self, job: Job, kind: str, content: Any) -> None:
-        if job not in self._running:  # a cluster's messages can arrive after the result
-            return
-        if kind == "progress":
-            self._progress.step(job.label, *content)
-        elif kind == "checkpoint" and self._store:
-            self._store.put(key_of(job.key, "checkpoint"), content)
+    def _start(self, job: Job, key: str | None) -> None:
+        inputs = self._inputs(job)
+        executor = self._scheduler.executors[job.place]
+        running = _Running([job], key, executor, job.threaded(inputs))
+        checkpoint = self._cache.get_checkpoint(key) if self._cache and key else None
+        terms = Terms(self._scheduler.catalogue, checkpoint, running.threaded, job.timed)
+        self._running.append(running)
+        executor.start(job.task(inputs), terms, partial(self._post, running))
+
+    def _post(self, running: _Running, news: News, content: Any) -> None:
+        if threading.current_thread() is self._thread:
+            self._read(running, news, content)
         else:
-            self._running.remove(job)
-            self._progress.finished(job.label)
-            self.computed += 1
-            if self._store and content.status != FAILED:
-                head = pack_json([content.status, content.reason, content.warnings])
-                self._store.put(
-                    job.key, {".outcome": head, **(content.value if content.status == OK else {})}
-                )
-                self._store.remove(key_of(job.key, "checkpoint"))
-            job.then(content)
+            self._mail.put((running, news, content))
 
+    def _read(self, running: _Running, news: News, content: Any) -> None:
+        if running not in self._running:  # a cluster's messages can arrive after the result
+            return
+        if news is News.PROGRESS:
+            self._progress.step(running.jobs[0], content)
+        elif news is News.DONE:
+            self._receive(running, self._verified(content))
+        elif self._cache and running.key:
+            self._cache.put_checkpoint(running.key, content)
 
-def run_alone(executor: Executor, task: Task) -> Outcome:
-    """Do one task, and wait for it."""
-    events: queue.SimpleQueue[Outcome] = queue.SimpleQueue()
-    executor.start(task, lambda kind, content: events.put(content) if kind == "done" else None)
-    return events.get()
+    def _verified(self, outcome: Outcome) -> Outcome:
+        strangers = self._scheduler.catalogue.outdated(outcome.used)
+        if not strangers:
+            return outcome
+        reason = (
+            f"The worker's {strangers[0].name} is not the one that this run started with: the "
+            "source or a library's version differs. Install the same everywhere, and run again."
+        )
+        return Outcome(FAILED, reason=reason)
+
+    def _receive(self, running: _Running, outcome: Outcome) -> None:
+        self._running.remove(running)
+        if self._cache and running.key:
+            self._scheduler.computed += 1
+            self._cache.put(running.key, outcome)
+        for job in running.jobs:
+            self._end(job, outcome)
+
+    def _end(self, job: Job, outcome: Outcome) -> None:
+        if outcome.status == OK:
+            value = job.value(self._inputs(job), outcome.value)
+            outcome = replace(outcome, value=value)
+        if outcome.status == OK and not job.tolerant:
+            earlier = [message for need in self._needed(job) for message in need.warnings]
+            outcome = replace(outcome, warnings=(*earlier, *outcome.warnings))
+        self._graph.finish(job, outcome)
+        self._progress.finished(job)

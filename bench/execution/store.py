@@ -1,6 +1,5 @@
 """The cache of finished work: named arrays under a key that hashes all that shaped them."""
 
-import hashlib
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,24 +9,21 @@ from platformdirs import user_cache_path
 
 from ..core.arrays import Array, Arrays, read_arrays, write_arrays
 from ..core.atomic import PARTIAL_PATTERN, atomic_file, writing_to
-from ..core.hashing import key_of
+from ..core.hashing import content_hash, key_of
 
 _ENTRY_PATTERN = "[0-9a-f]" * 64 + ".npz"
+_CHECKSUM = ".checksum"
 
 
 def cache_folder(given: str | os.PathLike[str] | None) -> Path:
-    return Path(
-        given or os.environ.get("BENCH_CACHE") or user_cache_path("cautious-bench")
-    ).expanduser()
+    folder = given or os.environ.get("BENCH_CACHE") or user_cache_path("cautious-bench")
+    return Path(folder).expanduser()
 
 
 def _checksum(key: str, arrays: Mapping[str, Array]) -> Array:
-    digest = hashlib.sha256(key.encode())
-    for name in sorted(arrays):
-        array = np.asarray(arrays[name])
-        digest.update(repr((name, array.dtype.str, array.shape)).encode())
-        digest.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
-    return np.frombuffer(digest.digest(), dtype=np.uint8)
+    names = sorted(arrays)
+    contents = [np.asarray(arrays[name]) for name in names]
+    return np.array(content_hash(key, names, *contents))
 
 
 class Store:
@@ -48,7 +44,7 @@ class Store:
             return None
         try:
             arrays = read_arrays(self._path(key))
-            if np.array_equal(arrays.pop(".checksum"), _checksum(key, arrays)):
+            if np.array_equal(arrays.pop(_CHECKSUM), _checksum(key, arrays)):
                 return arrays
         except (FileNotFoundError, NotADirectoryError):
             return None
@@ -59,7 +55,7 @@ class Store:
 
     def put(self, key: str, arrays: Mapping[str, Array]) -> None:
         with atomic_file(self._path(key)) as stream:
-            write_arrays(stream, {**arrays, ".checksum": _checksum(key, arrays)})
+            write_arrays(stream, {**arrays, _CHECKSUM: _checksum(key, arrays)})
         self._written.add(key)
 
     def check_writable(self) -> None:

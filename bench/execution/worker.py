@@ -7,70 +7,84 @@ import queue
 import signal
 import sys
 import threading
+import warnings
+from functools import partial
 from typing import Any, BinaryIO
 
 import cloudpickle
 
 from ..core.errors import explain
-from .protocol import FAILED, Outcome, attempt
+from ..core.status import FAILED
+from ..plugins.catalogue import Catalogue
+from .protocol import News, Outcome, Terms, attempt
+
+_SET_PARENT_DEATH_SIGNAL = 1
+
+Order = tuple[Terms, bytes]  # with the packed task
 
 
 def _take_pipes() -> tuple[BinaryIO, BinaryIO]:
     """Keep the standard streams for the protocol. What a plugin prints goes to standard error."""
-    inbox, outbox = os.dup(0), os.dup(1)
+    inbox = os.dup(0)
+    outbox = os.dup(1)
     nothing = os.open(os.devnull, os.O_RDWR)
     os.dup2(nothing, 0)
     os.dup2(2, 1)
-    if hasattr(
-        os, "register_at_fork"
-    ):  # a plugin's forked child must not hold the pipe open after a crash
+    # A plugin's forked child must not hold the pipe open after a crash.
+    if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=lambda: os.dup2(nothing, outbox))
     return os.fdopen(inbox, "rb"), os.fdopen(outbox, "wb")
 
 
 def _end() -> None:
+    """This worker leads its own group, with whatever its plugins started."""
     if hasattr(os, "killpg"):
-        os.killpg(
-            0, signal.SIGKILL
-        )  # this worker leads its own group, with whatever its plugins started
+        os.killpg(0, signal.SIGKILL)
     os._exit(1)
 
 
-def _listen(inbox: BinaryIO, tasks: "queue.Queue[bytes]") -> None:
+def _listen(inbox: BinaryIO, orders: "queue.Queue[Order]") -> None:
     try:
         while True:
-            tasks.put(pickle.load(inbox))
-    except (EOFError, OSError, pickle.UnpicklingError):
+            orders.put(pickle.load(inbox))
+    finally:
         _end()
+
+
+def _die_with_parent() -> None:
+    """Compiled code that holds the interpreter's lock starves the listener, so Linux watches too.
+
+    The parent's death sends signal 1, whose handler is C's alarm(1): the listener gets a second,
+    and then this process dies.
+    """
+    libc = ctypes.CDLL(None)
+    libc.signal(signal.SIGHUP, libc.alarm)
+    libc.prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGHUP)
+
+
+def _post(outbox: BinaryIO, news: News, content: Any) -> None:
+    outbox.write(cloudpickle.dumps((news, content)))
+    outbox.flush()
 
 
 def main() -> None:
     inbox, outbox = _take_pipes()
     if sys.platform == "linux":
-        # Compiled code that holds the interpreter's lock would starve the listener, so the kernel watches too. The
-        # parent's death sends signal 1, whose handler is C's alarm(1): the listener gets a second, and then we die.
-        libc, set_parent_death_signal = ctypes.CDLL(None), 1
-        libc.signal(signal.SIGHUP, libc.alarm)
-        libc.prctl(set_parent_death_signal, signal.SIGHUP)
-    tasks: queue.Queue[bytes] = queue.Queue()
-    threading.Thread(target=_listen, args=(inbox, tasks), daemon=True).start()
-
-    def post(kind: str, content: Any) -> None:
-        message = cloudpickle.dumps((kind, content))
-        outbox.write(message)
-        outbox.flush()
-
+        _die_with_parent()
+    orders: queue.Queue[Order] = queue.Queue()
+    threading.Thread(target=_listen, args=(inbox, orders), daemon=True).start()
+    post = partial(_post, outbox)
+    installed: Catalogue | None = None
     while True:
-        payload = tasks.get()
+        terms, packed_task = orders.get()
         try:
-            task = pickle.loads(payload)
-            post("started", None)
-            post("done", attempt(task, post))
+            with warnings.catch_warnings(action="ignore"):  # the run has shown those of imports
+                if terms.catalogue != installed:
+                    terms.catalogue.install()
+                    installed = terms.catalogue
+                task = pickle.loads(packed_task)
+            post(News.STARTED, None)
+            post(News.DONE, attempt(task, terms, post))
         except Exception as error:
-            post(
-                "done",
-                Outcome(
-                    FAILED,
-                    reason=f"The task or its result could not be passed on. {explain(error)}",
-                ),
-            )
+            reason = f"The task or its result could not be passed on. {explain(error)}"
+            post(News.DONE, Outcome(FAILED, reason=reason))

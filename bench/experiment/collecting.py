@@ -1,78 +1,69 @@
-"""A report's `collect` step, which saves what it needs of the data, so that it can be rendered without them."""
+"""A report's `collect` step, which saves what it needs of the data for later rendering."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from ..core.arrays import Arrays, storable
-from ..core.hashing import content_hash, key_of
-from ..data.splits import PARTS
-from ..execution.protocol import FAILED, OK, Channel, Outcome
-from ..execution.scheduler import Job
-from ..plugins import registry
-from ..plugins.base import Plugin, argument_names, call_with
-from ..plugins.fingerprint import engine_fingerprint, fingerprint
-from ..plugins.records import (
-    RECORDS,
-)
-from .pipeline import SplitRun
-from .recording import Recorder
+from ..core.evidence import PROBA
+from ..core.hashing import key_of
+from ..data.splits import PARTS, Split
+from ..execution.job import Job
+from ..execution.protocol import Channel, Task
+from ..learning.model import Model
+from ..plugins.base import argument_names, call_with
+from ..plugins.catalogue import Catalogue
+from ..plugins.records import ReportPlugin
+from .jobs import Train
+from .tasks import Learned, Output
 
 
-def _collect(report: Plugin, offered: Mapping[str, Any], channel: Channel) -> Arrays:
+def _collect(report: ReportPlugin, offered: Mapping[str, Any], channel: Channel) -> Arrays:
     assert report.collect
     return storable(call_with(report.collect, offered), "What collect returns")
 
 
-def collection_job(report: Plugin, first: SplitRun, recorder: Recorder) -> Job:
-    assert report.collect
-    split, wanted = first.split, argument_names(report.collect)
-    X = {part: split.features(part) for part in PARTS} if "X" in wanted else None
-    # In the order of the methods, and not that in which their models happened to finish.
-    models = (method.model.text for method in first.methods)
-    probabilities = {
-        model: first.probabilities[model] for model in models if model in first.probabilities
-    }
-    offered = {
-        "X": X,
-        "y": split.y,
-        "classes": split.dataset.classes,
-        "proba": probabilities,
-        "seed": split.seed,
-    }
-    # A collection may use any built-in method, so an edit to one must redo it.
-    methods = [
-        fingerprint(p)
-        for kind in ("model", "rule", "tuner")
-        for p in registry.available(RECORDS[kind]).values()
-        if p.builtin
-    ]
-    proba = [
-        (model, content_hash(*parts)) for model, parts in probabilities.items() if "proba" in wanted
-    ]
-    engine = engine_fingerprint("estimator", "training", "predictor", "tuning", "steps")
-    key = key_of(
-        "collect",
-        fingerprint(report),
-        methods,
-        engine,
-        split.model_inputs,
-        split.dataset.checksum,
-        proba,
-    )
+@dataclass(frozen=True)
+class Collect(Job):
+    report: ReportPlugin
+    split: Split
+    models: tuple[Model, ...]
+    tolerant = True
 
-    def then(outcome: Outcome) -> None:
-        if outcome.status == OK:
-            recorder.arrays |= {
-                f"collected.{report.name}.{name}": array for name, array in outcome.value.items()
-            }
-        elif outcome.status == FAILED:
-            recorder.failures[f"collection for {report.name}"] = outcome.reason
+    def _asks_for(self, name: str) -> bool:
+        assert self.report.collect
+        return name in argument_names(self.report.collect)
 
-    return Job(
-        f"collection for {report.name}",
-        key,
-        lambda _: partial(_collect, report, offered),
-        then,
-        timed=not report.builtin,
-    )
+    @property
+    def needs(self) -> list[Train]:
+        if not self._asks_for("proba"):
+            return []
+        return [Train(self.split, model) for model in self.models if PROBA in model.gives]
+
+    @property
+    def timed(self) -> bool:
+        return not self.report.builtin
+
+    def _probabilities(self, inputs: Sequence[Learned | None]) -> dict[str, Output]:
+        trainings = zip(self.needs, inputs, strict=True)
+        return {job.model.text: learned.outputs[PROBA] for job, learned in trainings if learned}
+
+    def key(self, inputs: Sequence[Learned | None], catalogue: Catalogue) -> str:
+        split = self.split
+        proba = [(model, output.digest) for model, output in self._probabilities(inputs).items()]
+        rows = split.dataset.checksum, split.model_inputs, split.seed
+        return key_of("collect", catalogue.hash_of(self.report), rows, proba)
+
+    def task(self, inputs: Sequence[Learned | None]) -> Task:
+        split = self.split
+        outputs = self._probabilities(inputs).items()
+        offered = {
+            "y": split.y,
+            "classes": split.dataset.classes,
+            "proba": {model: (output.calibration, output.test) for model, output in outputs},
+            "seed": split.seed,
+        }
+        if self._asks_for("X"):
+            offered["X"] = {part: split.features(part) for part in PARTS}
+        return partial(_collect, self.report, offered)

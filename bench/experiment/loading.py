@@ -1,151 +1,181 @@
-"""Turning what a run names as its data into datasets: plugins' names, files, or objects in memory."""
+"""Turning what a run names as its data into splits: plugins' names, files, or objects in memory."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from ..core.design import Design
 from ..core.errors import InputError, listed
+from ..core.labels import repeated
 from ..core.messages import warn
+from ..core.status import OK
 from ..data.data import Data
-from ..data.files.features import frame_data, read_data, warn_of_repeats
-from ..data.splits import Dataset, Split
-from ..execution.executors import Executor, InProcess
-from ..execution.protocol import OK, Channel, Outcome
-from ..execution.scheduler import run_alone
+from ..data.dataset import Dataset
+from ..data.files.features import frame_data, read_data
+from ..data.files.outputs import outputs_dataset
+from ..data.repeats import warn_of_repeats
+from ..data.splits import make_split
+from ..execution.job import Job, Place
+from ..execution.protocol import Task
+from ..execution.scheduler import Scheduler
 from ..plugins import registry
-from ..plugins.base import Params, Plugin
-from ..plugins.fingerprint import fingerprint
 from ..plugins.limits import checked_value
-from ..plugins.parts import parse_part
-from ..plugins.records import (
-    DatasetPlugin,
-)
-from .suite import Suite
+from ..plugins.parts import Part, parse_part, part_name, without_setting
+from ..plugins.records import DatasetPlugin
+from .plan import Plan
+from .request import Request, as_list
+from .source import Source
 
 
-@dataclass(frozen=True)
-class Columns:
-    """How to read a user's table."""
+@dataclass(frozen=True, eq=False)
+class _Load(Job):
+    part: Part[DatasetPlugin]
+    offered: dict[str, Any]
 
-    test: str | PathLike[str] | None = None
-    target: str | None = None
-    group: str | None = None
-    drop: Sequence[str] = ()
+    @property
+    def place(self) -> Place:
+        return Place.THIS_PROCESS if self.part.plugin.builtin else Place.LOCAL_WORKER
 
-
-@dataclass(frozen=True)
-class Source:
-    """A dataset's splits, one for each seed; or none, with the outcome of its failed plugin."""
-
-    name: str
-    splits: list[Split]
-    failure: Outcome | None = None
-
-
-def _load(plugin: Plugin, params: Params, inputs: dict[str, Any], channel: Channel) -> Any:
-    return plugin(params=params, **inputs)
+    def task(self, inputs: Sequence[Any]) -> Task:
+        plugin, params, offered = self.part.plugin, self.part.params, self.offered
+        return lambda _: plugin(params=params, **offered)
 
 
 def _is_file(item: Any) -> bool:
     if not isinstance(item, str):
         return isinstance(item, PathLike)
-    name = item.partition(":")[0]
-    return name not in registry.available(DatasetPlugin) and (
-        Path(item).exists() or any(mark in name for mark in "./\\")
-    )
+    name, _, _ = item.partition(":")
+    if name in registry.available(DatasetPlugin):
+        return False
+    return Path(item).exists() or any(mark in name for mark in "./\\")
+
+
+def _parse_dataset(text: str) -> tuple[Part[DatasetPlugin], float]:
+    """The plugin, and the noise that is to be added to it. A parameter of that name comes first."""
+    plugin = registry.find(DatasetPlugin, part_name(text))
+    _, given = parse_part(text, first=next(iter(plugin.defaults), None))
+    noise = 0.0
+    if "noise" not in plugin.defaults:
+        noise = checked_value("noise", given.pop("noise", 0), 0.0, "[0, 1)")
+    return Part(plugin, plugin.resolve(given)), noise
+
+
+def _variant(data: Any, text: str, noise: float) -> Dataset:
+    dataset = Dataset.checked(data, text)
+    if not noise:
+        return dataset
+    if isinstance(data, Data) and data.name:
+        return replace(
+            dataset, name=f"{data.name}:noise={noise:g}", variant_of=data.name, noise=noise
+        )
+    return replace(dataset, variant_of=without_setting(text, "noise"), noise=noise)
+
+
+def _design(datasets: Sequence[Dataset], declared_fresh: bool) -> Design:
+    """A plugin may ask for the seed and yet give the same rows for each."""
+    rows_change = len({dataset.checksum for dataset in datasets}) > 1
+    if rows_change:
+        return Design.FRESH if declared_fresh else Design.RESAMPLED
+    return Design.FIXED if datasets[0].n_test else Design.RESAMPLED
+
+
+def _with_distinct_names(items: Sequence[Any], sources: list[Source]) -> list[Source]:
+    """Two files called data.csv go by their paths."""
+    shared = repeated(source.name for source in sources)
+    distinct = []
+    for number, (item, source) in enumerate(zip(items, sources, strict=True), start=1):
+        if source.name in shared:
+            is_named = isinstance(item, str | PathLike)
+            source = source.renamed(str(item) if is_named else f"{source.name}-{number}")
+        distinct.append(source)
+    twice = repeated(source.name for source in distinct)
+    if twice:
+        raise InputError(f"The dataset {listed(twice)} is listed twice.")
+    return distinct
 
 
 @dataclass(frozen=True)
 class Loader:
-    suite: Suite
-    columns: Columns
-    data_dir: Path | None
-    cache_dir: Path
-    guard: Executor  # where a stranger's dataset plugin runs
+    request: Request
+    plan: Plan
+    scheduler: Scheduler
+    downloads: Path
 
     def sources(self) -> list[Source]:
-        items = self.suite.datasets
-        tables = [item for item in items if _is_file(item) or isinstance(item, pd.DataFrame)]
-        if self.columns != Columns() and not tables:
+        if self.request.outputs is not None:
+            return [self._from_outputs()]
+        items = self.plan.suite.datasets
+        has_table = any(_is_file(item) or isinstance(item, pd.DataFrame) for item in items)
+        if any(self._table_options.values()) and not has_table:
             raise InputError(
                 "test, target, group and drop apply to a table given as data, and there is none."
             )
-        if self.columns.test and len(items) > 1:
+        if self.request.test and len(items) > 1:
             raise InputError("A test file goes with one data file, not with several.")
-        sources = [self._source(item) for item in items]
-        names = Counter(source.name for source in sources)
-        for index, (item, source) in enumerate(zip(items, sources, strict=True)):
-            if names[source.name] > 1:  # such as two files called data.csv
-                name = (
-                    str(item) if isinstance(item, str | PathLike) else f"{source.name}-{index + 1}"
-                )
-                splits = [
-                    replace(split, dataset=replace(split.dataset, name=name))
-                    for split in source.splits
-                ]
-                sources[index] = replace(source, name=name, splits=splits)
-        if twice := [
-            name for name, count in Counter(source.name for source in sources).items() if count > 1
-        ]:
-            raise InputError(f"The dataset {listed(twice)} is listed twice.")
-        return sources
+        return _with_distinct_names(items, [self._source(item) for item in items])
 
-    def _split(self, datasets: Sequence[Dataset], is_users: bool = True) -> Source:
+    @property
+    def _table_options(self) -> dict[str, Any]:
+        request = self.request
+        drop = as_list(request.drop)
+        return {
+            "test": request.test,
+            "target": request.target,
+            "group": request.group,
+            "drop": drop,
+        }
+
+    def _split(self, datasets: Sequence[Dataset], fresh: bool = False) -> Source:
         """`datasets` holds one for each seed, or one for all."""
-        splits = [
-            datasets[seed % len(datasets)].split(seed, self.suite.calibration, self.suite.test)
-            for seed in range(self.suite.seeds)
-        ]
-        warn_of_repeats(splits[0], is_users)
-        return Source(datasets[0].name, splits)
+        splits = []
+        for repeat in range(self.plan.suite.seeds):
+            dataset = datasets[repeat % len(datasets)]
+            splits.append(make_split(dataset, self.plan.shares, repeat))
+        return Source(datasets[0].name, splits, _design(datasets, fresh))
+
+    def _of_users_rows(self, dataset: Dataset) -> Source:
+        source = self._split([dataset])
+        warn_of_repeats(source.splits[0])
+        return source
+
+    def _from_outputs(self) -> Source:
+        request = self.request
+        are_logits = request.logits is not None
+        drop = as_list(request.drop)
+        dataset = outputs_dataset(request.outputs, are_logits, request.test, request.target, drop)
+        return self._of_users_rows(dataset)
 
     def _source(self, item: Any) -> Source:
-        if isinstance(item, Dataset):
-            return self._split([item])
         if _is_file(item):
-            item = read_data(item, **vars(self.columns))
+            item = read_data(item, **self._table_options)
         elif isinstance(item, pd.DataFrame):
-            item = frame_data(item, **vars(self.columns))
-        if isinstance(item, str):
+            item = frame_data(item, **self._table_options)
+        elif isinstance(item, str):
             return self._from_plugin(item)
-        return self._split([Dataset.checked(item, "data")])
+        return self._of_users_rows(Dataset.checked(item, "data"))
 
     def _from_plugin(self, text: str) -> Source:
-        plugin = registry.find(DatasetPlugin, text.partition(":")[0].strip())
-        given = parse_part(text, first=next(iter(plugin.defaults), None))[1]
-        noise = (
-            0.0
-            if "noise" in plugin.defaults
-            else checked_value("noise", given.pop("noise", 0), 0.0, "[0, 1)")
-        )
-        params, datasets = plugin.resolve(given), []
-        if not plugin.builtin:
-            fingerprint(plugin)  # which notes the local modules that must travel with it
-        for seed in range(self.suite.seeds if "seed" in plugin.inputs else 1):
-            inputs = {"seed": seed, "data_dir": self.data_dir, "cache_dir": self.cache_dir / "data"}
-            outcome = run_alone(
-                InProcess() if plugin.builtin else self.guard,
-                partial(_load, plugin, params, inputs),
-            )
+        part, noise = _parse_dataset(text)
+        plugin = part.plugin
+        data_dir = Path(self.request.data_dir) if self.request.data_dir else None
+        n_draws = self.plan.suite.seeds if "seed" in plugin.inputs else 1
+        datasets = []
+        for seed in range(n_draws):
+            offered = {"seed": seed, "data_dir": data_dir, "cache_dir": self.downloads}
+            outcome = self.scheduler.outcome(_Load(part, offered))
             if outcome.bad_input:
                 raise InputError(outcome.reason)
             if outcome.status != OK:
-                return Source(text, [], outcome)
+                return Source(text, [], failure=outcome)
             for message in outcome.warnings:
                 warn(f"{text}: {message}")
-            dataset = Dataset.checked(outcome.value, text)
-            named = isinstance(outcome.value, Data) and outcome.value.name
-            datasets.append(
-                replace(
-                    dataset,
-                    name=f"{dataset.name}:noise={noise:g}" if noise and named else dataset.name,
-                    noise=noise,
-                )
-            )
-        return self._split(datasets, not plugin.builtin)
+            datasets.append(_variant(outcome.value, text, noise))
+        source = self._split(datasets, plugin.fresh)
+        # A built-in plugin's array is a standard set. Its frame is a table from elsewhere.
+        if not plugin.builtin or isinstance(datasets[0].X, pd.DataFrame):
+            warn_of_repeats(source.splits[0])
+        return source

@@ -1,103 +1,138 @@
 """What a run will do, checked in full before anything is trained."""
 
-import importlib.util
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from ..core.errors import InputError, install_hint, listed
+from ..core.labels import repeated
 from ..core.messages import say
+from ..data.splits import Shares
 from ..learning.model import Model, from_estimator, given_model
-from ..learning.parsing import check_parameters, parse_model
+from ..learning.parsing import check_parameters, lacks_library, parse_model
 from ..method import Method, expand
 from ..plugins import registry
-from ..plugins.base import Plugin
-from ..plugins.parts import parse_part
-from ..plugins.records import (
-    ModelPlugin,
-    ReportPlugin,
-)
+from ..plugins.parts import part_name
+from ..plugins.records import MetricPlugin, ModelPlugin, ReportPlugin
 from ..scoring.comparison import find_entries
 from ..scoring.metrics import all_metrics, find_metric
+from .request import Request
 from .suite import Suite
+
+_LIBRARY_NAMES = {"torch": "PyTorch"}
 
 
 @dataclass(frozen=True)
 class Plan:
     suite: Suite
     methods: list[Method]
-    metrics: dict[str, Plugin]
-    reports: list[Plugin]
+    metrics: dict[str, MetricPlugin]
+    reports: list[ReportPlugin]
     notes: list[str]
+    rank_by: str
+    against: str | None
+
+    @property
+    def models(self) -> tuple[Model, ...]:
+        return tuple(dict.fromkeys(method.model for method in self.methods))
+
+    @property
+    def shares(self) -> Shares:
+        trains = any(model.learns for model in self.models)
+        return Shares(self.suite.calibration, self.suite.test, trains)
+
+    @property
+    def metric_groups(self) -> list[tuple[MetricPlugin, ...]]:
+        """The built-in metrics together, and each user's alone, where a fault costs no other."""
+        built_in = tuple(metric for metric in self.metrics.values() if metric.builtin)
+        return [built_in, *((metric,) for metric in self.metrics.values() if not metric.builtin)]
 
 
-def _with_stand_ins(suite: Suite) -> tuple[Suite, list[str]]:
-    """Swap each base model whose library is missing for the stand-in that the suite names, and say so."""
-    models, notes = list(suite.models), []
-    for index, text in enumerate(models):
-        name = parse_part(text)[0] if isinstance(text, str) else None
-        needed = (
-            registry.find(ModelPlugin, name).requires if name and name in suite.stand_ins else None
-        )
-        if name and needed and importlib.util.find_spec(needed) is None:
-            models[index] = suite.stand_ins[name]
-            library = "PyTorch" if needed == "torch" else needed
-            notes.append(
-                f"{library} is not installed, so {parse_part(models[index])[0]} stands in for {name}: "
-                f"these are not the {name}'s results. {install_hint(needed)}"
-            )
-            say(notes[-1])
-    return replace(suite, models=tuple(models)), notes
+def _or_stand_in(model: Any, suite: Suite, notes: list[str]) -> Any:
+    """A base model whose library is missing gives way to the suite's stand-in, with a note."""
+    name = part_name(model) if isinstance(model, str) else None
+    if name is None or name not in suite.stand_ins:
+        return model
+    plugin = registry.find(ModelPlugin, name)
+    if not lacks_library(plugin):
+        return model
+    library = str(plugin.requires)
+    stand_in = suite.stand_ins[name]
+    notes.append(
+        f"{_LIBRARY_NAMES.get(library, library)} is not installed, so {part_name(stand_in)} stands "
+        f"in for {name}: these are not the {name}'s results. {install_hint(library)}"
+    )
+    say(notes[-1])
+    return stand_in
+
+
+def _base_models(suite: Suite, notes: list[str]) -> list[Model]:
+    bases = []
+    for model in suite.models:
+        model = _or_stand_in(model, suite, notes)
+        bases.append(parse_model(model) if isinstance(model, str) else from_estimator(model))
+    names = [base.text for base in bases]
+    if repeated(names):
+        raise InputError(f"Two of the models have the same name: {listed(names)}.")
+    return bases
 
 
 def _methods(texts: Sequence[str], bases: Sequence[Model]) -> list[Method]:
-    methods: dict[tuple[str, str], Method] = {}
+    has_features = any(base.learns for base in bases)
+    methods: list[Method] = []
     for text in texts:
         for method in expand(text, bases):
-            if not bases[0].learns and method.model.learns:
+            if method.model.learns and not has_features:
                 raise InputError(
-                    f"{text} names a model, which needs features. These rows hold only probabilities."
+                    f"{text} names a model, which needs features. "
+                    "These rows hold only probabilities."
                 )
-            if methods.setdefault((method.model.text, method.text), method) is not method:
+            if method in methods:
                 say(f"{method.model.text}/{method.text} is listed twice. It runs once.")
-    for model in {method.model.text: method.model for method in methods.values()}.values():
-        check_parameters(model)
-    return list(methods.values())
+            else:
+                methods.append(method)
+    return methods
 
 
-def make_plan(
-    suite: Suite, outputs_given: bool, has_calibration: bool, rank_by: str, against: str | None
-) -> Plan:
-    suite, notes = _with_stand_ins(suite)
-    if outputs_given:
-        bases = [given_model("given")]
-        suite = replace(suite, models=("given",))
-    else:
-        bases = [
-            parse_model(model) if isinstance(model, str) else from_estimator(model)
-            for model in suite.models
-        ]
-    if len({base.text for base in bases}) < len(bases):
+def _check_need_no_calibration(methods: Sequence[Method]) -> None:
+    needy = dict.fromkeys(method.text for method in methods if method.needs_calibration)
+    if needy:
         raise InputError(
-            f"Two of the models have the same name: {listed(base.text for base in bases)}."
+            f"With calibration 0 there are no rows for {listed(needy)}. Set a share, such as 0.2."
         )
+
+
+def _metrics(methods: Sequence[Method], rank_by: str) -> dict[str, MetricPlugin]:
+    decisions = (method.decision for method in methods if method.decision)
+    tuned_by = [decision.metric.name for decision in decisions if decision.metric]
+    return all_metrics([rank_by, *sorted(tuned_by)])
+
+
+def with_usual_reports(named: Sequence[ReportPlugin]) -> list[ReportPlugin]:
+    usual = (report for report in registry.available(ReportPlugin).values() if report.always)
+    return list(dict.fromkeys([*named, *usual]))
+
+
+def make_plan(request: Request) -> Plan:
+    suite = request.resolved_suite()
+    notes: list[str] = []
+    bases = [given_model()] if request.outputs is not None else _base_models(suite, notes)
     methods = _methods(suite.methods, bases)
-    needy = [
-        method.text for method in methods if method.decision and method.decision.needs_calibration
-    ]
-    if needy and not has_calibration:
-        raise InputError(
-            f"With calibration 0 there are no rows for {listed(dict.fromkeys(needy))}. Set a share, such as 0.2."
-        )
-    if against:
-        find_entries(against, [(method.model.text, method.text) for method in methods])
-    tuned_by = [m.decision.metric.name for m in methods if m.decision and m.decision.metric]
-    metrics = all_metrics([find_metric(rank_by).name, *sorted(tuned_by)])
-    named = [registry.find(ReportPlugin, name) for name in suite.reports]
-    reports = named + [
-        report
-        for report in registry.available(ReportPlugin).values()
-        if report.always and report not in named
-    ]
+    for model in dict.fromkeys(method.model for method in methods):
+        check_parameters(model)
+    whole_file_calibrates = request.outputs is not None and request.test is not None
+    if not (suite.calibration or whole_file_calibrates):
+        _check_need_no_calibration(methods)
+    if request.against:
+        find_entries(request.against, [(method.model.text, method.text) for method in methods])
+    rank_by = find_metric(request.rank_by).name
+    named_reports = [registry.find(ReportPlugin, name) for name in suite.reports]
     return Plan(
-        replace(suite, models=tuple(base.text for base in bases)), methods, metrics, reports, notes
+        suite=replace(suite, models=tuple(base.text for base in bases)),
+        methods=methods,
+        metrics=_metrics(methods, rank_by),
+        reports=with_usual_reports(named_reports),
+        notes=notes,
+        rank_by=rank_by,
+        against=request.against,
     )

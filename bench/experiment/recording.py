@@ -1,215 +1,180 @@
-"""Scoring a run's answers, and gathering them into `Results`."""
+"""Gathering a run's outcomes into its record."""
 
-import json
 import platform
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
-from functools import partial
-from typing import Any
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-import numpy as np
-
-from ..core.arrays import Array, Arrays
+from ..core.arrays import Arrays, pack_json, unpack_json, unpack_sets
+from ..core.design import SplitName
 from ..core.errors import listed
+from ..core.libraries import library_version
 from ..core.messages import warn
+from ..core.status import FAILED, OK
 from ..core.version import __version__
-from ..execution.executors import Executor
-from ..execution.protocol import OK, Channel, Outcome
-from ..execution.scheduler import run_alone
+from ..execution.job import Job
+from ..execution.protocol import Outcome
 from ..method import Method
-from ..plugins.base import Plugin
-from ..plugins.fingerprint import fingerprint, library_version
-from ..reporting.results import Results, unpack_sets
-from ..scoring.metrics import Predictions, mean_score, row_scores
-from .loading import Source
-from .pipeline import Answer, SplitRun
+from ..plugins.base import Params
+from ..reporting.record import CurvePoint, Manifest, Record, Truth, collection_label
+from ..scoring.metrics import Predictions
+from ..scoring.records import BASELINE, MetricFacts, Row, Setting
+from .collecting import Collect
+from .jobs import Sweep
 from .plan import Plan
+from .source import Source
+from .trial import Trial
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "sklearn", "mapie", "optuna")
 
 
-def _plugin_scores(
-    metric: Plugin, y: Array, n_classes: int, answers: Sequence[Answer], channel: Channel
-) -> Any:
-    scores = [
-        row_scores(metric, Predictions.of(y, unpack_sets(a.sets, n_classes), a.top))
-        for a in answers
-    ]
-    return [(mean_score(metric, rows), rows) for rows in scores]
+def _setting(name: str, params: Params) -> Setting:
+    """As it will be once it is stored and read again."""
+    return Setting(name, unpack_json(pack_json(params)))
 
 
-def _describe(source: Source) -> dict[str, Any]:
-    if not source.splits:
-        return {"name": source.name, "classes": [], "checksums": []}
-    first = source.splits[0]
-    checksums = list(dict.fromkeys(split.dataset.checksum for split in source.splits))
+def _settings(method: Method, chosen: Params | None) -> dict[str, Setting]:
+    settings = {"model": _setting(method.model.plugin.name, method.model.settings)}
+    decision = method.decision
+    if decision:
+        settings["rule"] = _setting(decision.rule.plugin.name, chosen or decision.fixed_params)
+    if decision and decision.tuner:
+        settings["tuner"] = _setting(decision.tuner.plugin.name, decision.tuner.params)
+    return settings
+
+
+def _row(split: SplitName, method: Method, outcome: Outcome) -> Row:
+    answer = outcome.value if outcome.status == OK else None
+    settings = _settings(method, answer.params if answer else None)
+    row = Row(split, method.model.text, method.text, settings, outcome.status, outcome.reason)
+    if answer is None:
+        return row
+    details = dict(answer.details or {})
+    if outcome.warnings:
+        details["warnings"] = list(outcome.warnings)
+    return replace(
+        row, guarantee=method.guarantee, details=details, sets=answer.sets, top=answer.top
+    )
+
+
+def _truth(trial: Trial) -> Truth:
+    split = trial.split
+    groups = split.dataset.groups
+    if groups is None or split.dataset.n_test:
+        return Truth(split.y["test"], None)
+    return Truth(split.y["test"], groups[split.rows["test"]])
+
+
+def _versions(plan: Plan) -> dict[str, str]:
+    required = {link.plugin.requires for model in plan.models for link in model.chain()}
+    libraries = [*_LIBRARIES, *sorted(filter(None, required))]
     return {
-        "name": source.name,
-        "classes": list(map(str, first.dataset.classes)),
-        "checksums": checksums,
-        "rows": {part: len(y) for part, y in first.y.items()},
-        "test_rows": "fresh"
-        if len(checksums) > 1
-        else "fixed"
-        if first.dataset.n_test
-        else "resampled",
+        "cautious-bench": __version__,
+        "python": platform.python_version(),
+        **{name: library_version(name) for name in libraries},
     }
 
 
 def _notes(plan: Plan, sources: Sequence[Source]) -> list[str]:
     notes = list(plan.notes)
-    for dataset in (source.splits[0].dataset for source in sources if source.splits):
-        grouped = "Rows come in groups, so a coverage guarantee, which assumes exchangeable rows, is approximate."
-        for note in filter(None, (dataset.note, grouped if dataset.groups is not None else None)):
-            notes.append(f"{dataset.name}: {note}" if len(sources) > 1 else note)
+    for source in sources:
+        prefix = f"{source.name}: " if len(sources) > 1 else ""
+        notes += [prefix + caveat for caveat in source.caveats]
     return notes
 
 
-@dataclass
 class Recorder:
-    plan: Plan
-    guard: Executor  # where a stranger's metric runs
-    rows: list[dict[str, Any]] = field(default_factory=list)
-    curves: list[dict[str, Any]] = field(default_factory=list)
-    arrays: Arrays = field(default_factory=dict)
-    failures: dict[str, str] = field(default_factory=dict)
-    warned: dict[str, dict[str, None]] = field(default_factory=dict)
+    def __init__(self, plan: Plan, outcomes: Mapping[Job, Outcome]) -> None:
+        self._plan = plan
+        self._outcomes = outcomes
+        self._rows: list[Row] = []
+        self._truths: dict[SplitName, Truth] = {}
+        self._curves: list[CurvePoint] = []
+        self._collected: dict[str, Arrays] = {}
+        self._failures: dict[str, str] = {}
+        self._places_warned: dict[str, list[str]] = defaultdict(list)  # by message
 
-    def _row(self, dataset: str, seed: int, method: Method, answer: Answer) -> dict[str, Any]:
-        for message in answer.outcome.warnings:
-            self.warned.setdefault(message, {})[f"{method.text} on {dataset}"] = None
-        return {
-            "dataset": dataset,
-            "model": method.model.text,
-            "method": method.text,
-            "seed": seed,
-            "status": answer.outcome.status,
-            **dict.fromkeys(self.plan.metrics),
-            "guarantee": method.decision.guarantee
-            if method.decision and answer.sets is not None
-            else None,
-            "params": json.dumps(answer.params),
-            "details": json.dumps(
-                answer.details
-                | ({"warnings": answer.outcome.warnings} if answer.outcome.warnings else {})
-            ),
-            "reason": answer.outcome.reason,
-            "baseline": False,
-        }
+    def _note_warnings(self, messages: Sequence[str], place: str) -> None:
+        for message in messages:
+            self._places_warned[message].append(place)
 
-    def add_failed(self, source: Source) -> None:
+    def add_unloaded(self, source: Source) -> None:
         assert source.failure
-        for seed in range(self.plan.suite.seeds):
-            self.rows += [
-                self._row(source.name, seed, method, Answer(source.failure))
-                for method in self.plan.methods
-            ]
+        for repeat in range(self._plan.suite.seeds):
+            split = SplitName(source.name, repeat)
+            self._rows += [_row(split, method, source.failure) for method in self._plan.methods]
 
-    def add(self, run: SplitRun, number: int) -> None:
-        """`number` is the dataset's place in the run."""
-        split, dataset = run.split, run.split.dataset
-        y, n_classes = split.y["test"], len(dataset.classes)
-        self.arrays[f"labels.{number}.{split.seed}"] = y
-        if dataset.groups is not None and not dataset.n_test:
-            self.arrays[f"groups.{number}.{split.seed}"] = dataset.groups[split.rows["test"]]
-        answers = [run.answers[index] for index in range(len(run.methods))]
-        rows = [
-            self._row(dataset.name, split.seed, *pair)
-            for pair in zip(run.methods, answers, strict=True)
-        ]
-        # Each model's own top class is the baseline of its methods, whether or not argmax is among them.
-        for model, (row, top) in {
-            r["model"]: (r, a.top) for r, a in zip(rows, answers, strict=True) if a.top is not None
-        }.items():
-            answers.append(
-                Answer(Outcome(OK), np.packbits(top[:, None] == np.arange(n_classes), axis=1), top)
-            )
-            rows.append(row | {"model": model, "method": "argmax", "baseline": True})
-        scored = {
-            len(self.rows) + index: answer
-            for index, answer in enumerate(answers)
-            if answer.sets is not None
-        }
-        self.rows += rows
-        for index, answer in scored.items():
-            self.arrays |= {
-                f"{name}.{index}": a
-                for name, a in (("sets", answer.sets), ("top", answer.top))
-                if a is not None
-            }
-            inputs = Predictions.of(y, unpack_sets(answer.sets, n_classes), answer.top)
-            own = (metric for metric in self.plan.metrics.values() if metric.builtin)
-            self.rows[index] |= {
-                metric.name: mean_score(metric, row_scores(metric, inputs)) for metric in own
-            }
-        for metric in self.plan.metrics.values():
-            if not metric.builtin and f"metric {metric.name}" not in self.failures:
-                self._add_plugin_scores(metric, y, n_classes, scored)
-        self._add_curves(run)
+    def add_trial(self, trial: Trial) -> None:
+        split = trial.split.name
+        rows: dict[Job, Row] = {}
+        for method, job in trial.answers.items():
+            outcome = self._outcomes[job]
+            rows[job] = _row(split, method, outcome)
+            self._note_warnings(outcome.warnings, f"{method.text} on {split.dataset}")
+        for model, job in trial.baselines.items():
+            row = _row(split, Method(model, None), self._outcomes[job])
+            if row.sets is not None:
+                rows[job] = replace(row, method=BASELINE, baseline=True)
+        self._add_scores(trial, rows)
+        self._rows += rows.values()
+        self._truths[split] = _truth(trial)
 
-    def _add_plugin_scores(
-        self, metric: Plugin, y: Array, n_classes: int, scored: dict[int, Answer]
-    ) -> None:
-        fingerprint(metric)  # which notes the local modules that must travel with it
-        result = run_alone(
-            self.guard, partial(_plugin_scores, metric, y, n_classes, list(scored.values()))
-        )
-        if result.status != OK:
-            self.failures[f"metric {metric.name}"] = result.reason
-            return
-        for index, (mean, rows) in zip(scored, result.value, strict=True):
-            self.rows[index][metric.name] = mean
-            if not metric.combine:  # kept, so that intervals can be drawn again without the plugin
-                self.arrays[f"scores.{metric.name}.{index}"] = rows
+        answered = (method for method in trial.sweeps if rows[trial.answers[method]].status == OK)
+        sweeps = {trial.sweeps[method] for method in answered}
+        for sweep in sorted(sweeps, key=lambda job: (job.trained.model.text, job.decision.text)):
+            self._add_curve(sweep)
 
-    def _add_curves(self, run: SplitRun) -> None:
-        dataset = run.split.dataset
-        for (model, rule), swept in sorted(run.sweeps.items()):
-            assert swept
-            if swept.status != OK:
-                self.warned.setdefault(f"No curve is drawn. {swept.reason}", {})[
-                    f"{rule} on {dataset.name}"
-                ] = None
+    def _add_scores(self, trial: Trial, rows: Mapping[Job, Row]) -> None:
+        for job in trial.scores:
+            outcome = self._outcomes[job]
+            label = f"metric {listed(metric.name for metric in job.metrics)}"
+            self._note_warnings(outcome.warnings, label)
+            if outcome.status != OK:
+                self._failures.setdefault(label, outcome.reason)
                 continue
-            for value, sets in zip(
-                swept.value["values"].tolist(), swept.value["sets"], strict=True
-            ):
-                seen = Predictions.of(run.split.y["test"], unpack_sets(sets, len(dataset.classes)))
-                point = {
-                    "value": value,
-                    "size": float(seen.size.mean()),
-                    "impr.acc": float(seen.hit.mean()),
-                }
-                self.curves.append({"dataset": dataset.name, "model": model, "rule": rule} | point)
+            for answered, scores in zip(job.answered, outcome.value, strict=True):
+                for name, scored in scores.items():
+                    rows[answered].scores[name] = scored.mean
+                    if scored.by_row is not None:
+                        rows[answered].row_scores[name] = scored.by_row
 
-    def results(self, sources: Sequence[Source], settings: dict[str, Any]) -> Results:
-        for message, places in self.warned.items():
-            warn(f"{listed(places, 3)}: {message}")
-        needed = {
-            link.part.plugin.requires
-            for m in self.plan.methods
-            for link in (m.model, m.model.embedder)
-            if link
-        }
-        libraries = {
-            name: library_version(name) for name in (*_LIBRARIES, *sorted(filter(None, needed)))
-        }
-        suite = {key: getattr(self.plan.suite, key) for key in asdict(type(self.plan.suite)())}
-        manifest = {
-            "suite": suite | {"datasets": [source.name for source in sources]},
-            "versions": {
-                "cautious-bench": __version__,
-                "python": platform.python_version(),
-                **libraries,
-            },
-            "datasets": [_describe(source) for source in sources],
-            "metrics": {
-                name: {"higher": m.higher, "plugin": not m.builtin}
-                for name, m in self.plan.metrics.items()
-            },
-            "reports": [report.name for report in self.plan.reports],
-            "notes": _notes(self.plan, sources),
-            "failures": self.failures,
-            **settings,
-        }
-        return Results(json.loads(json.dumps(manifest)), self.rows, self.curves, self.arrays)
+    def _add_curve(self, sweep: Sweep) -> None:
+        split = sweep.trained.split
+        dataset, model, rule = split.name.dataset, sweep.trained.model.text, sweep.decision.text
+        outcome = self._outcomes[sweep]
+        if outcome.status != OK:
+            self._note_warnings([f"No curve is drawn. {outcome.reason}"], f"{rule} on {dataset}")
+            return
+        values = outcome.value["values"].tolist()
+        for value, packed in zip(values, outcome.value["sets"], strict=True):
+            sets = unpack_sets(packed, len(split.dataset.classes))
+            seen = Predictions.of(split.y["test"], sets)
+            point = CurvePoint(dataset, model, rule, value, seen.mean_size, seen.coverage)
+            self._curves.append(point)
+
+    def add_collection(self, job: Collect) -> None:
+        outcome = self._outcomes[job]
+        if outcome.status == OK:
+            self._collected[job.report.name] = outcome.value
+        elif outcome.status == FAILED:
+            self._failures[collection_label(job.report.name)] = outcome.reason
+
+    def record(self, sources: Sequence[Source], command: str | None) -> Record:
+        """Each warning is shown now, once, with the places that gave it."""
+        for message, places in self._places_warned.items():
+            warn(f"{listed(dict.fromkeys(places), 3)}: {message}")
+        plan = self._plan
+        suite = replace(plan.suite, datasets=tuple(source.name for source in sources))
+        manifest = Manifest(
+            suite=unpack_json(pack_json(vars(suite))),
+            versions=_versions(plan),
+            datasets=[source.facts for source in sources],
+            metrics={name: MetricFacts.of(metric) for name, metric in plan.metrics.items()},
+            reports=[report.name for report in plan.reports],
+            notes=_notes(plan, sources),
+            failures=self._failures,
+            rank_by=plan.rank_by,
+            against=plan.against,
+            command=command,
+        )
+        return Record(manifest, self._rows, self._truths, self._curves, self._collected)

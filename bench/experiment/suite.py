@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,11 @@ from ..plugins.limits import checked_value
 VERSION = 1
 _FOLDER = Path(__file__).parents[1] / "suites"
 _LIMITS = {"seeds": "[1, 10000]", "calibration": "[0, 1)", "test": "(0, 1)"}
+_SHAPES: dict[type, tuple[type, str]] = {  # by the type of a key's default
+    tuple: (list, 'a list of texts, as in ["a", "b"]'),
+    dict: (dict, "a table of texts"),
+    str: (str, "a text"),
+}
 
 
 @dataclass(frozen=True)
@@ -32,62 +37,84 @@ class Suite:
 
     def with_values(self, **values: Any) -> "Suite":
         """The suite with the values that are not None put in, checked."""
-        changes = {}
-        for key, value in values.items():
-            if value is None:
-                continue
-            if key in _LIMITS:
-                value = checked_value(key, value, getattr(Suite, key), _LIMITS[key])
-            elif isinstance(getattr(self, key), tuple):
-                value = tuple(value) if isinstance(value, list | tuple) else (value,)
-                if not value and key != "reports":
-                    raise InputError(f"{key} is empty. Name at least one.")
-            changes[key] = value
-        return replace(self, **changes)
+        given = {key: value for key, value in values.items() if value is not None}
+        return replace(self, **{key: _checked(key, value) for key, value in given.items()})
+
+
+_DEFAULTS = vars(Suite())
+
+
+def _checked(key: str, value: Any) -> Any:
+    if key in _LIMITS:
+        return checked_value(key, value, _DEFAULTS[key], _LIMITS[key])
+    if not isinstance(_DEFAULTS[key], tuple):
+        return value
+    items = tuple(value) if isinstance(value, list | tuple) else (value,)
+    if not items and key != "reports":
+        raise InputError(f"{key} is empty. Name at least one.")
+    return items
 
 
 def builtin_suites() -> dict[str, Path]:
     return {path.stem: path for path in sorted(_FOLDER.glob("*.toml"))}
 
 
-def _from_table(table: dict[str, Any], name: str) -> Suite:
-    version = checked_value("version", table.pop("version", VERSION), VERSION, "[1, inf)")
+def _check_version(value: Any) -> None:
+    version = checked_value("version", value, VERSION, "[1, inf)")
     if version != VERSION:
         raise InputError(
-            f"Its format version is {version!r}, and this release reads {VERSION}. Upgrade cautious-bench."
+            f"Its format version is {version!r}, and this release reads {VERSION}. "
+            "Upgrade cautious-bench."
         )
-    blank = Suite(name)
+
+
+def _check_shape(key: str, value: Any, default: Any) -> None:
+    if type(default) not in _SHAPES:
+        return
+    shape, in_words = _SHAPES[type(default)]
+    items = value.values() if isinstance(value, dict) else value
+    if not isinstance(value, shape) or not all(isinstance(item, str) for item in items):
+        raise InputError(f"{key} must be {in_words}, not {value!r}.")
+
+
+def _beside(path: Path, name: str) -> str | Path:
+    """The file of that name beside a suite's own, if there is one."""
+    file = path.parent / name
+    return file if file.is_file() else name
+
+
+def _from_file(path: Path, extenders: tuple[Path, ...]) -> Suite:
+    table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    _check_version(table.pop("version", VERSION))
+    defaults = {"extends": "", **_DEFAULTS}
     for key, value in table.items():
-        if key not in [item.name for item in fields(Suite)]:
-            raise unknown("key", key, ["version", *(item.name for item in fields(Suite))])
-        shapes: dict[type, tuple[type, str]] = {
-            tuple: (list, 'a list of texts, as in ["a", "b"]'),
-            dict: (dict, "a table of texts"),
-            str: (str, "a text"),
-        }
-        if shape := shapes.get(type(getattr(blank, key))):
-            items = value.values() if isinstance(value, dict) else value
-            if not isinstance(value, shape[0]) or not all(isinstance(item, str) for item in items):
-                raise InputError(f"{key} must be {shape[1]}, not {value!r}.")
-    return blank.with_values(**table)
+        if key not in defaults:
+            raise unknown("key", key, ["version", *defaults])
+        _check_shape(key, value, defaults[key])
+    if "datasets" in table:
+        table["datasets"] = [_beside(path, name) for name in table["datasets"]]
+    suite = Suite()
+    if "extends" in table:
+        parent = table.pop("extends")
+        source = parent if parent in builtin_suites() else path.parent / parent
+        suite = read_suite(source, (*extenders, path.resolve()))
+    return replace(suite, name=path.stem).with_values(**table)
 
 
-def read_suite(source: str | PathLike[str]) -> Suite:
-    """A built-in suite by name, or a file. A file's data files are found beside it."""
+def read_suite(source: str | PathLike[str], extenders: tuple[Path, ...] = ()) -> Suite:
+    """A built-in suite by name, or a file. `extenders` are the files that led to it."""
     path = builtin_suites().get(str(source), Path(source))
     if not path.is_file():
         if path.suffix or len(path.parts) > 1:
             raise InputError(f"The suite file {path} does not exist.")
         raise unknown("suite", str(source), builtin_suites())
+    if path.resolve() in extenders:
+        raise InputError(f"{path} extends itself.")
     try:
-        suite = _from_table(tomllib.loads(path.read_text(encoding="utf-8-sig")), path.stem)
+        return _from_file(path, extenders)
     except UnicodeDecodeError as error:
         raise InputError(
             f"The suite {path} is not UTF-8, which TOML requires. Save it as UTF-8."
         ) from error
     except (OSError, tomllib.TOMLDecodeError, InputError) as error:
         raise InputError(f"The suite {path} is malformed. {error}") from error
-    beside = (
-        path.parent / name if (path.parent / name).is_file() else name for name in suite.datasets
-    )
-    return replace(suite, datasets=tuple(beside))

@@ -1,56 +1,99 @@
-"""The work that a run hands to workers. No model, rule or tuner here is ever given a test label."""
+"""The work that a run hands to workers. No model, rule or tuner is ever given a test label."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from ..core.arrays import Array, Arrays, pack_json
+from ..core.arrays import Array, Arrays, pack_json, pack_sets, unpack_json, unpack_sets
 from ..core.errors import MethodError
-from ..core.evidence import Evidence
+from ..core.evidence import Evidence, Kind
+from ..core.hashing import content_hash
 from ..core.rows import LabelledRows, Rows
+from ..data.dataset import stacked
+from ..data.splits import PARTS
 from ..decision import predictor
 from ..decision.decision import Decision
 from ..decision.sweep import sets_along
 from ..execution.protocol import Channel
 from ..learning.model import Model
 from ..learning.training import Checkpoint, Trained
-from ..plugins import registry
-from ..plugins.base import Plugin
-from ..plugins.fingerprint import source_fingerprint
+from ..plugins.base import Params
+from ..plugins.records import MetricPlugin
+from ..scoring.metrics import Predictions, mean_score, row_scores
+
+_ROUNDING = 1e-9
 
 
-@dataclass(frozen=True)
-class Stamps:
-    """The plugins that a task's key covers, with the hashes that the run found for them."""
+@dataclass(frozen=True, eq=False)
+class Output:
+    """A model's evidence of one kind on one split."""
 
-    plugins: tuple[tuple[Plugin, str], ...]
+    kind: Kind
+    calibration: Evidence
+    test: Evidence
 
-    def verify(self) -> None:
-        for plugin, stamp in self.plugins:
-            registry.adopt(plugin)
-            if plugin.builtin and source_fingerprint(plugin) != stamp:
-                raise MethodError(
-                    f"The worker's {plugin.name} is not the one that this run started with: its source or a library's "
-                    "version differs. Install the same versions everywhere, and run again."
-                )
+    @cached_property
+    def digest(self) -> str:
+        of_calibration = self.kind.to_arrays(self.calibration).values()
+        of_test = self.kind.to_arrays(self.test).values()
+        return content_hash(*of_calibration, *of_test)
+
+    @cached_property
+    def top(self) -> Array | None:
+        return self.kind.top_class(self.test)
+
+
+@dataclass(frozen=True, eq=False)
+class Learned:
+    """All that one training gave. `embedding` has each part's rows, if the model embeds."""
+
+    outputs: Mapping[Kind, Output]
+    embedding: Arrays
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays, model: Model, n_calibration: int) -> "Learned":
+        outputs = {}
+        for kind in model.gives:
+            evidence = kind.from_arrays(arrays)
+            outputs[kind] = Output(kind, evidence[:n_calibration], evidence[n_calibration:])
+        parts = PARTS if model.plugin.embeds else ()
+        return cls(outputs, {part: arrays[f"embedding.{part}"] for part in parts})
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    """A method's packed sets on the test rows, its model's top classes, and what was chosen."""
+
+    sets: Array
+    top: Array | None
+    params: Params | None = None
+    details: Params | None = None
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays, top: Array | None) -> "Answer":
+        return cls(arrays["sets"], top, **unpack_json(arrays["chosen"]))
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """A metric of one answer. A user's row scores are kept, so that intervals need no plugin."""
+
+    mean: float
+    by_row: Array | None
 
 
 def train(
-    stamps: Stamps,
     model: Model,
     X: Mapping[str, Any],
     y: Array,
     classes: Sequence[str],
     seed: int,
-    checkpoint: Arrays | None,
     channel: Channel,
 ) -> Arrays:
-    """Every kind of evidence that the model gives, on the calibration rows and then the test rows."""
-    stamps.verify()
-    resumable = Checkpoint(checkpoint, channel.checkpoint)
+    """Each kind of evidence that the model gives, on the calibration and then the test rows."""
     trained = Trained(
         model,
         X["train"],
@@ -59,46 +102,59 @@ def train(
         seed=seed,
         classes=classes,
         progress=channel.progress,
-        checkpoint=resumable,
+        checkpoint=Checkpoint(channel.resumed, channel.checkpoint),
     )
-    unseen = [X["calibration"], X["test"]]
-    rows = pd.concat(unseen) if isinstance(X["test"], pd.DataFrame) else np.concatenate(unseen)
+    unseen = stacked(X["calibration"], X["test"])
     arrays: Arrays = {}
     for kind in model.gives:
-        arrays |= kind.to_arrays(trained.evidence(kind, rows))
-    if model.part.plugin.embeds:
-        arrays |= {f"embedding.{part}": trained.embed(X[part]) for part in X if len(X[part])}
+        arrays |= kind.to_arrays(trained.evidence(kind, unseen))
+    if model.plugin.embeds:
+        arrays |= {f"embedding.{part}": trained.embed(X[part]) for part in PARTS if len(X[part])}
         arrays.setdefault("embedding.calibration", arrays["embedding.test"][:0])
     return arrays
 
 
-def decide(
-    stamps: Stamps,
-    decision: Decision,
-    calibration: Evidence,
-    y: Array,
-    test: Evidence,
-    seed: int,
-    channel: Channel,
-) -> Arrays:
-    stamps.verify()
-    kind = decision.rule.plugin.takes
-    rule = predictor.fit(decision, LabelledRows(kind.check(calibration), seed, y))
+def _arrived(rows: LabelledRows, kind: Kind) -> LabelledRows:
+    """Arrays that were pickled can be written to, until they are checked again."""
+    return LabelledRows(kind.check(rows.evidence), rows.seed, rows.y)
+
+
+def decide(decision: Decision, calibration: LabelledRows, test: Rows, channel: Channel) -> Arrays:
+    rule = predictor.fit(decision, _arrived(calibration, decision.rule.plugin.takes))
+    sets = rule.predict_set(test.evidence)
     chosen = {"params": rule.params, "details": rule.details}
-    return {"sets": np.packbits(rule.predict_set(test), axis=1), "chosen": pack_json(chosen)}
+    return {"sets": pack_sets(sets), "chosen": pack_json(chosen)}
 
 
-def sweep(
-    stamps: Stamps,
-    decision: Decision,
-    calibration: Evidence,
-    y: Array,
-    test: Evidence,
-    seed: int,
-    channel: Channel,
-) -> Arrays:
-    """The test sets at several values of a rule's one tunable parameter, from which its curve is drawn."""
-    stamps.verify()
-    check = decision.rule.plugin.takes.check
-    sets = sets_along(decision, LabelledRows(check(calibration), seed, y), Rows(check(test), seed))
+def sweep(decision: Decision, calibration: LabelledRows, test: Rows, channel: Channel) -> Arrays:
+    kind = decision.rule.plugin.takes
+    test = Rows(kind.check(test.evidence), test.seed)
+    sets = sets_along(decision, _arrived(calibration, kind), test)
     return {"values": np.array(list(sets)), "sets": np.array(list(sets.values()))}
+
+
+def _scored(metric: MetricPlugin, predictions: Predictions) -> Scored:
+    by_row = row_scores(metric, predictions)
+    mean = mean_score(metric, by_row)
+    low, high = metric.bounds
+    if mean < low - _ROUNDING or mean > high + _ROUNDING:
+        raise MethodError(f"It scores {mean:g}, outside its bounds {metric.bounds}.")
+    is_kept = not (metric.builtin or metric.combine)
+    return Scored(mean, by_row if is_kept else None)
+
+
+def score(
+    metrics: Sequence[MetricPlugin],
+    answers: Sequence[Answer | None],
+    y: Array,
+    n_classes: int,
+    channel: Channel,
+) -> list[dict[str, Scored]]:
+    """Each answer's scores, by metric."""
+    scores: list[dict[str, Scored]] = []
+    for answer in answers:
+        scores.append({})
+        if answer:
+            predictions = Predictions.of(y, unpack_sets(answer.sets, n_classes), answer.top)
+            scores[-1] = {metric.name: _scored(metric, predictions) for metric in metrics}
+    return scores

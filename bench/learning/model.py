@@ -1,6 +1,7 @@
 """A model with its parameters, before training."""
 
 from dataclasses import dataclass, field
+from types import NoneType
 from typing import Any
 
 from sklearn.base import BaseEstimator, clone, is_classifier
@@ -9,8 +10,11 @@ from sklearn.pipeline import Pipeline
 from ..core.arrays import Array
 from ..core.errors import InputError
 from ..core.evidence import Kind
+from ..plugins.base import Params
 from ..plugins.parts import Part
 from ..plugins.records import ModelPlugin
+
+_PLAIN = (str, int, float, tuple, NoneType)
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,19 @@ class Model:
     @property
     def learns(self) -> bool:
         return self.plugin.function is not _already_trained
+
+    @property
+    def settings(self) -> Params:
+        """Every parameter, with those of the model that it is built over as `base.NAME`."""
+        if self.is_users:
+            params = self.part.params["template"].get_params()
+            return {key: params[key] for key in params if isinstance(params[key], _PLAIN)}
+        settings = dict(self.part.params)
+        over = self.embedder or self.base
+        if over:
+            settings["base"] = over.plugin.name
+            settings |= {f"base.{key}": value for key, value in over.settings.items()}
+        return settings
 
     def chain(self) -> list["Model"]:
         """Itself, and every model that it is built on."""

@@ -69,8 +69,9 @@ def _over_base(text: str, plugin: ModelPlugin, given: Params, base: Model | None
             f"which {base.text} does not."
         )
     part = Part(plugin, plugin.resolve(own))
-    if base.plugin.embeds:
-        head = parse_model(_OVER_AN_EMBEDDING)
+    if plugin.on_embedding and base.plugin.embeds:
+        linear = registry.builtins(ModelPlugin)[_OVER_AN_EMBEDDING]
+        head = Model(linear.name, Part(linear, linear.resolve({})))
         return Model(text, part, base=head, embedder=base)
     return Model(text, part, base=base, takes_frames=base.takes_frames)
 

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 from ..core.errors import InputError, unknown
+from . import usage
 from .limits import checked_value
 from .sources import Snapshot
 
@@ -138,5 +139,6 @@ class Plugin:
         return params
 
     def __call__(self, *first: Any, params: Mapping[str, Any] | None = None, **offered: Any) -> Any:
+        usage.note(self.kind, self.name)
         inputs = {name: offered[name] for name in self.inputs}
         return self.function(*first, **inputs, **(params or {}))

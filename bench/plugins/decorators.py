@@ -7,10 +7,12 @@ that each decorator lists; the others are parameters. `limits` gives their legal
 
 import inspect
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Protocol, TypeVar, overload
 
 from ..core.errors import InputError, unknown
 from .base import Function, Params, Plugin
+from .loading import running
 from .records import (
     DatasetPlugin,
     MetricPlugin,
@@ -44,7 +46,7 @@ def _declare(record: type[Plugin], function: Function, name: str | None, options
     name = name or function.__name__.replace("_", "-")
     plugin = record(name, function, **record.read_options(function, options))
     plugin.check()
-    return plugin
+    return plugin if plugin.builtin else replace(plugin, snapshot=running.get())
 
 
 def _decorator(record: type[Plugin], doc: str) -> Decorator:
@@ -95,7 +97,9 @@ model = _decorator(
     gives: the kinds of evidence. Each needs its method: `predict_proba`, `predict_masses`,
         `predict_scores` or `predict_set`. By default, "proba".
     requires: a module that it cannot run without.
-    embeds: it has `embed(X)`, on which a model built over it learns.
+    embeds: it has `embed(X)`, which gives each row's learnt features.
+    on_embedding: over a base that `embeds`, it gets that embedding as its features, and `base`
+        trains a logistic regression. That saves training a network many times.
     threaded: on large data it should have all cores to itself.
 
     It may name `seed`, `n_classes`, `base`, `categorical`, `progress` and `checkpoint`.
@@ -106,6 +110,9 @@ dataset = _decorator(
     """Register `function(**parameters) -> bench.Data or (X, y)`.
 
     It may name `seed`, `data_dir` and `cache_dir`.
+
+    fresh: rows that change with `seed` are independent draws. True by default. Say False if they
+        are taken from one table, so that the tests allow for their overlap.
     """,
 )
 metric = _decorator(

@@ -83,7 +83,7 @@ class _UncachedLoader(SourceFileLoader):
         return compile(read_once(Path(self.path)), self.path, "exec", dont_inherit=True)
 
 
-class BuiltinFinder(importlib.abc.MetaPathFinder):
+class _BuiltinFinder(importlib.abc.MetaPathFinder):
     """Imports built-in plugins from source: bytecode misses a same-size edit within one second."""
 
     def find_spec(
@@ -95,3 +95,6 @@ class BuiltinFinder(importlib.abc.MetaPathFinder):
         if spec and isinstance(spec.loader, SourceFileLoader):
             spec.loader = _UncachedLoader(name, spec.loader.path)
         return spec
+
+
+sys.meta_path.insert(0, _BuiltinFinder())

@@ -66,6 +66,12 @@ def with_settings(text: str, params: Iterable[tuple[str, Any]]) -> str:
     return text
 
 
+def without_setting(text: str, key: str) -> str:
+    name, _, settings = text.partition(":")
+    kept = [item for item in settings.split(",") if item.partition("=")[0].strip() != key]
+    return f"{name}:{','.join(kept)}".removesuffix(":")
+
+
 def split_model(text: str) -> tuple[str | None, str]:
     """The model's part of a method string, if it has one, and the rest."""
     if not isinstance(text, str):

@@ -17,6 +17,8 @@ _RESULT_COLUMN = re.compile(
     r"dataset|model|method|seed|status|guarantee|params|details|reason|baseline|caveat"
     r"|rank|low|high|runs|tied|covers|mean\.rank|vs\..*"
 )
+# So is this one: the built-in metrics whose meaning the engine relies on.
+_MAIN_METRIC = re.compile(r"acc|u[5-9]\d|impr\.acc|size|determinacy")
 
 
 def _is_range(ends: Any) -> bool:
@@ -40,6 +42,8 @@ class DatasetPlugin(Plugin):
     folder = "datasets"
     named_inputs = ("seed", "data_dir", "cache_dir")
 
+    fresh: bool = True
+
 
 @dataclass(frozen=True, eq=False)
 class ModelPlugin(Plugin):
@@ -50,6 +54,7 @@ class ModelPlugin(Plugin):
     gives: tuple[Kind, ...] = (PROBA,)
     requires: str | None = None
     embeds: bool = False
+    on_embedding: bool = False
     threaded: bool = False
 
     @classmethod
@@ -57,6 +62,11 @@ class ModelPlugin(Plugin):
         gives = options.get("gives", PROBA.name)
         names = [gives] if isinstance(gives, str) else gives
         return options | {"gives": tuple(map(kind_named, names))}
+
+    def check(self) -> None:
+        super().check()
+        if self.on_embedding and "base" not in self.inputs:
+            raise InputError(f"The model {self.name} has on_embedding, so it must ask for `base`.")
 
     @property
     def evidence_in_words(self) -> list[str]:
@@ -155,7 +165,8 @@ class MetricPlugin(Plugin):
 
     def check(self) -> None:
         super().check()
-        if _RESULT_COLUMN.fullmatch(self.name):
+        replaces_main = not self.builtin and _MAIN_METRIC.fullmatch(self.name)
+        if replaces_main or _RESULT_COLUMN.fullmatch(self.name):
             raise InputError(
                 f"{self.name!r} is already a column of the results. Give the metric another name."
             )
@@ -174,6 +185,11 @@ class ReportPlugin(Plugin):
 
     collect: Function | None = None
     always: bool = True
+
+    @property
+    def gathers(self) -> bool:
+        """Whether it shows the exhibits of the other reports, and so comes after them."""
+        return "exhibits" in self.inputs
 
     def check(self) -> None:
         super().check()

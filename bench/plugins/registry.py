@@ -1,51 +1,46 @@
 """Which plugins exist: the built-in ones, those of installed packages, and users' own."""
 
-import copyreg
 import importlib
 import inspect
-import re
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, redirect_stdout, suppress
-from contextvars import ContextVar
-from dataclasses import replace
+from contextlib import redirect_stdout
 from importlib.metadata import entry_points
-from os import PathLike
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from ..builtin import ROOT
 from ..core.errors import InputError, explain, unknown
-from . import importing
-from .base import Params, Plugin
-from .records import RECORDS
-from .sources import Snapshot
+from ..core.messages import warn
+from . import usage
+from .base import Plugin
+from .usage import Name
 
 P = TypeVar("P", bound=Plugin)
-Name = tuple[str, str]  # a plugin's kind, and its name
 
+MODULES = "[!_.]*.py"  # the files of a folder that hold plugins
 _INSTALLED = "bench.plugins"  # the group of entry points
-_MODULES = "[!_.]*.py"
 
-_plugins: dict[Name, Plugin] = {}
+_builtins: dict[Name, Plugin] = {}
+_users: dict[Name, Plugin] = {}  # each hides a built-in of its name
 _imports: dict[Name, tuple[object, object]] = {}
 _discovered: set[str] = set()
-_running: ContextVar[Snapshot | None] = ContextVar("running", default=None)
 
 
 def register(plugin: Plugin) -> None:
     name = plugin.kind, plugin.name
-    if not plugin.builtin:
-        _discover_builtin(type(plugin))
-        plugin = replace(plugin, snapshot=_running.get())
-    earlier = _plugins.get(name)
+    shelf = _builtins if plugin.builtin else _users
+    earlier = shelf.get(name)
     if earlier and not _is_rerun(earlier, plugin):
         raise InputError(
             f"The {plugin.kind} {plugin.name!r} is registered twice: in {earlier.file}, "
             f"line {earlier.line}, and in {plugin.file}, line {plugin.line}. Rename one."
         )
+    if not plugin.builtin and plugin.name in builtins(type(plugin)):
+        warn(
+            f"Your {plugin.kind} {plugin.name!r} ({plugin.file}) is used in place of the built-in "
+            "one of that name. Rename yours to have both."
+        )
     _imports[name] = _import_of(plugin)
-    _plugins[name] = plugin
+    shelf[name] = plugin
 
 
 def _import_of(plugin: Plugin) -> tuple[object, object]:
@@ -58,10 +53,11 @@ def _is_rerun(earlier: Plugin, later: Plugin) -> bool:
     """Whether one definition is run again: an edited notebook cell, or a file imported twice."""
     if earlier.file != later.file:
         return earlier.function.__module__ == later.function.__module__ == "__main__"
+    if earlier.line == later.line:
+        return True
     space_before, spec_before = _imports[earlier.kind, earlier.name]
     space, spec = _import_of(later)
-    is_same_import = space is space_before and spec is spec_before
-    return earlier.line == later.line or not is_same_import
+    return space is not space_before or spec is not spec_before
 
 
 def _discover_builtin(record: type[Plugin]) -> None:
@@ -69,7 +65,7 @@ def _discover_builtin(record: type[Plugin]) -> None:
         return
     _discovered.add(record.kind)
     package = "bench.builtin." + record.folder.replace("/", ".")
-    for file in sorted((ROOT / record.folder).glob(_MODULES)):
+    for file in sorted((ROOT / record.folder).glob(MODULES)):
         importlib.import_module(f"{package}.{file.stem}")
 
 
@@ -89,17 +85,41 @@ def discover_installed() -> None:
             ) from error
 
 
+def _of_kind(record: type[P], shelf: dict[Name, Plugin]) -> dict[str, P]:
+    return {plugin.name: plugin for plugin in shelf.values() if isinstance(plugin, record)}
+
+
+def builtins(record: type[P]) -> dict[str, P]:
+    """The built-in plugins of a kind, by name, even those that a user's hides."""
+    _discover_builtin(record)
+    return _of_kind(record, _builtins)
+
+
 def available(record: type[P]) -> dict[str, P]:
     """Every plugin of a kind, by name."""
-    _discover_builtin(record)
+    built_in = builtins(record)
     discover_installed()
-    return {plugin.name: plugin for plugin in _plugins.values() if isinstance(plugin, record)}
+    return built_in | _of_kind(record, _users)
+
+
+def users_plugins() -> dict[Name, Plugin]:
+    """In the order in which they were registered."""
+    return dict(_users)
+
+
+def set_users_plugins(plugins: dict[Name, Plugin]) -> None:
+    _users.clear()
+    _users.update(plugins)
 
 
 def get(record: type[P], name: str) -> P | None:
     """The plugin of that name, in which an underscore may stand for a hyphen."""
     plugins = available(record)
-    return plugins.get(name) or plugins.get(name.replace("_", "-"))
+    for spelling in (name, name.replace("_", "-")):
+        usage.note(record.kind, spelling)
+        if spelling in plugins:
+            return plugins[spelling]
+    return None
 
 
 def find(record: type[P], name: str) -> P:
@@ -107,102 +127,3 @@ def find(record: type[P], name: str) -> P:
     if plugin is None:
         raise unknown(record.kind, name, sorted(available(record)))
     return plugin
-
-
-def called_by(plugin: Plugin) -> list[Plugin]:
-    """The plugins that a stranger's plugin may call by name, as in `bench.decide("ndc", ...)`."""
-    if plugin.function.__module__.startswith("bench."):
-        return []
-    files = plugin.snapshot.files if plugin.snapshot else ()
-    texts = [source.decode(errors="replace") for _, source in files]
-    for function in filter(inspect.isfunction, plugin.field_values().values()):
-        with suppress(OSError, TypeError):  # code that was typed at a prompt has no source
-            texts.append(inspect.getsource(function))
-    calls = re.findall(
-        r"""\b(?:decide|calibrate|curve|breakpoints|CautiousClassifier)\(\s*f?["']([^"']+)""",
-        "\n".join(texts),
-    )
-    names = {word for call in calls for word in re.split(r"[:+/,=\s]", call.replace("_", "-"))}
-    kinds = ("model", "rule", "tuner", "metric") if names else ()
-    return [
-        other
-        for kind in kinds
-        for name, other in sorted(available(RECORDS[kind]).items())
-        if name in names
-    ]
-
-
-def adopt(plugin: Plugin) -> None:
-    """In a worker, make known by name a plugin that came from a script or a notebook."""
-    name = plugin.kind, plugin.name
-    if not plugin.function.__module__.startswith("bench.") and name not in _plugins:
-        _imports[name] = _import_of(plugin)
-        _plugins[name] = plugin
-
-
-def _execute(snapshot: Snapshot) -> None:
-    token = _running.set(snapshot)
-    try:
-        with redirect_stdout(sys.stderr):  # standard output is for results
-            importing.execute(snapshot)
-    except (Exception, SystemExit) as error:
-        file = dict(snapshot.origins)[snapshot.entry]
-        raise InputError(f"The plugin {file} failed to import: {explain(error)}") from error
-    finally:
-        _running.reset(token)
-
-
-def _from_files() -> list[Plugin]:
-    return [plugin for plugin in _plugins.values() if plugin.snapshot]
-
-
-def _load(path: Path) -> None:
-    files = sorted(path.glob(_MODULES)) if path.is_dir() else [path]
-    if not files or not files[0].is_file() or files[0].suffix != ".py":
-        raise InputError(f"The plugin {path} is neither a .py file nor a folder that holds one.")
-    before = set(_from_files())
-    for file in map(Path.resolve, files):
-        _execute(Snapshot.take(file, file.parent))
-    if set(_from_files()) <= before:
-        raise InputError(
-            f"{path} registers nothing. Put a decorator, such as @bench.rule, on its function."
-        )
-
-
-@contextmanager
-def loaded(paths: Iterable[str | PathLike[str]]) -> Iterator[list[Plugin]]:
-    """The plugins of these files and folders, registered until the block ends."""
-    before = dict(_plugins)
-    try:
-        for path in paths:
-            _load(Path(path))
-        yield [plugin for plugin in _from_files() if plugin not in before.values()]
-    finally:
-        for plugin in _from_files():
-            del _plugins[plugin.kind, plugin.name]
-        _plugins.update(before)
-
-
-# Users' pickles name the next two functions.
-
-
-def _restore(kind: str, name: str, snapshot: Snapshot | None) -> Plugin:
-    present = _plugins.get((kind, name))
-    if snapshot and not (present and present.snapshot == snapshot):
-        _execute(snapshot)
-    return find(RECORDS[kind], name)
-
-
-def _rebuild(kind: str, values: Params) -> Plugin:
-    return RECORDS[kind](**values)
-
-
-def _reduce(plugin: Plugin) -> tuple[Any, tuple[Any, ...]]:
-    """Another process looks a built-in up, and runs a file from the very bytes that were hashed."""
-    if plugin.builtin or plugin.snapshot:
-        return _restore, (plugin.kind, plugin.name, plugin.snapshot)
-    return _rebuild, (plugin.kind, plugin.field_values())
-
-
-for _record in RECORDS.values():
-    copyreg.pickle(_record, _reduce)

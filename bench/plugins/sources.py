@@ -1,9 +1,7 @@
 """A plugin's source: its file, and the local files that it imports."""
 
 import ast
-import site
 import sys
-import sysconfig
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -11,12 +9,8 @@ from importlib.machinery import PathFinder
 from pathlib import Path, PurePosixPath
 
 from ..core.hashing import hash_bytes
+from ..core.libraries import is_library
 
-LIBRARY_FOLDERS = (
-    *site.getsitepackages(),
-    site.getusersitepackages(),
-    sysconfig.get_path("stdlib"),
-)
 NEVER_LOCAL = {"bench", *sys.stdlib_module_names}
 
 
@@ -56,7 +50,7 @@ def _loose_module(name: str) -> Path | None:
     spec = PathFinder.find_spec(name)
     if not spec or not spec.origin or spec.submodule_search_locations:
         return None
-    is_users = spec.origin.endswith(".py") and not spec.origin.startswith(LIBRARY_FOLDERS)
+    is_users = spec.origin.endswith(".py") and not is_library(spec.origin)
     return Path(spec.origin) if is_users else None
 
 
@@ -80,8 +74,10 @@ class _Tree:
         if self.package not in (None, top):
             return {}
         files = self._existing(PurePosixPath(), name)
-        if files or self.package:
+        if self.package:
             return files
+        if files:
+            return {place: file for place, file in files.items() if not is_library(str(file))}
         loose = _loose_module(top)
         return {f"{top}.py": loose} if loose else {}
 

@@ -8,8 +8,10 @@ from typing import Any
 class Exhibit:
     """One table, figure or text of a report.
 
-    name: its file name, less the suffix. A text whose name has a suffix, such as "page.html", is saved as it is.
-    content: a DataFrame, saved as CSV, Markdown and LaTeX; a matplotlib figure, saved as PNG and PDF; or a text.
+    name: its file name, less the suffix. A text whose name has a suffix, such as "page.html", is
+        saved as it is.
+    content: a DataFrame, saved as CSV, Markdown and LaTeX; a matplotlib figure, saved as PNG and
+        PDF; or a text.
     title, note: what stands above and below it.
     show: whether the terminal prints it too.
     data: a fuller DataFrame to save as the CSV.

@@ -1,10 +1,9 @@
-"""Exhibits as files."""
+"""Calling a report, and turning its exhibits into files."""
 
 import io
 import re
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
-from functools import partial
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +13,19 @@ import pandas as pd
 from ..core.arrays import Arrays, pack_json, unpack_json
 from ..core.errors import MethodError
 from ..core.messages import printable
-from . import folder
+from ..plugins.records import ReportPlugin
+from . import stored
 from .exhibit import Exhibit
-from .tables import Cells, as_csv, as_latex, as_markdown, as_text, markdown_text, wrapped
+from .formats.cells import Cells
+from .formats.latex import as_latex
+from .formats.markup import as_markdown, markdown_text
+from .formats.spreadsheet import as_csv
+from .formats.text import as_text, wrapped
+from .results import Results
+
+_TEXT_STAYS_TEXT: Any = {"text.parse_math": False, "text.usetex": False, "pdf.fonttype": 42}
+_NO_DATES: dict[str, Any] = {"png": {}, "pdf": {"CreationDate": None}}
+_TAKEN = (Path(stored.TABLE).stem, stored.TABLE, stored.MANIFEST, stored.PREDICTIONS)
 
 
 @dataclass(frozen=True)
@@ -34,12 +43,13 @@ class Rendered:
     def for_terminal(self, width: int) -> str:
         if self.cells:
             return as_text(self.cells, width)
-        return "\n".join(wrapped(line, width) for line in printable(self.text or "").splitlines())
+        lines = printable(self.text or "").splitlines()
+        return "\n".join(wrapped(line, width) for line in lines)
 
 
 def _figure_files(name: str, figure: Any) -> dict[str, bytes]:
     files = {}
-    for suffix, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
+    for suffix, metadata in _NO_DATES.items():
         stream = io.BytesIO()
         figure.savefig(stream, format=suffix, dpi=130, metadata=metadata)
         figure.set_layout_engine("none")  # laid out once, which is most of the cost
@@ -47,61 +57,89 @@ def _figure_files(name: str, figure: Any) -> dict[str, bytes]:
     return files
 
 
-def _render(exhibit: Exhibit, notes: Sequence[str]) -> Rendered:
+def _with_index_shown(table: Any) -> pd.DataFrame:
+    """An index that only numbers the rows is left out."""
+    is_numbering = table.index.names == [None] and table.index.dtype.kind == "i"
+    return table if is_numbering and isinstance(table, pd.DataFrame) else table.reset_index()
+
+
+def _as_table(exhibit: Exhibit, caveats: Sequence[str]) -> tuple[Cells, dict[str, bytes]]:
+    table = _with_index_shown(exhibit.content)
+    cells = Cells.of(table, exhibit.title, [*exhibit.note.splitlines(), *caveats])
+    data = table if exhibit.data is None else exhibit.data
+    if caveats:
+        data = data.assign(caveat=" ".join(caveats))
+    files = {
+        f"{exhibit.name}.csv": as_csv(data),
+        f"{exhibit.name}.md": as_markdown(cells).encode(),
+        f"{exhibit.name}.tex": as_latex(cells).encode(),
+    }
+    return cells, files
+
+
+def _render(exhibit: Exhibit, caveats: Sequence[str]) -> Rendered:
     name, content = exhibit.name, exhibit.content
-    if not re.fullmatch(r"\w[\w.-]*", name) or name in (
-        "results",
-        folder.MANIFEST,
-        folder.TABLE,
-        folder.PREDICTIONS,
-    ):
+    if not re.fullmatch(r"\w[\w.-]*", name) or name in _TAKEN:
         raise MethodError(f"{name!r} cannot name an exhibit's file.")
-    rendered = partial(Rendered, name, exhibit.title, exhibit.note, exhibit.show)
+    blank = Rendered(name, exhibit.title, exhibit.note, exhibit.show)
     if isinstance(content, pd.DataFrame | pd.Series):
-        named = (
-            isinstance(content, pd.Series)
-            or content.index.names != [None]
-            or content.index.dtype.kind != "i"
-        )
-        table = content.reset_index() if named else content
-        cells = Cells.of(table, exhibit.title, [*exhibit.note.splitlines(), *notes])
-        data = table if exhibit.data is None else exhibit.data
-        csv = as_csv(data.assign(caveat=" ".join(notes)) if notes else data)
-        files = {
-            f"{name}.csv": csv,
-            f"{name}.md": as_markdown(cells).encode(),
-            f"{name}.tex": as_latex(cells).encode(),
-        }
-        return rendered(cells=cells, files=files)
+        cells, files = _as_table(exhibit, caveats)
+        return replace(blank, cells=cells, files=files)
     if isinstance(content, str) and Path(name).suffix:
-        return rendered(files={name: content.encode()})
+        return replace(blank, files={name: content.encode()})
     if isinstance(content, str):
-        return rendered(text=content, files={f"{name}.md": markdown_text(content).encode() + b"\n"})
+        markdown = markdown_text(content) + "\n"
+        return replace(blank, text=content, files={f"{name}.md": markdown.encode()})
     if hasattr(content, "savefig"):
-        return rendered(files=_figure_files(name, content))
+        return replace(blank, files=_figure_files(name, content))
     raise MethodError(f"A report gives DataFrames, figures or texts, not {type(content).__name__}.")
 
 
-def _files(rendered: Sequence[Rendered]) -> dict[str, bytes]:
-    return {name: content for item in rendered for name, content in item.files.items()}
+def _exhibits(report: ReportPlugin, given: Any) -> Iterator[Exhibit]:
+    """Bare content is named after its report."""
+    if given is None:
+        return
+    n_unnamed = 0
+    for item in given if isinstance(given, Iterator | list | tuple) else [given]:
+        if isinstance(item, Exhibit):
+            yield item
+            continue
+        n_unnamed += 1
+        name = report.name if n_unnamed == 1 else f"{report.name}-{n_unnamed}"
+        yield Exhibit(name, item, report.summary)
 
 
-def _to_arrays(rendered: Sequence[Rendered]) -> Arrays:
-    files = {name: np.frombuffer(content, np.uint8) for name, content in _files(rendered).items()}
-    return {
-        "index": pack_json([asdict(item) | {"files": list(item.files)} for item in rendered]),
-        **files,
-    }
+def render(report: ReportPlugin, results: Results, others: Sequence[Rendered]) -> list[Rendered]:
+    import matplotlib
 
-
-def _from_arrays(arrays: Arrays) -> list[Rendered]:
-    return [
-        Rendered(
-            **item
-            | {
-                "cells": item["cells"] and Cells(**item["cells"]),
-                "files": {n: arrays[n].tobytes() for n in item["files"]},
-            }
+    record = results._record
+    collected = dict(record.collected.get(report.name, {}))
+    with matplotlib.rc_context(_TEXT_STAYS_TEXT):
+        given = report(
+            params=report.defaults, results=results, collected=collected, exhibits=list(others)
         )
-        for item in unpack_json(arrays["index"])
-    ]
+        return [_render(exhibit, record.manifest.notes) for exhibit in _exhibits(report, given)]
+
+
+def files_of(rendered: Sequence[Rendered]) -> dict[str, bytes]:
+    files: dict[str, bytes] = {}
+    for item in rendered:
+        files |= item.files
+    return files
+
+
+def pack_rendered(rendered: Sequence[Rendered]) -> Arrays:
+    index = [asdict(item) | {"files": list(item.files)} for item in rendered]
+    arrays = {"index": pack_json(index)}
+    for name, content in files_of(rendered).items():
+        arrays[name] = np.frombuffer(content, np.uint8)
+    return arrays
+
+
+def unpack_rendered(arrays: Arrays) -> list[Rendered]:
+    rendered = []
+    for item in unpack_json(arrays["index"]):
+        item["cells"] = Cells(**item["cells"]) if item["cells"] else None
+        item["files"] = {name: arrays[name].tobytes() for name in item["files"]}
+        rendered.append(Rendered(**item))
+    return rendered

@@ -1,8 +1,9 @@
 """A finished leaderboard, and how it is put into words."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,17 +20,38 @@ def entry_name(model: str, method: str) -> str:
 
 def find_entries(text: str, entries: Sequence[Entry]) -> list[Entry]:
     """The methods that `--against` names: one, or one for each model."""
-    model, method = split_model(text)
-    found = [entry for entry in entries if entry[1] == method and model in (None, entry[0])]
+    wanted_model, wanted_method = split_model(text)
+    found = [
+        (model, method)
+        for model, method in entries
+        if method == wanted_method and wanted_model in (None, model)
+    ]
     if not found:
-        raise unknown(
-            "method to compare against", text, dict.fromkeys(entry[1] for entry in entries)
-        )
+        methods = dict.fromkeys(method for _, method in entries)
+        raise unknown("method to compare against", text, methods)
     return found
 
 
-def _interval(low: float, high: float, sign: str = "") -> str:
+def _rank_cell(rank: Any, is_tied: bool) -> str:
+    if pd.isna(rank):
+        return ""
+    return f"{rank}*" if is_tied else str(rank)
+
+
+def _guarantee_cell(level: float) -> str:
+    return f"≥ {level:g}" if level > 0 else ""
+
+
+def _mean_rank_cell(rank: float) -> str:
+    return "" if np.isnan(rank) else f"{rank:.2f}"
+
+
+def _interval_cell(low: float, high: float, sign: str = "") -> str:
     return "" if np.isnan(low) else f"[{low:{sign}z.4f}, {high:{sign}z.4f}]"
+
+
+def _difference_cell(mean: float, low: float, high: float) -> str:
+    return "" if np.isnan(mean) else f"{mean:+z.4f} {_interval_cell(low, high, '+')}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,79 +71,64 @@ class Comparison:
     testable: bool
     method: str
     p_values: pd.DataFrame
+    _metrics: list[str] = field(repr=False)  # the table's columns of scores
 
     @cached_property
     def names(self) -> list[str]:
         """Each row's name, without its model if all share one."""
-        alike = self.table["model"].nunique() == 1
-        return [
-            method if alike else entry_name(model, method)
-            for model, method in self.table[["model", "method"]].values
-        ]
+        models, methods = self.table["model"], self.table["method"]
+        if models.nunique() == 1:
+            return list(methods)
+        return list(map(entry_name, models, methods))
+
+    def _best_in_words(self) -> str:
+        best = self.table.iloc[0]
+        text = f"{self.names[0]} has the best {self.metric}, {best[self.metric]:.4f}"
+        if not np.isnan(best["low"]):
+            text += f" (95% interval over {self.covers}: {best['low']:.4f} to {best['high']:.4f})"
+        return text + "."
+
+    def _lead_in_words(self, n_others: int) -> str:
+        if not self.testable:
+            scarce = "datasets" if self.covers == "datasets" else "independent test rows"
+            return f"There are too few {scarce} to test whether its lead is more than chance."
+        n_tied = int(self.table["tied"].sum()) - 1
+        if not n_tied:
+            return "It is ahead of every other method by more than chance explains."
+        if n_tied == n_others:
+            return "No other method can be told from it."
+        return f"{n_tied} of the other {n_others} cannot be told from it."
 
     @property
     def finding(self) -> str:
         """The result in a sentence or two."""
-        ranked = self.table[self.table["rank"].notna()]
-        if ranked.empty:
+        n_ranked = int(self.table["rank"].count())
+        if not n_ranked:
             return f"No method has a {self.metric} for every run, so none is ranked."
-        best, tied = ranked.iloc[0], int(ranked["tied"].sum()) - 1
-        interval = (
-            ""
-            if np.isnan(best["low"])
-            else f" (95% interval over {self.covers}: {best['low']:.4f} to {best['high']:.4f})"
-        )
-        opening = f"{self.names[0]} has the best {self.metric}, {best[self.metric]:.4f}{interval}."
-        if len(ranked) == 1:
-            return opening
-        if not self.testable:
-            scarce = "datasets" if self.covers == "datasets" else "independent test rows"
-            return f"{opening} There are too few {scarce} to test whether its lead is more than chance."
-        if not tied:
-            return f"{opening} It is ahead of every other method by more than chance explains."
-        others = len(ranked) - 1
-        if tied == others:
-            return f"{opening} No other method can be told from it."
-        return f"{opening} {tied} of the other {others} cannot be told from it."
+        if n_ranked == 1:
+            return self._best_in_words()
+        return f"{self._best_in_words()} {self._lead_in_words(n_ranked - 1)}"
 
     @property
     def remarks(self) -> list[str]:
         """Why each method with no rank has none."""
-        return [
-            f"Not ranked: {name}. {why}"
-            for name, why in zip(self.names, self.table["reason"], strict=True)
-            if why
-        ]
+        reasons = zip(self.names, self.table["reason"], strict=True)
+        return [f"Not ranked: {name}. {why}" for name, why in reasons if why]
 
     @property
     def display(self) -> pd.DataFrame:
         """The table for people to read."""
         table = self.table
-        ranks = [
-            "" if pd.isna(rank) else f"{rank}{'*' if tied else ''}"
-            for rank, tied in table[["rank", "tied"]].values
-        ]
-        metrics = list(
-            table.columns[table.columns.get_loc("method") + 1 : table.columns.get_loc("low")]
-        )
-        shown = pd.DataFrame(
-            {"#": ranks, "method": self.names, **{name: table[name] for name in metrics}}
-        )
-        shown["guarantee"] = [f"≥ {level:g}" if level > 0 else "" for level in table["guarantee"]]
+        ranks = list(map(_rank_cell, table["rank"], table["tied"]))
+        shown = pd.DataFrame({"#": ranks, "method": self.names}).join(table[self._metrics])
+        shown["guarantee"] = list(map(_guarantee_cell, table["guarantee"]))
         if "mean.rank" in table:
-            shown["mean rank"] = [
-                "" if np.isnan(rank) else f"{rank:.2f}" for rank in table["mean.rank"]
-            ]
-        shown[f"{self.metric} 95%"] = list(map(_interval, table["low"], table["high"]))
-        if self.metric != "determinacy":
-            shown["determinacy"] = shown.pop(
-                "determinacy"
-            )  # so that 80 columns hold the rest in fewer blocks
-        for column, label in (("vs.argmax", "vs argmax"), ("vs.against", f"vs {self.against}")):
+            shown["mean rank"] = list(map(_mean_rank_cell, table["mean.rank"]))
+        shown[f"{self.metric} 95%"] = list(map(_interval_cell, table["low"], table["high"]))
+        if self.metric != "determinacy":  # so that 80 columns hold the rest in fewer blocks
+            shown["determinacy"] = shown.pop("determinacy")
+        for column, heading in (("vs.argmax", "vs argmax"), ("vs.against", f"vs {self.against}")):
             if column in table and table[column].notna().any():
-                cells = table[[column, f"{column}.low", f"{column}.high"]].values
-                shown[label] = [
-                    "" if np.isnan(mean) else f"{mean:+z.4f} {_interval(low, high, '+')}"
-                    for mean, low, high in cells
-                ]
+                ends = table[f"{column}.low"], table[f"{column}.high"]
+                shown[heading] = list(map(_difference_cell, table[column], *ends))
         return shown

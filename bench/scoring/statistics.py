@@ -1,7 +1,8 @@
 """How sure a comparison is: over test rows, over seeds, or over datasets.
 
-Each class gives a 95% interval and a p-value for contrasts: weighted sums of the methods' mean scores, given as a
-matrix (contrasts, methods). One weight of 1 is a method's own score; 1 and −1 are a paired difference.
+Each class gives a 95% interval and a p-value for contrasts: weighted sums of the methods' mean
+scores, given as a matrix (contrasts, methods). One weight of 1 is a method's own score; 1 and −1
+are a paired difference.
 """
 
 from collections.abc import Callable, Sequence
@@ -16,8 +17,10 @@ from ..core.arrays import Array
 
 ALPHA = 0.05
 DRAWS = 2000
+_TAILS = (ALPHA / 2, 1 - ALPHA / 2)
 _NOTHING = 1e-12  # a difference this small is rounding
 _BATCH_CELLS = 1 << 22
+_MOST_TO_ENUMERATE = 13  # beyond so many differences with ties, SciPy approximates
 
 
 class Uncertainty(Protocol):
@@ -31,37 +34,39 @@ class Uncertainty(Protocol):
 def holm(p_values: Array) -> Array:
     """Holm's step-down adjustment, which bounds the chance of any false alarm."""
     order = np.argsort(p_values)
+    tests_left = np.arange(len(order), 0, -1)
+    stepped = np.maximum.accumulate(p_values[order] * tests_left)
     adjusted = np.empty(len(order))
-    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)).clip(
-        max=1
-    )
+    adjusted[order] = stepped.clip(max=1)
     return adjusted
 
 
-def allow_for_unseen(shares: Array, intervals: Array, n_rows: int) -> Array:
-    """Widen the intervals of scores in [0, 1]. Thirty rows with no error do not show that there are none."""
-    unseen = 1 - (ALPHA / 2) ** (
-        1 / n_rows
-    )  # the largest rate of an outcome that these rows could all have missed
-    low, high = (
-        np.minimum(intervals[:, 0], shares * (1 - unseen)),
-        np.maximum(intervals[:, 1], shares + (1 - shares) * unseen),
-    )
+def allow_for_unseen(
+    means: Array, intervals: Array, n_rows: int, bounds: tuple[float, float]
+) -> Array:
+    """Widen a bounded score's intervals. Thirty rows with no error do not show that none exist."""
+    unseen = 1 - (ALPHA / 2) ** (1 / n_rows)  # the largest rate that all rows could have missed
+    least, most = bounds
+    low = np.minimum(intervals[:, 0], means * (1 - unseen) + least * unseen)
+    high = np.maximum(intervals[:, 1], means + (most - means) * unseen)
     return np.column_stack([low, high])
 
 
-def _t_test(mean: Array, error: Array, units: int) -> Array:
+def _t_test(mean: Array, error: Array, n_units: int) -> Array:
     with np.errstate(divide="ignore", invalid="ignore"):
-        p = 2 * stats.t.sf(np.abs(mean) / error, units - 1)
+        p_values = 2 * stats.t.sf(np.abs(mean) / error, n_units - 1)
     # A difference that never varies tells no more than its sign does.
-    return np.where(np.abs(mean) < _NOTHING, 1, np.where(error < _NOTHING, 0.5 ** (units - 1), p))
+    by_sign = 0.5 ** (n_units - 1)
+    p_values = np.where(error < _NOTHING, by_sign, p_values)
+    return np.where(np.abs(mean) < _NOTHING, 1, p_values)
 
 
 @dataclass(frozen=True)
 class OverSeeds:
     """The corrected resampled t-test (Nadeau and Bengio 2003) on scores (seeds, methods).
 
-    `overlap` is the number of test rows over that of the other rows, or 0 when each seed has data of its own.
+    `overlap` is the number of test rows over that of the other rows, or 0 when each seed has data
+    of its own.
     """
 
     scores: Array
@@ -69,60 +74,80 @@ class OverSeeds:
 
     def _mean_and_error(self, contrasts: Array) -> tuple[Array, Array]:
         values = self.scores @ contrasts.T
-        return values.mean(axis=0), np.sqrt(
-            values.var(axis=0, ddof=1) * (1 / len(values) + self.overlap)
-        )
+        variance = values.var(axis=0, ddof=1) * (1 / len(values) + self.overlap)
+        return values.mean(axis=0), np.sqrt(variance)
 
     def intervals(self, contrasts: Array) -> Array:
         mean, error = self._mean_and_error(contrasts)
-        return np.asarray(
-            mean[:, None]
-            + error[:, None] * stats.t.ppf([ALPHA / 2, 1 - ALPHA / 2], len(self.scores) - 1)
-        )
+        quantiles = stats.t.ppf(_TAILS, len(self.scores) - 1)
+        return np.asarray(mean[:, None] + error[:, None] * quantiles)
 
     def p_values(self, contrasts: Array) -> Array:
-        return _t_test(*self._mean_and_error(contrasts), len(self.scores))
+        mean, error = self._mean_and_error(contrasts)
+        return _t_test(mean, error, len(self.scores))
 
 
 class OverDatasets(OverSeeds):
-    """t intervals and Wilcoxon's signed-rank test (Demšar 2006; Benavoli et al. 2016) on scores (datasets, methods)."""
+    """t intervals and Wilcoxon's signed-rank test on scores (datasets, methods).
+
+    See Demšar (2006), and Benavoli, Corani and Mangili (2016).
+    """
 
     def p_values(self, contrasts: Array) -> Array:
-        return np.array(
-            [_wilcoxon(differences.round(12)) for differences in contrasts @ self.scores.T]
-        )
+        differences = (contrasts @ self.scores.T).round(12)
+        return np.array([_wilcoxon(row) for row in differences])
 
 
 def _wilcoxon(differences: Array) -> float:
     differences = differences[differences != 0]
     if not len(differences):
         return 1.0
-    if len(differences) > 13 or len(np.unique(np.abs(differences))) == len(differences):
+    sizes = np.abs(differences)
+    has_ties = len(np.unique(sizes)) < len(sizes)
+    if not has_ties or len(sizes) > _MOST_TO_ENUMERATE:
         return float(stats.wilcoxon(differences).pvalue)
-    # With ties, SciPy's exact test calls itself once for each pattern of signs. This is the same test, vectorised.
-    signed_ranks = np.sign(differences) * stats.rankdata(np.abs(differences))
-    return float(
-        stats.permutation_test(
-            (signed_ranks,), np.sum, permutation_type="samples", n_resamples=np.inf
-        ).pvalue
+    # With ties, SciPy's exact test calls itself once for each pattern of signs. This is the same
+    # test, vectorised.
+    signed_ranks = np.sign(differences) * stats.rankdata(sizes)
+    test = stats.permutation_test(
+        (signed_ranks,), np.sum, permutation_type="samples", n_resamples=np.inf
     )
+    return float(test.pvalue)
 
 
 def friedman(scores: Array) -> float:
-    """The p-value that all methods rank alike, on scores (datasets, methods). It needs three methods."""
+    """The p-value that all methods rank alike, on scores (datasets, methods). It needs three."""
     scores = scores.round(12)
     if scores.shape[1] < 3:
         return np.nan
-    return (
-        1.0 if (scores == scores[:, :1]).all() else float(stats.friedmanchisquare(*scores.T).pvalue)
-    )
+    if (scores == scores[:, :1]).all():
+        return 1.0
+    return float(stats.friedmanchisquare(*scores.T).pvalue)
+
+
+def _sums_and_counts(scores: Array, groups: Array | None) -> Array:
+    """For each unit that is drawn, a row or a group: its sums of `scores`, then its counts."""
+    flat = scores.reshape(len(scores), -1)
+    units = np.hstack([np.nan_to_num(flat), ~np.isnan(flat)])
+    if groups is None:
+        return units
+    return np.asarray(pd.DataFrame(units).groupby(groups).sum())
+
+
+def _distinct(units: Array) -> tuple[Array, Array]:
+    """The distinct rows and their counts, in an order that does not depend on the columns'."""
+    hashes = pd.util.hash_pandas_object(pd.DataFrame(units), index=False)
+    in_order_met, _ = pd.factorize(hashes)
+    _, first_rows, counts = np.unique(in_order_met, return_index=True, return_counts=True)
+    return units[first_rows], counts
 
 
 class OverRows:
     """A paired bootstrap: each draw scores all methods on the same resampled test rows.
 
-    `scores` has one array (rows, methods, m) for each seed, NaN where a row does not count. `summarise` turns sums
-    and counts (..., m) into the metric. Rows that share a group are drawn together. Several seeds are resampled too.
+    `scores` has one array (rows, methods, m) for each seed, NaN where a row does not count.
+    `summarise` turns sums and counts (..., m) into the metric. Rows that share a group are drawn
+    together. Several seeds are resampled too.
     """
 
     def __init__(
@@ -131,54 +156,44 @@ class OverRows:
         summarise: Callable[[Array, Array], Array],
         groups: Array | None = None,
     ) -> None:
-        stacked = np.stack(scores, axis=1)
-        shape = stacked.shape[1:]
-        units = np.hstack(
-            [
-                np.nan_to_num(stacked).reshape(len(stacked), -1),
-                ~np.isnan(stacked).reshape(len(stacked), -1),
-            ]
-        )
-        if groups is not None:
-            units = pd.DataFrame(units).groupby(groups).sum().to_numpy()
-        self._units, self._unbiased = len(units), np.sqrt(len(units) / (len(units) - 1))
-        # Most rows score alike, so drawing counts of the distinct rows is far quicker than drawing rows. Their order
-        # is that of their first rows, so the draws do not depend on the order of the methods.
-        pattern = pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(units), index=False))[0]
-        first, counts = np.unique(pattern, return_index=True, return_counts=True)[1:]
-        rng = np.random.default_rng(0)
+        stacked = np.stack(scores, axis=1)  # (rows, seeds, methods, m)
+        units = _sums_and_counts(stacked, groups)
+        self._n_units = n_units = len(units)
+        self._unbiased = np.sqrt(n_units / (n_units - 1))
+        # Most rows score alike, so drawing counts of the distinct ones is far quicker.
+        distinct, counts = _distinct(units)
 
         def by_seed(weights: Array) -> Array:
-            sums, counted = np.split(weights @ units[first], 2, axis=1)
-            return summarise(sums.reshape(-1, *shape), counted.reshape(-1, *shape))
+            """(draws, seeds, methods), from how often each draw takes each distinct unit."""
+            sums, counted = np.split(weights @ distinct, 2, axis=1)
+            shape = (-1, *stacked.shape[1:])
+            return summarise(sums.reshape(shape), counted.reshape(shape))
 
-        batches = np.array_split(
-            np.arange(DRAWS), min(DRAWS, 1 + DRAWS * len(first) // _BATCH_CELLS)
-        )
-        draws = np.concatenate(
-            [by_seed(rng.multinomial(len(units), counts / len(units), len(b))) for b in batches]
-        )
+        rng = np.random.default_rng(0)
+        n_batches = min(DRAWS, 1 + DRAWS * len(distinct) // _BATCH_CELLS)
+        batches = []
+        for batch in np.array_split(np.arange(DRAWS), n_batches):
+            weights = rng.multinomial(n_units, counts / n_units, len(batch))
+            batches.append(by_seed(weights))
+        draws = np.concatenate(batches)
         seeds = rng.integers(len(scores), size=(DRAWS, len(scores)))
         self._draws = draws[np.arange(DRAWS)[:, None], seeds].mean(axis=1)
         self._estimate = by_seed(counts[None])[0].mean(axis=0)
 
     def _contrast_draws(self, contrasts: Array) -> Array:
-        undefined = np.isnan(self._draws) @ (contrasts != 0).T
-        return np.where(undefined, np.nan, np.nan_to_num(self._draws) @ contrasts.T)
+        is_undefined = np.isnan(self._draws) @ (contrasts != 0).T
+        values = np.nan_to_num(self._draws) @ contrasts.T
+        return np.where(is_undefined, np.nan, values)
 
     def intervals(self, contrasts: Array) -> Array:
-        """Percentiles, widened from normal to Student's scale, which matters when there are few rows or groups."""
-        ends = np.nanquantile(self._contrast_draws(contrasts), [ALPHA / 2, 1 - ALPHA / 2], axis=0).T
-        widening = (
-            self._unbiased * stats.t.ppf(ALPHA / 2, self._units - 1) / stats.norm.ppf(ALPHA / 2)
-        )
+        """Percentiles, widened to Student's scale, which matters with few rows or groups."""
+        ends = np.nanquantile(self._contrast_draws(contrasts), _TAILS, axis=0).T
+        student = stats.t.ppf(ALPHA / 2, self._n_units - 1)
+        widening = self._unbiased * student / stats.norm.ppf(ALPHA / 2)
         middle = (contrasts @ self._estimate)[:, None]
         return np.asarray(middle + widening * (ends - middle))
 
     def p_values(self, contrasts: Array) -> Array:
-        """From the bootstrap's standard error: its percentiles are too coarse for a correction over many pairs."""
-        return _t_test(
-            contrasts @ self._estimate,
-            self._unbiased * np.nanstd(self._contrast_draws(contrasts), axis=0),
-            self._units,
-        )
+        """From the standard error: percentiles are too coarse for a correction over many pairs."""
+        error = self._unbiased * np.nanstd(self._contrast_draws(contrasts), axis=0)
+        return _t_test(contrasts @ self._estimate, error, self._n_units)

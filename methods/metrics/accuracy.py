@@ -6,31 +6,31 @@ import bench
 from bench import Array
 
 
-@bench.metric
+@bench.metric(bounds=(0, 1))
 def acc(hit: Array, size: Array) -> Array:
     """The set is exactly the true class. This is not top-1 accuracy."""
     return np.asarray(hit & (size == 1))
 
 
-@bench.metric(name="impr.acc")
+@bench.metric(name="impr.acc", bounds=(0, 1))
 def coverage(hit: Array) -> Array:
     """Coverage: the set holds the true class."""
     return hit
 
 
-@bench.metric(name="single.acc")
+@bench.metric(name="single.acc", bounds=(0, 1))
 def single_accuracy(hit: Array, size: Array) -> Array:
     """Accuracy on the rows that get one class."""
     return np.where(size == 1, hit, np.nan)
 
 
-@bench.metric(name="set.acc")
+@bench.metric(name="set.acc", bounds=(0, 1))
 def set_accuracy(hit: Array, size: Array) -> Array:
     """Coverage on the rows that get several classes."""
     return np.where(size > 1, hit, np.nan)
 
 
-@bench.metric(name="hesitant.acc", higher=False)
+@bench.metric(name="hesitant.acc", higher=False, bounds=(0, 1))
 def hesitant_accuracy(y: Array, size: Array, top: Array) -> Array:
     """The model's top-1 accuracy on rows that get several classes. Low means right to hesitate."""
     hesitates = size > 1
@@ -43,7 +43,7 @@ def _lowest(class_means: Array) -> Array:
     return np.asarray(np.fmin.reduce(class_means, axis=-1))
 
 
-@bench.metric(name="worst.coverage", combine=_lowest)
+@bench.metric(name="worst.coverage", combine=_lowest, bounds=(0, 1))
 def worst_class_coverage(y: Array, hit: Array, n_classes: int) -> Array:
     """The lowest coverage of any class that has rows."""
     is_true_class = y[:, None] == np.arange(n_classes)
@@ -57,7 +57,7 @@ def _variance(moments: Array) -> Array:
     return np.asarray((mean_square - mean**2).clip(min=0))
 
 
-@bench.metric(name="z.variance", higher=False, combine=_variance)
+@bench.metric(name="z.variance", higher=False, combine=_variance, bounds=(0, 1))
 def discounted_variance(hit: Array, size: Array) -> Array:
     """The variance over rows of the discounted accuracy z (Zaffalon, Corani and Mauá 2012)."""
     z = hit / np.maximum(size, 1)

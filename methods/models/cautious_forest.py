@@ -9,6 +9,7 @@ from sklearn.ensemble import RandomForestClassifier
 import bench
 from bench import Array, Masses
 
+from ..metrics._utility import utility_by_size
 from ..rules._subset_search import best_subsets, containment
 from .credal_tree import leaf_sets
 
@@ -17,8 +18,7 @@ def most_believed(masses: Masses, max_size: int) -> Array:
     """The set of at most `max_size` classes that maximises u65(1/|A|)·Bel(A), bool (n, K)."""
     n_classes = masses.shape[1]
     largest = min(max_size, n_classes)
-    z = 1 / np.arange(1, largest + 1)
-    gain = np.append(0, 1.6 * z - 0.6 * z**2)
+    gain = utility_by_size("u65", largest)
     # No set is larger, so a greater overlap earns no more. That tightens the search's bounds.
     credit = containment(n_classes)
     credit[:, largest + 1 :] = credit[:, [largest]]

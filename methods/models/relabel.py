@@ -96,6 +96,7 @@ class Relabelled:
 @bench.model(
     gives="masses",
     threaded=True,
+    on_embedding=True,
     limits={"rho": "[0, inf)", "min_count": "[1, inf)", "folds": "[2, inf)"},
 )
 def relabel(

@@ -8,18 +8,18 @@ from samples import plugin, write
 import bench
 from bench.cli import checks
 from bench.plugins import registry
+from bench.plugins.records import RECORDS
 
 KINDS = ["rule", "tuner", "model", "dataset", "metric", "report"]
 SMALL_SUITE = 'datasets = ["iris"]\nmodels = ["nbc"]\nmethods = ["ndc"]'
 BUILT_IN = [
-    p
+    built_in
     for kind in ("rule", "tuner", "model", "metric")
-    for p in registry.available(kind).values()
-    if p.name != "cnn"
+    for built_in in registry.builtins(RECORDS[kind]).values()
+    if built_in.name != "cnn" and getattr(built_in, "always", True)
 ]
-BUILT_IN += [registry.find("dataset", name) for name in ("simulated", "iris")] + [
-    registry.find("report", "page")
-]
+BUILT_IN += [registry.find(RECORDS["dataset"], name) for name in ("simulated", "iris")]
+BUILT_IN.append(registry.find(RECORDS["report"], "page"))
 
 
 @pytest.mark.parametrize("built_in", BUILT_IN, ids=lambda p: f"{p.kind} {p.name}")

@@ -40,17 +40,29 @@ def test_editing_built_in_code_retrains_only_what_it_touches():
     def after_editing(*files):
         for file in files:
             Path(file).write_text(Path(file).read_text() + "# edited\n")
-        code = (
-            "import bench; bench.run(data='iris', models=['nbc'], methods=['ndc', 'top-k'], jobs=0)"
-        )
-        return computed(
-            subprocess.run(
-                [sys.executable, "-c", code], capture_output=True, text=True, check=True
-            ).stderr
-        )
+        code = "import bench; bench.run(data='iris', methods=['nbc/ndc', 'nbc/top-k'], jobs=0)"
+        command = [sys.executable, "-c", code]
+        return computed(subprocess.run(command, capture_output=True, text=True, check=True).stderr)
 
     assert after_editing() == 3
-    assert after_editing("bench/cli/main.py", "reports/leaderboard.py", "methods/rules/ndc.py") == 1
-    assert (
-        after_editing("methods/models/standard.py") == 1
-    )  # its evidence is the same, so no rule reruns
+    harmless = "bench/cli/main.py", "bench/reporting/folder.py", "reports/leaderboard.py"
+    assert after_editing(*harmless, "methods/rules/ndc.py") == 1
+    # The model's evidence comes out the same, so no rule reruns.
+    assert after_editing("methods/models/standard.py") == 1
+    assert after_editing("bench/learning/preparation.py") == 1
+    assert after_editing("bench/decision/steps.py") == 2
+    assert after_editing("bench/core/evidence.py") == 3
+
+
+def test_a_worker_with_other_code_fails_its_task_and_stores_nothing():
+    for folder in ("bench", "methods", "datasets", "reports"):
+        shutil.copytree(ROOT / folder, folder)
+    code = """if True:
+        import bench
+        bench.decide("ndc", [[1, 0]])
+        open("methods/rules/ndc.py", "a").write("# edited")
+        print(*bench.run(data="iris", methods=["nbc/top-k", "nbc/ndc"]).table["reason"], sep="|")
+    """
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert result.stdout.startswith("|The worker's ndc is not the one"), result.stderr
+    assert len(list(Path("cache/store").iterdir())) == 2

@@ -1,5 +1,8 @@
+import json
+
 import numpy as np
 import pandas as pd
+import pytest
 
 import bench
 from bench.builtin.datasets import simulated
@@ -28,3 +31,50 @@ def test_a_method_that_cannot_apply_does_not_fail_the_run(cli, no_figures):
     assert result.returncode == 0
     assert "Not ranked: raps" in result.stdout
     assert pd.read_csv("results/iris/results.csv")["status"].tolist() == ["ok", "not applicable"]
+
+
+def test_every_resolved_parameter_is_kept_with_its_type(no_figures):
+    methods = ["forest:n_estimators=3/ndc+threshold:p=0.6", "relabel:base=nbc/eclair", "ncc:s=2"]
+    ran = bench.run(data="iris", methods=methods, out="out", jobs=0)
+    for results in (ran, bench.Results.load("out")):
+        tuned, masses, alone = (row.dropna().to_dict() for _, row in results.settings.iterrows())
+        beta = json.loads(results.table["params"][0])["beta"]
+        assert tuned == {
+            "rule": "ndc",
+            "tuner": "threshold",
+            "model.n_estimators": 3,
+            "rule.beta": beta,
+            "tuner.p": 0.6,
+            "tuner.size": 2,
+            "tuner.metric": "u65",
+        }
+        assert (masses["model.base"], masses["model.folds"], masses["rule.beta"]) == ("nbc", 5, 1)
+        assert alone == {"rule": "", "tuner": "", "model.s": 2}
+    assert pd.read_csv("out/results.csv")["tuner.p"][0] == 0.6
+
+
+@pytest.mark.parametrize(
+    ("fresh", "changes", "design"),
+    [(True, True, "fresh"), (False, True, "resampled"), (True, False, "resampled")],
+)
+def test_a_dataset_declares_whether_its_draws_are_independent(fresh, changes, design):
+    @bench.dataset(fresh=fresh)
+    def drawn(seed):
+        X = np.random.default_rng(seed * changes).random((60, 2))
+        return X, np.arange(60) % 2
+
+    results = bench.run(data="drawn:noise=0.1", methods=["nbc/argmax"], seeds=3, jobs=0)
+    (facts,) = results.manifest["datasets"]
+    assert facts["test_rows"] == design
+    assert (facts["source"], facts["condition"]) == ("drawn", {"noise": 0.1})
+    assert ("Nadeau" in results.compare().method) == (design == "resampled")
+
+
+def test_a_metrics_bounds_hold_its_intervals_and_are_enforced():
+    bench.metric(name="share.size", bounds=(0, 1))(lambda hit: hit)
+    bench.metric(name="liar", bounds=(0, 1))(lambda size: size + 1)
+    results = bench.run(data="iris", methods=["nbc/vacuous"], jobs=0)
+    intervals = results.intervals().set_index("metric")
+    assert intervals.loc["share.size"].tolist() == intervals.loc["impr.acc"].tolist()
+    assert 0.8 < intervals.loc["share.size", "low"] < intervals.loc["share.size", "high"] == 1
+    assert "scores 4, outside its bounds" in results.manifest["failures"]["metric liar"]

@@ -1,5 +1,6 @@
 import numpy as np
 import oracles
+import pytest
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import make_blobs
 from sklearn.ensemble import ExtraTreesClassifier
@@ -33,3 +34,37 @@ def test_a_classifier_with_no_probabilities_gets_them():
     rows = bench.run(data="iris", models=[LinearSVC()], methods=["ndc", "eclair"], jobs=0).table
     assert rows["status"].tolist() == ["ok", "ok"]
     assert rows["u65"].min() > 0.6
+
+
+@pytest.mark.parametrize("on_embedding", [False, True])
+def test_a_wrapper_gets_its_base_unless_it_asks_for_the_embedding(on_embedding):
+    class Trees(DecisionTreeClassifier):
+        def embed(self, X):
+            return X[:, :1]
+
+    class Wrapper:
+        def __init__(self, base):
+            self.base = base
+
+        def fit(self, X, y):
+            self.trained = self.base(X, y, 2)
+
+        def predict_proba(self, X):
+            return self.trained.predict_proba(X)
+
+    bench.model(name="trees", embeds=True)(lambda: Trees(random_state=0))
+    bench.model(name="wrapper", on_embedding=on_embedding)(lambda base: Wrapper(base))
+    X = np.random.default_rng(0).normal(size=(300, 2))
+    y = (X.prod(axis=1) > 0).astype(int)
+    if on_embedding:
+        logistic = bench.CautiousClassifier("argmax", "logistic")
+        expected = logistic.fit(X[:200, :1], y[:200]).predict(X[200:, :1])
+    else:
+        expected = Trees(random_state=0).fit(X[:200], y[:200]).predict(X[200:])
+
+    method = "wrapper:base=trees/argmax"
+    data = bench.Data(X[:200], y[:200], X[200:], y[200:])
+    results = bench.run(data=data, methods=[method], calibration=0, jobs=0)
+    assert np.array_equal(results.sets(*method.split("/")).argmax(axis=1), expected)
+    classifier = bench.CautiousClassifier(method).fit(data.X, data.y)
+    assert np.array_equal(classifier.predict(data.X_test), expected)

@@ -5,6 +5,7 @@ from sklearn.datasets import make_blobs
 
 import bench
 from bench.plugins import registry
+from bench.plugins.records import RulePlugin
 
 
 def awkward(case):
@@ -28,16 +29,16 @@ def awkward(case):
     "case", ["two classes", "26 classes", "absent class", "some constant", "all constant"]
 )
 def test_every_method_handles_awkward_data(case):
-    rules = registry.available("rule")
+    rules = registry.available(RulePlugin)
     methods = [
         f"{name}:epsilon=0.1" if "epsilon" in rule.defaults else name
         for name, rule in rules.items()
-        if rule.takes != "scores"
+        if rule.takes.name != "scores"
     ]
     methods += [
         f"{model}/{name}"
         for name, rule in rules.items()
-        if rule.takes == "masses"
+        if rule.takes.name == "masses"
         for model in ("eknn", "cautious-forest:n_estimators=10")
     ]
     methods += [

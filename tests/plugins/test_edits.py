@@ -7,7 +7,7 @@ import pytest
 from samples import plugin, probabilities, write
 
 import bench
-from bench.plugins.fingerprint import value_fingerprint
+from bench.plugins.by_value import value_hash
 
 
 def test_a_script_with_no_main_guard_reruns_when_its_helper_changes():
@@ -58,7 +58,7 @@ def test_a_fingerprint_follows_classes_closures_and_recursion():
 
         return again
 
-    assert value_fingerprint(make(1)) == value_fingerprint(make(1)) != value_fingerprint(make(2))
+    assert value_hash(make(1)) == value_hash(make(1)) != value_hash(make(2))
 
 
 def test_a_helper_elsewhere_and_a_rule_called_by_name_are_watched(monkeypatch):

@@ -16,13 +16,6 @@ def test_an_import_failure_names_the_file_and_line(cli, line):
     assert "broken.py, line 4" in result.stderr
 
 
-def test_a_name_registered_twice_is_an_error(cli):
-    assert (
-        "registered twice"
-        in cli("list", "--plugin", plugin("mine.py", "@bench.rule\ndef ndc(proba): ...")).stderr
-    )
-
-
 def test_two_plugins_each_get_their_own_helper():
     for name, cut in (("a", 0), ("b", 2)):
         write(f"{name}/helper.py", f"CUT = {cut}")

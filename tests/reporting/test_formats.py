@@ -11,7 +11,8 @@ from rich.cells import cell_len
 from sklearn.datasets import make_blobs
 
 import bench
-from bench.reporting.tables import Cells, as_text
+from bench.reporting.formats.cells import Cells
+from bench.reporting.formats.text import as_text
 
 HOSTILE = [
     "<script>window.hit=1</script>",

@@ -10,7 +10,7 @@ from runs import RIGHT_ANSWERS, publish, run_staged, run_with_right_answers, sco
 from samples import probabilities
 
 import bench
-from bench.builtin.reports import critical_difference, figures
+from bench.builtin.reports import critical_difference, error_bars, heatmaps
 
 METHODS = ["argmax", "ndc:beta=1", "top-k:k=3", "lac:epsilon=0.2"]
 CLASSES = ["zebra", "ant", "moth", "bee"]
@@ -133,7 +133,7 @@ def test_the_scores_figure_draws_each_interval(study, u65):
 
 
 def test_the_scores_figure_fills_the_points_that_tie_with_the_best(ten_datasets):
-    lines = figures.scores(ten_datasets).content.axes[0].lines
+    lines = error_bars.scores(ten_datasets).content.axes[0].lines
     drawn = {line.get_fillstyle(): np.round(line.get_xdata(), 9).tolist() for line in lines}
     assert drawn == {"full": [0.84, 0.82], "none": [0.762, 0.562, 0.557]}
 
@@ -225,7 +225,7 @@ def test_of_many_classes_the_thirty_that_matter_are_shown():
     missed = np.concatenate([y[:4], np.roll(y[4:], 10)])
     data = bench.Data(np.eye(32) + 1, np.arange(32), proba, missed)
     results = run_staged(data=data, methods=["leading/ndc"], calibration=0)
-    for report in (figures.class_coverage, figures.together):
+    for report in (heatmaps.class_coverage, heatmaps.together):
         (exhibit,) = report(results)
         assert heatmap(exhibit.content)[2] == [str(label) for label in range(2, 32)]
 

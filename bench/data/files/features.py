@@ -13,7 +13,6 @@ from ...core.arrays import Array
 from ...core.errors import InputError, listed
 from ...core.messages import warn
 from ..data import Data
-from ..splits import Split
 from ..target import sorted_classes
 from .numbers import Numbers
 from .table import Table, from_frame, label_key, read_table
@@ -218,31 +217,3 @@ def frame_data(
     drop: Sequence[str],
 ) -> Data:
     return _data(from_frame(frame), "data", test, target, group, drop)
-
-
-def warn_of_repeats(split: Split, is_users: bool) -> None:
-    dataset = split.dataset
-    if dataset.is_output:
-        worth_checking = dataset.n_test > 0
-    else:
-        worth_checking = is_users or isinstance(dataset.X, pd.DataFrame)
-    if not worth_checking:
-        return
-
-    frame = pd.DataFrame(dataset.X)
-    hashes = pd.util.hash_pandas_object(frame, index=False).to_numpy()
-    test_rows = split.rows["test"]
-    earlier = np.delete(hashes, test_rows)
-    repeated = np.isin(hashes[test_rows], earlier)
-    if dataset.is_output:
-        # Rows of a model's outputs repeat by chance, so only a whole file of repeats says anything.
-        are_varied = len(np.unique(earlier)) > len(earlier) / 2
-        is_suspect = repeated.all() and are_varied
-    else:
-        is_suspect = repeated.any()
-    if is_suspect:
-        warn(
-            f"{dataset.name}: {repeated.sum()} of {len(repeated)} test rows repeat a training or "
-            "calibration row, which can flatter a result. Remove the duplicates, or keep them "
-            "together with --group."
-        )

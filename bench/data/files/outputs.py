@@ -17,7 +17,7 @@ from ...core.evidence import PROBA
 from ...core.labels import class_key, class_list, encode, named_columns
 from ...core.matrices import RowError, as_matrix
 from ...core.messages import warn
-from ..splits import Dataset
+from ..dataset import Dataset
 from ..target import MOST_CLASSES
 from . import limits
 from .numbers import Numbers
@@ -331,4 +331,4 @@ def outputs_dataset(
     X = np.concatenate([part.values for part in parts])
     y = np.concatenate([part.y for part in parts])
     n_test = len(y) - len(first.y)
-    return Dataset(name, X, y, first.classes, n_test, None, None, is_output=True)
+    return Dataset(name, X, y, first.classes, n_test)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from bench.learning.models import parse_model
+from bench.learning.parsing import parse_model
 from bench.learning.training import Checkpoint, Trained
 
 

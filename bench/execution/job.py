@@ -1,0 +1,54 @@
+"""A piece of work that declares what it needs."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from enum import Enum, auto
+from typing import Any, ClassVar
+
+from ..plugins.catalogue import Catalogue
+from .protocol import Task
+
+
+class Place(Enum):
+    ANY_WORKER = auto()  # on the cluster, if the run has one
+    LOCAL_WORKER = auto()
+    THIS_PROCESS = auto()
+
+
+class Job(ABC):
+    """Each kind is a frozen dataclass, so that equal jobs are done once.
+
+    `inputs` are the values of its `needs`, in order. If one of those did not succeed, the job ends
+    in the same way; unless it is `tolerant`, in which case that input is None.
+    """
+
+    tolerant: ClassVar[bool] = False
+
+    @property
+    def needs(self) -> Sequence["Job"]:
+        return ()
+
+    @property
+    def place(self) -> Place:
+        return Place.ANY_WORKER
+
+    @property
+    def timed(self) -> bool:
+        """Whether the run's time limit holds for it."""
+        return True
+
+    def threaded(self, inputs: Sequence[Any]) -> bool:
+        """Whether it should have all cores to itself."""
+        return False
+
+    def key(self, inputs: Sequence[Any], catalogue: Catalogue) -> str | None:
+        """A hash of all that shapes its result, if that is to be stored. It must then be arrays."""
+        return None
+
+    @abstractmethod
+    def task(self, inputs: Sequence[Any]) -> Task:
+        """Called only when its turn has come and nothing is stored, so it may build arrays."""
+
+    def value(self, inputs: Sequence[Any], result: Any) -> Any:
+        """What other jobs get, from what its task gave."""
+        return result

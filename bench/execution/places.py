@@ -1,0 +1,40 @@
+"""Which executor serves each place where a job can run."""
+
+import importlib.util
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+
+from joblib import cpu_count
+
+from ..core.errors import InputError, install_hint
+from ..plugins.limits import checked_value
+from .executors import AtOnce, Executor, InProcess, LocalPool
+from .job import Place
+
+
+def _cluster(address: str, timeout: float | None) -> Executor:
+    if importlib.util.find_spec("distributed") is None:
+        raise InputError(f"A scheduler needs Dask. {install_hint('dask')}")
+    from .cluster import Cluster
+
+    return Cluster(address, timeout)
+
+
+@contextmanager
+def executors(
+    jobs: int, timeout: float | None = None, address: str | None = None
+) -> Iterator[dict[Place, Executor]]:
+    """`jobs` local workers, and the Dask cluster at `address`. None outlives the block."""
+    jobs = checked_value("jobs", jobs, 1, "[-1, 4096]")
+    timeout = checked_value("timeout", timeout, None, "(0, 1e9]")
+    if jobs == 0 and (timeout or address):
+        raise InputError(
+            "With jobs 0 all runs in this process, so there can be no timeout or scheduler."
+        )
+    if jobs < 0:
+        jobs = cpu_count()
+    with ExitStack() as stack:
+        local: Executor = LocalPool(jobs, timeout) if jobs else InProcess()
+        stack.enter_context(closing(local))
+        anywhere = stack.enter_context(closing(_cluster(address, timeout))) if address else local
+        yield {Place.ANY_WORKER: anywhere, Place.LOCAL_WORKER: local, Place.THIS_PROCESS: AtOnce()}

@@ -1,0 +1,137 @@
+"""The plugins as they were when a run began, for its keys and for its workers."""
+
+import pickle
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import cloudpickle
+
+from ..core.errors import InputError, explain
+from ..core.hashing import key_of
+from . import registry
+from .base import Plugin
+from .by_value import cannot_travel, value_hash
+from .fingerprint import code_hash, engine_files, engine_hash
+from .imported import local_modules
+from .parts import Part
+from .records import RECORDS
+from .usage import Name
+
+_LOOKED_UP_BY_NAME = ("model", "rule", "tuner", "metric")
+
+
+class Stamp(NamedTuple):
+    """What a name stood for when a task used it. The hash is empty if it stood for nothing."""
+
+    kind: str
+    name: str
+    hash: str
+
+
+def pack(value: Any) -> bytes:
+    """A value for another process. Users' own modules go whole, as it may not have them."""
+    already = cloudpickle.list_registry_pickle_by_value()
+    modules = [module for module in local_modules() if module.__name__ not in already]
+    for module in modules:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        return bytes(cloudpickle.dumps(value))
+    finally:
+        for module in modules:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
+@dataclass(frozen=True)
+class _Entry:
+    """A user's plugin, hashed and packed; or the reason why it cannot be."""
+
+    code_hash: str = ""
+    packed: bytes = b""
+    fault: str = ""
+
+    @classmethod
+    def of(cls, plugin: Plugin) -> "_Entry":
+        try:
+            return cls(code_hash(plugin), pack(plugin))
+        except InputError as error:
+            return cls(fault=str(error))
+        except Exception as error:
+            return cls(fault=str(cannot_travel(f"The {plugin.kind} {plugin.name}", error)))
+
+
+def _out_of_order(name: Name, fault: str) -> Plugin:
+    """Keeps the name of a plugin that did not arrive, so that no built-in answers for it."""
+
+    def fail(*arguments: Any, **params: Any) -> None:
+        raise InputError(fault)
+
+    kind, own_name = name
+    return RECORDS[kind](own_name, fail)
+
+
+class Catalogue:
+    """Any task may look up any user's plugin, so all travel with it.
+
+    One that cannot travel costs only the tasks that use it.
+    """
+
+    def __init__(self) -> None:
+        engine_files()
+        registry.discover_installed()
+        self._entries = {
+            name: _Entry.of(plugin)
+            for name, plugin in registry.users_plugins().items()
+            if plugin.kind in _LOOKED_UP_BY_NAME
+        }
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Catalogue) and self._entries == other._entries
+
+    def install(self) -> None:
+        """In a worker, make the run's plugins known by name."""
+        engine_files()
+        registry.discover_installed()
+        for name, entry in self._entries.items():
+            try:
+                if entry.fault:
+                    raise InputError(entry.fault)
+                plugin = pickle.loads(entry.packed)
+            except Exception as error:
+                plugin = _out_of_order(name, explain(error))
+            registry.set_users_plugins(registry.users_plugins() | {name: plugin})
+
+    def _hash_of_entry(self, kind: str, name: str) -> str:
+        entry = self._entries[kind, name]
+        if entry.fault:
+            raise InputError(entry.fault)
+        return key_of(entry.code_hash, engine_hash(kind, builtin=False))
+
+    def hash_of(self, plugin: Plugin) -> str:
+        name = plugin.kind, plugin.name
+        if name in self._entries and registry.users_plugins().get(name) is plugin:
+            return self._hash_of_entry(*name)
+        return key_of(code_hash(plugin), engine_hash(plugin.kind, plugin.builtin))
+
+    def key_of(self, part: Part[Plugin]) -> str:
+        """The text of an estimator or of a long array leaves things out, so those are hashed."""
+        params = {
+            name: value if isinstance(value, str | int | float | None) else value_hash(value)
+            for name, value in part.params.items()
+        }
+        return key_of(self.hash_of(part.plugin), params)
+
+    def _stamp(self, kind: str, name: str) -> Stamp:
+        """A plugin that a task itself imports is in no catalogue. Its importer's hash covers it."""
+        if (kind, name) in self._entries:
+            return Stamp(kind, name, self._hash_of_entry(kind, name))
+        builtin = registry.builtins(RECORDS[kind]).get(name)
+        return Stamp(kind, name, self.hash_of(builtin) if builtin else "")
+
+    def stamps(self, names: Iterable[Name]) -> list[Stamp]:
+        """A dataset or a report is never looked up by another, and its task's key covers it."""
+        return [self._stamp(*name) for name in sorted(names) if name[0] in _LOOKED_UP_BY_NAME]
+
+    def outdated(self, stamps: Iterable[Stamp]) -> list[Stamp]:
+        """Those whose names stand for something else here."""
+        return [stamp for stamp in stamps if stamp != self._stamp(stamp.kind, stamp.name)]

@@ -1,0 +1,176 @@
+"""The stored form of a record: manifest.json and predictions.npz. No other module knows it."""
+
+import io
+import json
+import math
+import zipfile
+from dataclasses import asdict, fields, replace
+from pathlib import Path
+from typing import Any
+
+from ..core.arrays import Arrays, pack_json, read_arrays, unpack_json, write_arrays
+from ..core.design import Design, SplitName
+from ..core.errors import InputError
+from ..core.hashing import hash_bytes
+from ..scoring.records import DatasetFacts, MetricFacts, Row, Setting
+from . import version_1
+from .record import CurvePoint, Manifest, Record, Truth
+
+FORMAT = "cautious-bench results"
+VERSION = 2
+MANIFEST = "manifest.json"
+PREDICTIONS = "predictions.npz"
+TABLE = "results.csv"
+
+Json = dict[str, Any]
+
+_ROW_ARRAYS = ("sets", "top", "row_scores")
+
+
+def _metric_to_json(metric: MetricFacts) -> Json:
+    bounds = [end if math.isfinite(end) else None for end in metric.bounds]
+    return asdict(metric) | {"bounds": bounds}
+
+
+def _metric_from_json(stored: Json) -> MetricFacts:
+    low, high = stored["bounds"]
+    bounds = (-math.inf if low is None else low), (math.inf if high is None else high)
+    return MetricFacts(stored["higher"], stored["plugin"], bounds)
+
+
+def _dataset_from_json(stored: Json) -> DatasetFacts:
+    design = Design(stored["test_rows"]) if stored["test_rows"] else None
+    return replace(DatasetFacts(**stored), test_rows=design)
+
+
+def manifest_to_json(manifest: Manifest) -> Json:
+    metrics = {name: _metric_to_json(metric) for name, metric in manifest.metrics.items()}
+    document = {"format": FORMAT, "format_version": VERSION, **asdict(manifest), "metrics": metrics}
+    in_plain_types: Json = json.loads(json.dumps(document))
+    return in_plain_types
+
+
+def manifest_file(manifest: Manifest) -> bytes:
+    text = json.dumps(manifest_to_json(manifest), indent=2, ensure_ascii=False)
+    return text.encode() + b"\n"
+
+
+def _manifest_from_json(stored: Json) -> Manifest:
+    values = {item.name: stored[item.name] for item in fields(Manifest)}
+    values["datasets"] = [_dataset_from_json(dataset) for dataset in stored["datasets"]]
+    values["metrics"] = {name: _metric_from_json(item) for name, item in stored["metrics"].items()}
+    for name in stored["files"]:
+        if Path(name).name != name:
+            raise ValueError(f"{name} is outside the folder")
+    return Manifest(**values)
+
+
+def _read_json(folder: Path) -> Json:
+    path = folder / MANIFEST
+    try:
+        stored = json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError(
+            f"{folder} is not a result folder: cannot read its {MANIFEST} ({error.strerror})."
+        ) from error
+    except ValueError as error:
+        raise InputError(f"{path} is damaged, or is another program's: {error}.") from error
+    if not isinstance(stored, dict) or stored.get("format") != FORMAT:
+        raise InputError(f"{path} was not written by cautious-bench.")
+    version = stored.get("format_version")
+    if version not in range(1, VERSION + 1):
+        raise InputError(
+            f"{folder} has format version {version}, and this release reads up to {VERSION}. "
+            "Upgrade cautious-bench."
+        )
+    return stored
+
+
+def _manifest(folder: Path, stored: Json) -> Manifest:
+    try:
+        if stored["format_version"] == 1:
+            stored = version_1.upgrade_manifest(stored)
+        return _manifest_from_json(stored)
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{folder / MANIFEST} is damaged: a field is missing or wrong.") from error
+
+
+def read_manifest(folder: Path) -> Manifest:
+    return _manifest(folder, _read_json(folder))
+
+
+def _under(prefix: str, arrays: Arrays) -> Arrays:
+    return {f"{prefix}.{name}": array for name, array in arrays.items()}
+
+
+def _from_under(prefix: str, arrays: Arrays) -> Arrays:
+    start = f"{prefix}."
+    return {key.removeprefix(start): arrays[key] for key in arrays if key.startswith(start)}
+
+
+def _row_to_json(row: Row) -> Json:
+    stored = {name: value for name, value in vars(row).items() if name not in _ROW_ARRAYS}
+    stored["split"] = asdict(row.split)
+    stored["settings"] = {part: vars(setting) for part, setting in row.settings.items()}
+    return stored
+
+
+def _row_arrays(row: Row, index: int) -> Arrays:
+    named = {"sets": row.sets, "top": row.top} | _under("scores", row.row_scores)
+    return {f"{name}.{index}": array for name, array in named.items() if array is not None}
+
+
+def _row(stored: Json, index: int, arrays: Arrays) -> Row:
+    values = dict(stored)
+    values["split"] = SplitName(**stored["split"])
+    values["settings"] = {part: Setting(**item) for part, item in stored["settings"].items()}
+    keys = {metric: f"scores.{metric}.{index}" for metric in stored["scores"]}
+    return Row(
+        **values,
+        sets=arrays.get(f"sets.{index}"),
+        top=arrays.get(f"top.{index}"),
+        row_scores={metric: arrays[key] for metric, key in keys.items() if key in arrays},
+    )
+
+
+def predictions_file(record: Record) -> bytes:
+    arrays = {
+        "rows": pack_json([_row_to_json(row) for row in record.rows]),
+        "splits": pack_json([asdict(split) for split in record.truths]),
+        "curves": pack_json([asdict(point) for point in record.curves]),
+    }
+    for index, row in enumerate(record.rows):
+        arrays |= _row_arrays(row, index)
+    for index, truth in enumerate(record.truths.values()):
+        arrays[f"labels.{index}"] = truth.labels
+        if truth.groups is not None:
+            arrays[f"groups.{index}"] = truth.groups
+    for report, collected in record.collected.items():
+        arrays |= _under(f"collected.{report}", collected)
+    stream = io.BytesIO()
+    write_arrays(stream, dict(sorted(arrays.items())), zipfile.ZIP_DEFLATED)
+    return stream.getvalue()
+
+
+def _record(manifest: Manifest, arrays: Arrays) -> Record:
+    rows = [_row(stored, index, arrays) for index, stored in enumerate(unpack_json(arrays["rows"]))]
+    truths = {}
+    for index, split in enumerate(unpack_json(arrays["splits"])):
+        truths[SplitName(**split)] = Truth(arrays[f"labels.{index}"], arrays.get(f"groups.{index}"))
+    curves = [CurvePoint(**point) for point in unpack_json(arrays["curves"])]
+    collected = {name: _from_under(f"collected.{name}", arrays) for name in manifest.reports}
+    return Record(manifest, rows, truths, curves, collected)
+
+
+def read_record(folder: Path) -> Record:
+    stored = _read_json(folder)
+    manifest = _manifest(folder, stored)
+    path = folder / PREDICTIONS
+    if not path.is_file() or hash_bytes(path.read_bytes()) != manifest.files.get(PREDICTIONS):
+        raise InputError(
+            f"{path} is missing or damaged. Run the experiment again; its cached work is reused."
+        )
+    arrays = read_arrays(path)
+    if stored["format_version"] == 1:
+        arrays = version_1.upgrade_arrays(stored, arrays)
+    return _record(manifest, arrays)

@@ -1,0 +1,86 @@
+"""What a run found, as the leaderboard reads it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from ..core.arrays import Array, Arrays
+from ..core.design import Design, SplitName
+from ..core.status import OK
+from ..plugins.base import Params
+from ..plugins.records import MetricPlugin
+
+BASELINE = "argmax"  # the name of each model's own top class
+
+
+@dataclass(frozen=True)
+class MetricFacts:
+    """`plugin` says that it is a user's, which a reader of the results may not have."""
+
+    higher: bool
+    plugin: bool
+    bounds: tuple[float, float]
+
+    @classmethod
+    def of(cls, metric: MetricPlugin) -> "MetricFacts":
+        low, high = metric.bounds
+        return cls(bool(metric.higher), not metric.builtin, (float(low), float(high)))
+
+
+@dataclass(frozen=True)
+class DatasetFacts:
+    """One that failed to load has only its name.
+
+    source, condition: the table that it is a variant of, and how it differs.
+    rows: the number of training, calibration and test rows.
+    """
+
+    name: str
+    source: str
+    condition: Mapping[str, float] = field(default_factory=dict)
+    classes: list[str] = field(default_factory=list)
+    checksums: list[str] = field(default_factory=list)
+    rows: Mapping[str, int] = field(default_factory=dict)
+    test_rows: Design | None = None
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A plugin's name, with every parameter as it was used."""
+
+    name: str
+    params: Params
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    """What one method did on one split.
+
+    settings: those of its "model" and, if it has them, its "rule" and "tuner".
+    baseline: it is not a method of the run, but the top class of one of its models.
+    sets: packed into bits.
+    row_scores: those of users' metrics, from which intervals can be drawn without the plugin.
+    """
+
+    split: SplitName
+    model: str
+    method: str
+    settings: Mapping[str, Setting]
+    status: str
+    reason: str = ""
+    guarantee: float | None = None
+    details: Params = field(default_factory=dict)
+    baseline: bool = False
+    scores: dict[str, float] = field(default_factory=dict)
+    sets: Array | None = None
+    top: Array | None = None
+    row_scores: Arrays = field(default_factory=dict)
+
+    @property
+    def params(self) -> Params:
+        """Those of what made its sets: the rule, or a model that stands alone."""
+        if self.status != OK:
+            return {}
+        return self.settings.get("rule", self.settings["model"]).params
+
+    def score(self, metric: str) -> float:
+        return self.scores.get(metric, float("nan"))
