@@ -2,6 +2,7 @@ import json
 import resource
 import shutil
 import subprocess
+from io import StringIO
 from pathlib import Path
 
 import oracles
@@ -90,3 +91,26 @@ def test_a_folder_is_ranked_again_by_a_new_utility_unless_it_is_damaged(cli, no_
     assert best["u70"] == pytest.approx(oracles.row_utility(results.labels(), sets, 0.7).mean())
     Path("old/predictions.npz").write_bytes(b"cut")
     assert "damaged" in cli("report", "old").stderr
+
+
+def test_a_folder_of_format_1_gains_the_settings_that_its_names_imply():
+    results = bench.Results.load(ROOT / "tests/fixtures/results-v1")
+    row = results.table.set_index("method").loc["ndc+threshold"]
+    assert (row["rule"], row["tuner"], row["tuner.p"]) == ("ndc", "threshold", 0.99)
+    assert row["rule.beta"] == json.loads(row["params"])["beta"]
+
+
+def test_a_folder_of_format_2_opens_whole():
+    folder = ROOT / "tests/fixtures/results-v2"
+    results = bench.Results.load(folder)
+    stored = pd.read_csv(folder / "results.csv")
+    loaded = pd.read_csv(StringIO(results.table.to_csv(index=False)))
+    pd.testing.assert_frame_equal(loaded[stored.columns], stored)
+    good = stored[stored["status"] == "ok"]
+    for row in good.itertuples():
+        sets = results.sets(row.model, row.method, row.dataset, row.seed)
+        y = results.labels(row.dataset, row.seed)
+        assert oracles.row_utility(y, sets, 0.65).mean() == pytest.approx(row.u65)
+    assert results.leaderboard("pair")["pair"].max() == pytest.approx(
+        good.groupby("method")["pair"].mean().max()
+    )
