@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from samples import ROOT
 
+import bench
+
 FOLDER = ROOT / "tests/fixtures/pickles-v1"
 RULES = ["predictor", "users-rule"]
 CLASSIFIERS = ["classifier", "users-estimator", "embedding", "prefit", "sets"]
@@ -18,3 +20,7 @@ def test_a_pickle_of_the_first_release_gives_its_sets_and_can_be_pickled_again(m
     rows = expected["proba" if name in RULES else "X"]
     for fitted in (old, pickle.loads(pickle.dumps(old))):
         assert np.array_equal(fitted.predict_set(rows), expected[name])
+
+
+def test_data_is_found_where_the_first_release_pickled_it():
+    assert pickle.loads(b"cbench.data\nData\n.") is bench.Data

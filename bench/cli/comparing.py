@@ -18,6 +18,7 @@ from ..experiment.publishing import publish
 from ..experiment.request import Request
 from ..experiment.runner import execute
 from ..plugins import registry
+from ..plugins.catalogue import Catalogue
 from ..plugins.records import ReportPlugin
 from ..reporting.record import report_label
 from ..reporting.rendering import Rendered
@@ -63,8 +64,9 @@ def report(arguments: Namespace) -> int:
     )
     Results(record).compare()  # a wrong metric or method is bad input, and not a failed report
     reports = _reports_at_hand(record.manifest.reports)
-    with executors(jobs=0) as places:
-        scheduler = Scheduler(places, store=None)
+    catalogue = Catalogue()
+    with executors(catalogue, jobs=0) as places:
+        scheduler = Scheduler(catalogue, places, store=None)
         results, rendered = publish(record, reports, out, scheduler, keep_others=True)
     _show(results, rendered, out)
     failures = results.manifest["failures"]

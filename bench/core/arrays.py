@@ -49,8 +49,16 @@ def _describe(value: Any) -> str:
     return re.sub(r" at 0x\w+", "", repr(value))
 
 
+def _with_text_keys(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {str(key): _with_text_keys(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_with_text_keys(item) for item in value]
+    return value
+
+
 def pack_json(value: Any) -> Array:
-    text = json.dumps(value, default=_describe)
+    text = json.dumps(_with_text_keys(value), default=_describe)
     return np.frombuffer(text.encode(), dtype=np.uint8)
 
 

@@ -24,6 +24,8 @@ from . import rule_file, rules
 from .decision import Decision, parse_decision
 from .tuning import tune
 
+_NO_SOURCE = "unknown"
+
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
@@ -76,13 +78,13 @@ class Predictor:
 
 
 def _source_hash(rule: RulePlugin) -> str | None:
-    """Of a user's rule, if it has source. A built-in rule keeps its meaning in every release."""
+    """Of a user's rule. A built-in rule has none, as it keeps its meaning in every release."""
     if rule.builtin:
         return None
     try:
         return hash_bytes(inspect.getsource(rule.function).encode())
-    except OSError:
-        return None
+    except OSError:  # it was typed at a prompt
+        return _NO_SOURCE
 
 
 def _rule_of(saved: rule_file.SavedRule, path: Path) -> RulePlugin:
@@ -94,9 +96,11 @@ def _rule_of(saved: rule_file.SavedRule, path: Path) -> RulePlugin:
         raise InputError(f"{path}: {error} {advice}") from None
     if saved.source and rule.builtin:
         raise InputError(f"{path} was not saved from the built-in {rule.name}. {advice}")
-    if saved.source is None and _source_hash(rule):
-        rule = registry.builtins(RulePlugin).get(rule.name, rule)
-    if saved.source not in (None, _source_hash(rule)):
+    built_in = registry.builtins(RulePlugin).get(rule.name, rule)
+    if saved.source is None and rule is not built_in:
+        warn(f"{path} seems to be of the built-in {rule.name}, which is used here, and not yours.")
+        return built_in
+    if saved.source not in (None, _NO_SOURCE, _source_hash(rule)):
         warn(
             f"The rule {rule.name} has changed since {path} was saved, so its sets may differ. "
             "Calibrate it again."

@@ -33,8 +33,8 @@ class _Child:
     It is ended when it idles, or when its task is cancelled, as happens when the client dies.
     """
 
-    def __init__(self, topic: str, timeout: float | None, worker: Any) -> None:
-        self.process = WorkerProcess(timeout)
+    def __init__(self, topic: str, process: WorkerProcess, worker: Any) -> None:
+        self.process = process
         self._topic = topic
         self._key: str | None = None
         self._last_used = time.monotonic()
@@ -67,10 +67,12 @@ class _Child:
         self._key = None
 
 
-def _on_worker(order: bytes, timeout: float | None, topic: str, name: str) -> Outcome:
+def _on_worker(
+    order: bytes, catalogue: bytes, timeout: float | None, topic: str, name: str
+) -> Outcome:
     worker = get_worker()
     if not (hasattr(_own, "child") and _own.child.claim(topic, name)):
-        _own.child = _Child(topic, timeout, worker)
+        _own.child = _Child(topic, WorkerProcess(catalogue, timeout), worker)
         _own.child.claim(topic, name)
     child: _Child = _own.child
 
@@ -87,12 +89,14 @@ def _on_worker(order: bytes, timeout: float | None, topic: str, name: str) -> Ou
 class Cluster:
     shares_cores = False
 
-    def __init__(self, address: str, timeout: float | None) -> None:
+    def __init__(self, address: str, packed_catalogue: bytes, timeout: float | None) -> None:
         try:
             self._client = Client(address, timeout=10, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
         self._timeout = timeout
+        # As a task's result it is sent once, and made again if the workers that held it are lost.
+        self._catalogue = self._client.submit(bytes, packed_catalogue, pure=False)
         self._topic = f"bench-{uuid.uuid4().hex}"
         self._running: dict[str, tuple[Future[Outcome], Post]] = {}
         self._threads = 0
@@ -141,7 +145,8 @@ class Cluster:
             post(News.DONE, outcome)
 
         order = pickle.dumps((pack(task), terms))
-        future = self._client.submit(_on_worker, order, self._timeout, self._topic, key, key=key)
+        arguments = order, self._catalogue, self._timeout, self._topic, key
+        future = self._client.submit(_on_worker, *arguments, key=key)
         self._running[key] = future, post
         future.add_done_callback(finish)
 

@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from ..core.errors import explain
 from ..core.status import FAILED
-from ..plugins.catalogue import pack
+from ..plugins.catalogue import Catalogue, pack
 from .process import WorkerProcess, thread_count
 from .protocol import News, Outcome, Post, Task, Terms, attempt
 
@@ -38,9 +38,12 @@ class AtOnce:
     slots = 1
     shares_cores = True
 
+    def __init__(self, catalogue: Catalogue) -> None:
+        self._catalogue = catalogue
+
     def start(self, task: Task, terms: Terms, post: Post) -> None:
         with redirect_stdout(sys.stderr):
-            outcome = attempt(task, terms, post)
+            outcome = attempt(task, terms, self._catalogue, post)
         post(News.DONE, outcome)
 
     def close(self) -> None:
@@ -58,7 +61,8 @@ class InProcess(AtOnce):
 class LocalPool:
     shares_cores = True
 
-    def __init__(self, slots: int, timeout: float | None) -> None:
+    def __init__(self, slots: int, packed_catalogue: bytes, timeout: float | None) -> None:
+        self._packed_catalogue = packed_catalogue
         self.slots = slots
         self._timeout = timeout
         self._workers: list[WorkerProcess] = []
@@ -72,7 +76,7 @@ class LocalPool:
     def _run(self, packed_task: bytes, terms: Terms, post: Post) -> None:
         try:
             if not hasattr(self._own, "worker"):
-                self._own.worker = WorkerProcess(self._timeout)
+                self._own.worker = WorkerProcess(self._packed_catalogue, self._timeout)
                 self._workers.append(self._own.worker)
             if not self._closed:
                 post(News.DONE, self._own.worker.call(packed_task, terms, post))

@@ -1,28 +1,30 @@
 """Which executor serves each place where a job can run."""
 
 import importlib.util
+import pickle
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
 from joblib import cpu_count
 
 from ..core.errors import InputError, install_hint
+from ..plugins.catalogue import Catalogue
 from ..plugins.limits import checked_value
 from .executors import AtOnce, Executor, InProcess, LocalPool
 from .job import Place
 
 
-def _cluster(address: str, timeout: float | None) -> Executor:
+def _cluster(address: str, packed_catalogue: bytes, timeout: float | None) -> Executor:
     if importlib.util.find_spec("distributed") is None:
         raise InputError(f"A scheduler needs Dask. {install_hint('dask')}")
     from .cluster import Cluster
 
-    return Cluster(address, timeout)
+    return Cluster(address, packed_catalogue, timeout)
 
 
 @contextmanager
 def executors(
-    jobs: int, timeout: float | None = None, address: str | None = None
+    catalogue: Catalogue, jobs: int, timeout: float | None = None, address: str | None = None
 ) -> Iterator[dict[Place, Executor]]:
     """`jobs` local workers, and the Dask cluster at `address`. None outlives the block."""
     jobs = checked_value("jobs", jobs, 1, "[-1, 4096]")
@@ -33,8 +35,12 @@ def executors(
         )
     if jobs < 0:
         jobs = cpu_count()
+    packed = pickle.dumps(catalogue) if jobs else b""
     with ExitStack() as stack:
-        local: Executor = LocalPool(jobs, timeout) if jobs else InProcess()
+        local: Executor = LocalPool(jobs, packed, timeout) if jobs else InProcess(catalogue)
         stack.enter_context(closing(local))
-        anywhere = stack.enter_context(closing(_cluster(address, timeout))) if address else local
-        yield {Place.ANY_WORKER: anywhere, Place.LOCAL_WORKER: local, Place.THIS_PROCESS: AtOnce()}
+        anywhere = local
+        if address:
+            anywhere = stack.enter_context(closing(_cluster(address, packed, timeout)))
+        here = AtOnce(catalogue)
+        yield {Place.ANY_WORKER: anywhere, Place.LOCAL_WORKER: local, Place.THIS_PROCESS: here}

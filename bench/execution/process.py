@@ -67,7 +67,9 @@ def _ending(code: int) -> str:
 
 
 class WorkerProcess:
-    def __init__(self, timeout: float | None) -> None:
+    def __init__(self, packed_catalogue: bytes, timeout: float | None) -> None:
+        self._packed_catalogue = packed_catalogue
+        self._is_new = True
         self._timeout = timeout
         self._process: subprocess.Popen[bytes] | None = None
         self._threads = 0
@@ -84,6 +86,7 @@ class WorkerProcess:
             if self._process is None:
                 self._threads = threads
                 self._process = _launch(threads)
+                self._is_new = True
             return self._process
 
     def call(self, packed_task: bytes, terms: Terms, post: Post) -> Outcome:
@@ -102,6 +105,9 @@ class WorkerProcess:
 
         timer = threading.Timer(timeout or 0, give_up)
         try:
+            if self._is_new:
+                pickle.dump(self._packed_catalogue, process.stdin, protocol=5)
+                self._is_new = False
             pickle.dump((terms, packed_task), process.stdin, protocol=5)
             process.stdin.flush()
             while True:

@@ -75,13 +75,12 @@ class Terms:
     timed: the run's time limit holds for it.
     """
 
-    catalogue: Catalogue
     checkpoint: Outcome | None
     threaded: bool
     timed: bool
 
 
-def attempt(task: Task, terms: Terms, post: Post) -> Outcome:
+def attempt(task: Task, terms: Terms, catalogue: Catalogue, post: Post) -> Outcome:
     """Do a task, and turn whatever it raises or warns of into an outcome."""
     with usage.recording() as names, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("default")
@@ -89,7 +88,7 @@ def attempt(task: Task, terms: Terms, post: Post) -> Outcome:
             warnings.simplefilter("ignore", category)
 
         def used() -> list[Stamp]:
-            return terms.catalogue.stamps(names)
+            return catalogue.stamps(catalogue.with_earlier_uses(names))
 
         resumed = None
         if terms.checkpoint:
@@ -103,4 +102,5 @@ def attempt(task: Task, terms: Terms, post: Post) -> Outcome:
             messages = dict.fromkeys(one_line(warning.message) for warning in caught)
             return Outcome(OK, value, warnings=tuple(messages), used=used())
         except (Exception, SystemExit) as error:
+            catalogue.with_earlier_uses(names)  # which notes them for the next task
             return Outcome(FAILED, reason=explain(error), bad_input=isinstance(error, InputError))

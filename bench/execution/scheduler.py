@@ -22,9 +22,11 @@ from .store import Store
 class Scheduler:
     """`computed` and `reused` count the jobs whose results can be stored."""
 
-    def __init__(self, executors: Mapping[Place, Executor], store: Store | None) -> None:
+    def __init__(
+        self, catalogue: Catalogue, executors: Mapping[Place, Executor], store: Store | None
+    ) -> None:
         self.executors = executors
-        self.catalogue = Catalogue()
+        self.catalogue = catalogue
         self.cache = Cache(store, self.catalogue) if store else None
         self.computed = 0
         self.reused = 0
@@ -117,7 +119,7 @@ class _Batch:
         executor = self._scheduler.executors[job.place]
         running = _Running([job], key, executor, job.threaded(inputs))
         checkpoint = self._cache.get_checkpoint(key) if self._cache and key else None
-        terms = Terms(self._scheduler.catalogue, checkpoint, running.threaded, job.timed)
+        terms = Terms(checkpoint, running.threaded, job.timed)
         self._running.append(running)
         executor.start(job.task(inputs), terms, partial(self._post, running))
 

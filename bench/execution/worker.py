@@ -16,11 +16,9 @@ import cloudpickle
 from ..core.errors import explain
 from ..core.status import FAILED
 from ..plugins.catalogue import Catalogue
-from .protocol import News, Outcome, Terms, attempt
+from .protocol import News, Outcome, attempt
 
 _SET_PARENT_DEATH_SIGNAL = 1
-
-Order = tuple[Terms, bytes]  # with the packed task
 
 
 def _take_pipes() -> tuple[BinaryIO, BinaryIO]:
@@ -43,7 +41,7 @@ def _end() -> None:
     os._exit(1)
 
 
-def _listen(inbox: BinaryIO, orders: "queue.Queue[Order]") -> None:
+def _listen(inbox: BinaryIO, orders: "queue.Queue[Any]") -> None:
     try:
         while True:
             orders.put(pickle.load(inbox))
@@ -67,24 +65,30 @@ def _post(outbox: BinaryIO, news: News, content: Any) -> None:
     outbox.flush()
 
 
+def _installed(packed_catalogue: bytes) -> Catalogue:
+    catalogue: Catalogue = pickle.loads(packed_catalogue)
+    catalogue.install()
+    return catalogue
+
+
 def main() -> None:
+    """The first message is the run's catalogue, and each later one a task with its terms."""
     inbox, outbox = _take_pipes()
     if sys.platform == "linux":
         _die_with_parent()
-    orders: queue.Queue[Order] = queue.Queue()
+    orders: queue.Queue[Any] = queue.Queue()
     threading.Thread(target=_listen, args=(inbox, orders), daemon=True).start()
     post = partial(_post, outbox)
-    installed: Catalogue | None = None
+    packed_catalogue = orders.get()
+    catalogue: Catalogue | None = None
     while True:
         terms, packed_task = orders.get()
         try:
             with warnings.catch_warnings(action="ignore"):  # the run has shown those of imports
-                if terms.catalogue != installed:
-                    terms.catalogue.install()
-                    installed = terms.catalogue
+                catalogue = catalogue or _installed(packed_catalogue)
                 task = pickle.loads(packed_task)
             post(News.STARTED, None)
-            post(News.DONE, attempt(task, terms, post))
+            post(News.DONE, attempt(task, terms, catalogue, post))
         except Exception as error:
             reason = f"The task or its result could not be passed on. {explain(error)}"
             post(News.DONE, Outcome(FAILED, reason=reason))

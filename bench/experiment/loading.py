@@ -161,6 +161,7 @@ class Loader:
     def _from_plugin(self, text: str) -> Source:
         part, noise = _parse_dataset(text)
         plugin = part.plugin
+        self.scheduler.catalogue.hash_of(plugin)  # which says so if it cannot go to a worker
         data_dir = Path(self.request.data_dir) if self.request.data_dir else None
         n_draws = self.plan.suite.seeds if "seed" in plugin.inputs else 1
         datasets = []

@@ -26,12 +26,15 @@ from .source import Source
 from .trial import trial
 
 
-def _check_can_be_keyed(plan: Plan, catalogue: Catalogue) -> None:
+def _check_can_travel(request: Request, plan: Plan, catalogue: Catalogue) -> None:
     """Fail now, and not once other methods have been trained."""
     for method in plan.methods:
         model_key(method.model, catalogue)
         if method.decision:
             decision_key(method.decision, catalogue)
+    reports = plan.reports if request.out else []
+    for plugin in (*plan.metrics.values(), *reports):
+        catalogue.hash_of(plugin)
 
 
 def _compute(
@@ -72,9 +75,10 @@ def execute(request: Request) -> tuple[Results, list[Rendered]]:
         plan = make_plan(request)
         cache = cache_folder(request.cache)
         store = Store(cache, fresh=request.force)
-        with executors(request.jobs, request.timeout, request.scheduler) as places:
-            scheduler = Scheduler(places, store)
-            _check_can_be_keyed(plan, scheduler.catalogue)
+        catalogue = Catalogue()
+        _check_can_travel(request, plan, catalogue)
+        with executors(catalogue, request.jobs, request.timeout, request.scheduler) as places:
+            scheduler = Scheduler(catalogue, places, store)
             sources = Loader(request, plan, scheduler, downloads=cache / "data").sources()
             store.check_writable()
             if request.out:

@@ -71,7 +71,7 @@ def _out_of_order(name: Name, fault: str) -> Plugin:
 
 
 class Catalogue:
-    """Any task may look up any user's plugin, so all travel with it.
+    """Any task may look up any user's plugin, so each worker gets them all, once.
 
     One that cannot travel costs only the tasks that use it.
     """
@@ -84,9 +84,7 @@ class Catalogue:
             for name, plugin in registry.users_plugins().items()
             if plugin.kind in _LOOKED_UP_BY_NAME
         }
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Catalogue) and self._entries == other._entries
+        self._used_before: dict[object, set[Name]] = {}  # by a user's file, or a script's plugin
 
     def install(self) -> None:
         """In a worker, make the run's plugins known by name."""
@@ -128,10 +126,31 @@ class Catalogue:
         builtin = registry.builtins(RECORDS[kind]).get(name)
         return Stamp(kind, name, self.hash_of(builtin) if builtin else "")
 
+    def _is_faulty(self, name: Name) -> bool:
+        return name in self._entries and bool(self._entries[name].fault)
+
+    def with_earlier_uses(self, names: set[Name]) -> set[Name]:
+        """These names, and all that the users' plugins among them have used in this process.
+
+        A plugin may remember what another gave it in an earlier task, and not ask again.
+        """
+        sound = {name for name in names if not self._is_faulty(name)}
+        users = registry.users_plugins()
+        every = set(names)
+        for name in names & self._entries.keys():
+            earlier = self._used_before.setdefault(users[name].snapshot or name, set())
+            earlier |= sound
+            every |= earlier
+        return every
+
     def stamps(self, names: Iterable[Name]) -> list[Stamp]:
         """A dataset or a report is never looked up by another, and its task's key covers it."""
         return [self._stamp(*name) for name in sorted(names) if name[0] in _LOOKED_UP_BY_NAME]
 
+    def _is_current(self, stamp: Stamp) -> bool:
+        name = stamp.kind, stamp.name
+        return not self._is_faulty(name) and stamp == self._stamp(*name)
+
     def outdated(self, stamps: Iterable[Stamp]) -> list[Stamp]:
         """Those whose names stand for something else here."""
-        return [stamp for stamp in stamps if stamp != self._stamp(stamp.kind, stamp.name)]
+        return [stamp for stamp in stamps if not self._is_current(stamp)]

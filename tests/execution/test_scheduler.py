@@ -16,6 +16,7 @@ from bench.execution.places import executors
 from bench.execution.protocol import News, Outcome
 from bench.execution.scheduler import Scheduler
 from bench.execution.store import Store
+from bench.plugins.catalogue import Catalogue
 
 
 @dataclass(frozen=True)
@@ -53,8 +54,9 @@ class TolerantSum(Sum):
 
 @pytest.fixture
 def scheduler():
-    with executors(jobs=0) as places:
-        yield Scheduler(places, Store(Path("cache")))
+    catalogue = Catalogue()
+    with executors(catalogue, jobs=0) as places:
+        yield Scheduler(catalogue, places, Store(Path("cache")))
 
 
 def by_recursion(job):
@@ -144,7 +146,7 @@ def test_equal_keys_share_a_task_and_a_threaded_task_runs_alone():
             return True
 
     executor = Slow()
-    scheduler = Scheduler(dict.fromkeys(Place, executor), Store(Path("cache")))
+    scheduler = Scheduler(Catalogue(), dict.fromkeys(Place, executor), Store(Path("cache")))
     jobs = [Sum(1), TolerantSum(1), Sum(2), Threaded(3), Sum(4)]
     outcomes = scheduler.outcomes(jobs)
     assert [outcomes[job].value for job in jobs] == [1, 1, 2, 3, 4]

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.naive_bayes import GaussianNB
 
 import bench
 from bench.builtin.datasets import simulated
@@ -78,3 +79,12 @@ def test_a_metrics_bounds_hold_its_intervals_and_are_enforced():
     assert intervals.loc["share.size"].tolist() == intervals.loc["impr.acc"].tolist()
     assert 0.8 < intervals.loc["share.size", "low"] < intervals.loc["share.size", "high"] == 1
     assert "scores 4, outside its bounds" in results.manifest["failures"]["metric liar"]
+
+
+def test_a_parameter_that_json_cannot_hold_is_still_recorded():
+    @bench.model
+    def weighted(*, costs={(0, 1): 2.0, np.int64(2): 1.0}):  # noqa: B006, B008
+        return GaussianNB()
+
+    settings = bench.run(data="iris", methods=["weighted/argmax"], jobs=0).settings
+    assert json.loads(settings["model.costs"].item()) == {"(0, 1)": 2, "2": 1}

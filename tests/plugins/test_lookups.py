@@ -1,5 +1,7 @@
 """A task is done again when any plugin that it used changes, however it came to use it."""
 
+import threading
+
 import numpy as np
 import pytest
 from samples import computed, plugin
@@ -129,3 +131,38 @@ def test_a_checkpoint_is_dropped_when_what_it_used_has_changed(capfd):
         plugin("mine/inner.py", INNER.format(cut=cut))
         sets = bench.run(**options).sets("resumes", "argmax")
         assert np.unique(sets.argmax(axis=1)).tolist() == [answer]
+
+
+@pytest.mark.parametrize("jobs", [0, 1])
+def test_what_a_plugin_remembers_from_an_earlier_task_is_watched(jobs):
+    code = """
+        from functools import cache
+        @cache
+        def row(): return bench.decide("inner", np.eye(3))[0]
+        @bench.rule
+        def outer(proba): return np.tile(row(), (len(proba), 1))
+    """
+    plugin("mine/outer.py", code)
+    for cut, size in ((0, 3), (2, 0)):
+        plugin("mine/inner.py", INNER.format(cut=cut))
+        results = bench.run(data="iris", methods=["nbc/outer"], plugins="mine", seeds=3, jobs=jobs)
+        assert results.table["size"].tolist() == [size] * 3
+
+
+def test_a_stored_result_whose_plugin_can_no_longer_travel_costs_only_its_row():
+    held = []
+    bench.rule(name="inner")(lambda proba: proba >= len(held))
+    bench.rule(name="outer")(lambda proba: bench.decide("inner", proba))
+    options = {"data": "iris", "methods": ["nbc/outer", "nbc/argmax"], "jobs": 0}
+    assert bench.run(**options).table["status"].tolist() == ["ok", "ok"]
+    held.append(threading.Lock())
+    assert bench.run(**options).table["status"].tolist() == ["failed", "ok"]
+
+
+@pytest.mark.parametrize("kind", ["metric", "dataset", "report"])
+def test_a_plugin_of_any_kind_that_cannot_travel_is_named_before_training(capfd, kind):
+    lock = threading.Lock()
+    getattr(bench, kind)(name="locked")(lambda: lock)
+    with pytest.raises(bench.InputError, match=f"The {kind} locked uses an object"):
+        bench.run(data="locked" if kind == "dataset" else "iris", methods=["nbc/ndc"], out="out")
+    assert "tasks computed" not in capfd.readouterr().err

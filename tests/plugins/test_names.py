@@ -9,6 +9,7 @@ import pytest
 from samples import SMALL, plugin, probabilities
 
 import bench
+from bench.plugins import registry
 from bench.plugins.records import RECORDS
 
 OWN_NDC = "@bench.rule\ndef ndc(proba):\n    return proba >= 0"
@@ -48,8 +49,19 @@ def test_a_stored_rule_stays_the_one_that_was_stored(cli):
 
     expected = built_in.predict_set(proba)
     assert not expected.all()
-    assert np.array_equal(bench.load("built-in.json").predict_set(proba), expected)
+    with pytest.warns(UserWarning, match="seems to be of the built-in ndc"):
+        assert np.array_equal(bench.load("built-in.json").predict_set(proba), expected)
     assert np.array_equal(pickle.loads(pickled).predict_set(proba), expected)
+
+
+def test_a_rule_with_no_source_is_never_loaded_as_the_built_in():
+    before = registry.users_plugins()
+    exec(OWN_NDC, {"bench": bench, "__name__": "__main__"})
+    bench.calibrate("ndc", *probabilities(9, 3)).save("typed.json")
+    assert bench.load("typed.json").predict_set([[1, 0, 0]]).all()
+    registry.set_users_plugins(before)
+    with pytest.raises(bench.InputError, match="not saved from the built-in ndc"):
+        bench.load("typed.json")
 
 
 def test_a_users_model_that_stands_alone_comes_before_a_built_in_rule():
