@@ -233,6 +233,18 @@ def test_ncc_keeps_the_classes_that_a_dense_search_finds_undominated(s):
     assert np.array_equal(fitted.predict_set(pd.DataFrame(rows).astype(str)), expected)
 
 
+def test_ncc_finds_an_infimum_that_lies_inside_the_interval():
+    rng = np.random.default_rng(0)
+    n_a, n_b, s = 4, np.full(2000, 20), 2.0
+    shared_a, shared_b = rng.integers(1, 5, (2000, 6)), rng.integers(21, size=(2000, 6))
+    t = np.linspace(1e-9, s, 1000)[:, None]
+    likelihoods = (shared_a / (shared_b + t[:, :, None])).prod(axis=2)
+    ratio = ((n_b + t) / (n_a + s - t)) ** 5 * likelihoods
+    expected = ratio.min(axis=0) > 1
+    assert (expected != (ratio[-1] > 1)).sum() > 20  # so the end alone would not do
+    assert np.array_equal(ncc.dominates(n_a, n_b, shared_a, shared_b, s), expected)
+
+
 def test_relabel_learns_the_sets_that_its_base_model_hesitates_over():
     y = np.repeat([0, 1, 2, 0], [30, 30, 30, 6])
     X = np.repeat([0.0, 0, 10, 10], [30, 30, 30, 6])[:, None]

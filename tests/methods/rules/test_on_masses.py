@@ -37,6 +37,8 @@ def test_example_3_2():
 @pytest.mark.parametrize(("k", "n_focal"), [(2, 3), (4, 15), (8, 20)])
 def test_eclair_agrees_with_enumeration(k, n_focal):
     m, subsets = masses(200, k, n_focal), all_subsets(k)
+    with_zeros = np.random.default_rng(0).multinomial(3, m.mass) / 3
+    m = bench.Masses(m.focal, np.vstack([m.mass, with_zeros]))
     is_focal = (subsets[:, None] == m.focal).all(axis=2).any(axis=1)
     for beta in BETAS:
         f_beta = (
