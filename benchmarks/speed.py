@@ -104,7 +104,7 @@ def time_ndc(proba: Array, target: str) -> float:
     work = partial(bench.decide, "ndc", proba)
     baseline = partial(ndc_by_sorting, proba)
     assert np.array_equal(work(), baseline())
-    ours = seconds(work, repeats=9)
+    ours = seconds(work, repeats=30)
     n_rows, n_classes = proba.shape
     line(
         f"ndc, {n_rows:,} × {n_classes:,}",
@@ -147,7 +147,7 @@ def exact() -> None:
     work = partial(bench.calibrate, "ndc+exact", proba, y)
     line(
         "ndc+exact, 12,000 × 10",
-        seconds(work, repeats=30),
+        seconds(work, repeats=100),
         baseline=seconds(search, repeats=3),
         memory=megabytes(work),
         target="50×",

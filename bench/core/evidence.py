@@ -13,7 +13,9 @@ from .matrices import RowError, as_matrix, as_sets, normalised
 
 Evidence = Array | Masses
 
-_BLOCK_CELLS = 1 << 19  # a block stays in the processor's cache between its check and its rule
+# A block stays in the processor's cache between its check and its rule.
+_BLOCK_CELLS = 1 << 19
+_BLOCK_ROWS = 1 << 13
 
 
 class Kind(ABC):
@@ -44,7 +46,7 @@ class Kind(ABC):
 
     def checked_blocks(self, shaped: Evidence) -> Iterator[tuple[slice, Evidence]]:
         """As `check`, a block of rows at a time, so that the whole is never copied."""
-        step = max(1, _BLOCK_CELLS // shaped.shape[1])
+        step = min(_BLOCK_ROWS, 1 + _BLOCK_CELLS // shaped.shape[1])
         for start in range(0, len(shaped), step):
             rows = slice(start, start + step)
             yield rows, self._check_cells(shaped[rows], start)

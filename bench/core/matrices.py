@@ -85,7 +85,7 @@ def normalised(block: Array, what: str, first_row: int = 0, if_negative: str = "
     if not len(block):
         return block
     _refuse_negative(block, what, first_row, if_negative)
-    rough_sums = block @ np.ones(block.shape[1])  # far quicker than `sum` along short rows
+    rough_sums = np.einsum("nk->n", block)  # far quicker than `sum` along short rows
     off = np.flatnonzero(np.abs(rough_sums - 1) > _EXACT)
     if not len(off):
         return block

@@ -53,7 +53,7 @@ def _excess_by_pairs(values: Array) -> Array:
     for place, column in enumerate(columns[:-1]):
         later = slice(place + 1, None)
         gaps = columns[later] - column
-        shortfall = gaps.clip(min=0)
+        shortfall = np.maximum(gaps, 0)
         result[place] += shortfall.sum(axis=0)
         shortfall -= gaps  # now that of the later columns
         result[later] += shortfall
