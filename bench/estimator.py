@@ -5,9 +5,8 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.sparse import issparse
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_consistent_length, check_random_state, get_tags
@@ -16,26 +15,34 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from .core.arrays import Array
-from .core.errors import InputError
+from .core.errors import InputError, listed
 from .core.evidence import KINDS, PROBA, Evidence
-from .core.labels import encode
+from .core.labels import as_labels, class_key, encode
 from .core.rows import LabelledRows
+from .core.values import admitted, are_texts, is_frame
 from .data.splits import hold_out, take
 from .decision import predictor
 from .learning.model import Model, from_estimator, given_model
 from .learning.parsing import parse_model
 from .learning.training import Trained
+from .learning.users_estimators import follows_protocol, holds_pipeline
 from .method import Method, expand
 from .plugins.parts import split_model
 from .scoring.metrics import Predictions, find_metric, measure
 
 
-def _are_texts(X: Any) -> bool:
-    return np.ndim(X) == 1 and isinstance(next(iter(X), None), str)
-
-
 def _takes_sparse(estimator: Any) -> bool:
     return isinstance(estimator, BaseEstimator) and get_tags(estimator).input_tags.sparse
+
+
+def _for_model(X: Any, model: Model) -> Any:
+    """Only a user's estimator gets its input's own type. Any other picks rows as NumPy does."""
+    if model.is_users:
+        return X
+    X = admitted(X)
+    if isinstance(X, list | tuple):
+        return np.array(X, dtype=object if are_texts(X) else None)
+    return X
 
 
 def _seed(random_state: Any) -> int:
@@ -58,8 +65,8 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         means the same, and stays fitted through `clone`.
     random_state: seeds the split, the tuner and a built-in model.
 
-    After `fit`, `classes_` names the columns of the sets, and `rule_` is the `bench.Predictor`,
-    which can be saved.
+    After `fit`, `classes_` names the columns of the sets, `estimator_` is the fitted model, and
+    `rule_` is the `bench.Predictor`, which can be saved.
     """
 
     def __init__(
@@ -90,27 +97,48 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         super().__setstate__(state)
 
     @property
+    def estimator_(self) -> Any:
+        """The fitted model. If trained here, it knows each class by its place in `classes_`."""
+        check_is_fitted(self, "rule_")
+        return self._model.estimator if self._model else self.estimator
+
+    @property
     def _is_prefit(self) -> bool:
         return self.prefit or isinstance(self.estimator, FrozenEstimator)
 
+    @property
+    def _reads_its_own(self) -> bool:
+        """Whether the estimator may take what is no table of numbers: texts, dicts or images."""
+        if self._is_prefit:
+            return True
+        if not follows_protocol(self.estimator):
+            return False
+        return holds_pipeline(self.estimator) or not isinstance(self.estimator, BaseEstimator)
+
     def _checked(self, X: Any, reset: bool) -> Any:
-        """Frames, and a pipeline's raw input, pass as they are: they may hold text."""
-        if isinstance(X, pd.DataFrame) or self._is_prefit:
-            return validate_data(self, X, reset=reset, skip_check_array=True)
-        if isinstance(self.estimator, Pipeline) and _are_texts(X):
-            return pd.Series(X)
-        X = validate_data(self, X, reset=reset, ensure_all_finite="allow-nan", accept_sparse="csr")
-        if issparse(X) and not _takes_sparse(self.estimator):
+        """A frame keeps its own type, for a user's estimator. Its names are checked as pandas'."""
+        table = admitted(X)
+        if is_frame(table):
+            validate_data(self, table, reset=reset, skip_check_array=True)
+            return X
+        if are_texts(table) and self._reads_its_own:
+            return table
+        if self._reads_its_own and not issparse(table):
+            return validate_data(self, table, reset=reset, skip_check_array=True)
+        options = {"ensure_all_finite": "allow-nan", "accept_sparse": "csr"}
+        X = validate_data(self, table, reset=reset, **options)
+        if issparse(X) and not (self._reads_its_own or _takes_sparse(self.estimator)):
             return X.toarray()
         return X
 
     def _base_model(self) -> Model:
         if self._is_prefit:
-            check_is_fitted(self.estimator)
+            if isinstance(self.estimator, BaseEstimator) or not hasattr(self.estimator, "classes_"):
+                check_is_fitted(self.estimator)
             return given_model("the fitted estimator")
         if self.estimator is None or isinstance(self.estimator, str):
             return parse_model(self.estimator or "logistic")
-        return from_estimator(clone(self.estimator))
+        return from_estimator(self.estimator)
 
     def _parsed(self) -> Method:
         base = self._base_model()
@@ -130,6 +158,9 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 "CautiousClassifier requires y to be passed, but the target y is None."
             )
         X = self._checked(X, reset=True)
+        y = admitted(y)
+        if np.asarray(y).shape[1:] > (1,):
+            y = as_labels(y, self.estimator.classes_ if self._is_prefit else None)
         labels = column_or_1d(y, warn=True)
         check_consistent_length(X, labels)
         check_classification_targets(labels)
@@ -144,6 +175,7 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self._kind = method.kind.name
         self._model: Trained | None = None
         if method.model.learns:
+            X = _for_model(X, method.model)
             kept, held = self._split(method, y, seed)
             self._model = Trained(
                 method.model, take(X, kept), y[kept], len(classes), seed=seed, classes=classes
@@ -223,16 +255,22 @@ class _SetScorer:
 
     def __call__(self, estimator: Any, X: Any, y: Any) -> float:
         estimator, X = _unwrapped(estimator, X)
+        known = np.asarray(estimator.classes_).tolist()
+        y = as_labels(y, known)
         # A fold's training rows can lack a class. No set then holds it.
-        unseen = np.setdiff1d(np.asarray(y), estimator.classes_)
-        classes = np.concatenate([estimator.classes_, unseen]).tolist()
+        keys = set(map(class_key, known))
+        labels = np.unique(y).tolist()
+        unseen = [label for label in labels if class_key(label) not in keys]
+        if len(labels) == len(unseen) > 1:
+            raise InputError(f"No label ({listed(labels)}) is among the classes ({listed(known)}).")
+        classes = known + unseen
         sets = np.pad(estimator.predict_set(X), ((0, 0), (0, len(unseen))))
         metric = find_metric(self.metric)
         top = None
         if "top" in metric.inputs:
             top = encode(estimator.predict(X), sets.shape, classes)
-        labels = encode(y, sets.shape, classes)
-        value = measure(metric, Predictions.of(labels, sets, top))
+        truth = encode(y, sets.shape, classes)
+        value = measure(metric, Predictions.of(truth, sets, top))
         return value if metric.higher else -value
 
 

@@ -11,16 +11,20 @@ import sys
 import time
 import tracemalloc
 from collections.abc import Callable
+from contextlib import redirect_stderr
 from functools import partial
+from io import StringIO
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import optuna
+import pandas as pd
 
 import bench
 from bench import Array
 
 Work = Callable[[], object]
+QUIET = subprocess.DEVNULL
 
 
 def seconds(work: Work, repeats: int = 5) -> float:
@@ -249,6 +253,26 @@ def cnn() -> None:
     line("a CNN epoch, 48,000 images", ours, baseline, target="1.3×")
 
 
+def files() -> None:
+    """Whole processes, as a user would time them."""
+    proba, y = sample(1_000_000, 10)
+    wide = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 2000))).add_prefix("x")
+    with TemporaryDirectory() as scratch:
+        rows, rule, table = (f"{scratch}/{name}" for name in ("rows.csv", "rule.json", "wide.csv"))
+        pd.DataFrame(proba).to_csv(rows, index=False)
+        bench.calibrate("lac", proba[:1000], y[:1000]).save(rule)
+        predict = ["-m", "bench", "predict", rule, "--proba", rows, "--out", f"{scratch}/sets.csv"]
+        read = ["-c", f"import pandas; pandas.read_csv({rows!r})"]
+        ours, baseline = (
+            seconds(partial(subprocess.run, [sys.executable, *words], check=True, stderr=QUIET))
+            for words in (predict, read)
+        )
+        line("predict on a CSV, 1,000,000 × 10", ours, baseline, target="0.33× of read_csv")
+        wide.assign(y=y[:300]).to_csv(table, index=False)
+        with redirect_stderr(StringIO()):
+            line("read_data, 300 × 2,000", seconds(partial(bench.read_data, table)), target="1 s")
+
+
 def run_uci(n_jobs: int, data_dir: str | None) -> None:
     """Run the suite from an empty cache, with one thread for each job."""
     environment = os.environ | {"OMP_NUM_THREADS": "1"}
@@ -273,7 +297,7 @@ def jobs(data_dir: str | None) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("only", nargs="*", help="any of: ndc exact eclair growth cnn jobs")
+    parser.add_argument("only", nargs="*", help="any of: ndc exact eclair growth files cnn jobs")
     parser.add_argument("--data-dir", help="a folder that holds the UCI tables as NAME.csv")
     arguments = parser.parse_args()
     parts: dict[str, Work] = {
@@ -281,6 +305,7 @@ def main() -> None:
         "exact": exact,
         "eclair": eclair,
         "growth": growth,
+        "files": files,
         "cnn": cnn,
         "jobs": partial(jobs, arguments.data_dir),
     }

@@ -1,14 +1,22 @@
-"""Tables from OpenML, and the ten UCI tables of the suite `uci`."""
+"""Tables from OpenML, and the UCI tables of the suite `uci`."""
 
+import socket
 import warnings
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from http.client import HTTPException
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+from scipy.sparse import issparse
 from sklearn.datasets import fetch_openml
 
 import bench
 
+SILENT_SECONDS = 60  # after which a server counts as stalled
 UCI = {
     "glass": 41,
     "vehicle": 54,
@@ -28,6 +36,8 @@ IDENTIFIERS = {
     UCI["ecoli"]: ("sequence_name",),
     UCI["yeast"]: ("sequence_name",),
 }
+_MOST_CELLS = 250_000_000
+_FAULTS = (OSError, EOFError, HTTPException, zlib.error, ValueError, KeyError)
 
 
 def _measurements(X: Any, id: int) -> Any:
@@ -43,32 +53,81 @@ def _measurements(X: Any, id: int) -> Any:
     return X.drop(columns=left_out)
 
 
-@bench.dataset(limits={"id": "[1, inf)"})
-def openml(cache_dir: Path, *, id: int) -> bench.Data:
-    """Any classification table on OpenML, as in `openml:41`."""
+@contextmanager
+def _time_limit() -> Iterator[None]:
+    """scikit-learn's download has none of its own."""
+    before = socket.getdefaulttimeout()
+    socket.setdefaulttimeout(SILENT_SECONDS)
     try:
-        table = fetch_openml(data_id=id, data_home=str(cache_dir), as_frame=True, n_retries=1)
-    except (OSError, ValueError) as error:
+        yield
+    finally:
+        socket.setdefaulttimeout(before)
+
+
+def _fetch(id: int, target: str | None, cache_dir: Path) -> Any:
+    try:
+        with _time_limit():
+            return fetch_openml(
+                data_id=id,
+                target_column=target or "default-target",
+                data_home=str(cache_dir),
+                n_retries=1,
+                parser="liac-arff",  # the default fails on nominal values such as {0, 1}
+            )
+    except _FAULTS as error:
         raise bench.InputError(
             f"Cannot get OpenML's dataset {id}: {error}. "
-            "Check the id and the network, or give the table as a file."
+            "Check the id, any --target and the network, or give the table as a file."
         ) from error
+
+
+def _features(table: Any, id: int) -> Any:
+    if not issparse(table.data):
+        return table.data
+    n_rows, n_columns = table.data.shape
+    if n_rows * n_columns > _MOST_CELLS:
+        raise bench.InputError(f"OpenML's dataset {id} has over {_MOST_CELLS:,} cells.")
+    return pd.DataFrame(table.data.toarray(), columns=table.feature_names)
+
+
+@bench.dataset(limits={"id": "[1, inf)"}, needs=["target", "drop"])
+def openml(
+    cache_dir: Path, target: str | None = None, drop: Sequence[str] = (), *, id: int
+) -> bench.Data:
+    """Any classification table on OpenML, as in `openml:41`."""
+    table = _fetch(id, target, cache_dir)
     if table.target is None or table.target.ndim != 1:
-        raise bench.InputError(f"OpenML's dataset {id} does not have exactly one target column.")
-    X = _measurements(table.data, id)
+        raise bench.InputError(
+            f"OpenML's dataset {id} does not have exactly one target column. Name it with --target."
+        )
+    X = _features(table, id)
+    absent = [name for name in drop if name not in X]
+    if absent:
+        names = ", ".join(X.columns[:40])
+        raise bench.InputError(f"OpenML's dataset {id} has no {absent[0]!r}. It has: {names}.")
+    X = _measurements(X.drop(columns=list(drop)), id)
     return bench.Data(X, table.target)
 
 
-@bench.dataset(limits={"name": " | ".join(UCI)})
-def uci(data_dir: Path | None, cache_dir: Path, *, name: str) -> bench.Data:
-    """A UCI table, as in `uci:glass`: NAME.csv in --data-dir, label last, or else OpenML's copy."""
+@bench.dataset(needs=["target", "drop"])
+def uci(
+    data_dir: Path | None,
+    cache_dir: Path,
+    target: str | None = None,
+    drop: Sequence[str] = (),
+    *,
+    name: str,
+) -> bench.Data:
+    """A table such as `uci:glass`: any NAME.csv in --data-dir, or else one of ten on OpenML."""
     file_name = f"{name}.csv"
     if data_dir and (data_dir / file_name).is_file():
-        data = bench.read_data(data_dir / file_name)
-        X = _measurements(data.X, UCI[name])
-        return replace(data, X=X)
+        data = bench.read_data(data_dir / file_name, target=target, drop=drop)
+        return replace(data, X=_measurements(data.X, UCI.get(name, 0)))
+    absent = f"There is no {file_name} in --data-dir."
+    if name not in UCI:
+        raise bench.InputError(f"{absent} Without it, the name must be one of: {', '.join(UCI)}.")
     try:
-        data = openml(cache_dir, id=UCI[name])
+        data = openml(cache_dir, target, drop, id=UCI[name])
     except bench.InputError as error:
-        raise bench.InputError(f"There is no {file_name} in --data-dir. {error}") from error
+        raise bench.InputError(f"{absent} {error}") from error
     return replace(data, name=name)

@@ -13,14 +13,25 @@ def _many(parser: Any, flag: str, metavar: str, help: str, **options: Any) -> No
 
 def _add_outputs(parser: Any) -> None:
     parser.add_argument(
-        "--proba", metavar="FILE", help="a model's probabilities: one column per class, or an .npz"
+        "--proba", metavar="FILE", help="a model's probabilities: a table, an .npy or an .npz"
     )
     parser.add_argument("--logits", metavar="FILE", help="the same, before the softmax")
 
 
-def _add_columns(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--target", metavar="COL", help="the column of labels (default: the last)")
-    _many(parser, "--drop", "COL", "columns to leave out", default=[])
+def _add_reading(parser: argparse.ArgumentParser, labelled: bool = True) -> None:
+    flags = parser.add_argument_group("reading files")
+    if labelled:
+        target = "the column of labels (default: the last)"
+        flags.add_argument("--target", metavar="COL", help=target)
+        _many(flags, "--labels", "FILE", "labels kept in a file of their own; a second for --test")
+    _many(flags, "--classes", "NAME", "the class columns in order, or the classes of unnamed ones")
+    _many(flags, "--drop", "COL", "columns to leave out")
+    no_header = "the first row is data; columns are then named 1, 2, ..."
+    flags.add_argument("--no-header", action="store_true", help=no_header)
+    sheet = "a workbook's sheet (default: the first visible one with a table)"
+    flags.add_argument("--sheet", metavar="NAME", help=sheet)
+    encoding = "of a text file that is not UTF-8, UTF-16 or Windows-1252"
+    flags.add_argument("--encoding", metavar="NAME", help=encoding)
 
 
 def _add_ranking(parser: argparse.ArgumentParser) -> None:
@@ -55,7 +66,7 @@ def _add_run(run: argparse.ArgumentParser) -> None:
     run.add_argument(
         "--test", metavar="FILE", help="fixed test rows, in the form of the first file"
     )
-    _add_columns(run)
+    _add_reading(run)
     run.add_argument(
         "--group", metavar="COL", help="a column whose rows must stay together in a split"
     )
@@ -99,12 +110,12 @@ def _add_new(new: argparse.ArgumentParser) -> None:
 def _add_score(score: argparse.ArgumentParser) -> None:
     forms = "a 0/1 column per class, or one column such as a|b"
     score.add_argument("--sets", required=True, metavar="FILE", help=forms)
-    _add_columns(score)
+    _add_reading(score)
 
 
 def _add_calibrate(calibrate: argparse.ArgumentParser) -> None:
     _add_outputs(calibrate.add_mutually_exclusive_group(required=True))
-    _add_columns(calibrate)
+    _add_reading(calibrate)
     examples = "such as ndc+exact or lac:epsilon=0.05"
     calibrate.add_argument("--method", required=True, metavar="SPEC", help=examples)
     calibrate.add_argument("--save", required=True, metavar="FILE", help="the JSON file to write")
@@ -113,7 +124,8 @@ def _add_calibrate(calibrate: argparse.ArgumentParser) -> None:
 def _add_predict(predict: argparse.ArgumentParser) -> None:
     predict.add_argument("rule", metavar="RULE.json")
     _add_outputs(predict.add_mutually_exclusive_group(required=True))
-    target = "the CSV file to write (default: standard output)"
+    _add_reading(predict, labelled=False)
+    target = "the CSV or Parquet file to write (default: CSV on standard output)"
     predict.add_argument("--out", metavar="FILE", help=target)
 
 

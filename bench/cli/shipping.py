@@ -1,21 +1,24 @@
 """The commands on a model's outputs: score, calibrate and predict."""
 
+import gzip
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
+from ..core.arrays import Array
 from ..core.atomic import atomic_file
 from ..core.errors import InputError, MethodError, explain, listed
 from ..core.evidence import PROBA
-from ..core.labels import class_key
+from ..core.labels import repeated, spelling
 from ..core.messages import printable, say
 from ..core.rows import LabelledRows
-from ..data.files.outputs import Outputs, read_outputs
+from ..data.files.opening import ARRAYS, PARQUET, WORKBOOKS, suffix_of
+from ..data.files.outputs import Outputs, read_labelled, read_unlabelled
+from ..data.files.reading import Reading
 from ..decision import predictor
 from ..decision.decision import parse_decision
 from ..plugins.records import RulePlugin
@@ -36,7 +39,7 @@ def _running_plugins() -> Iterator[None]:
 
 
 def score(arguments: Namespace) -> int:
-    outputs = read_outputs(arguments.sets, "sets", arguments.target, arguments.drop)
+    outputs = read_labelled(arguments.sets, "sets", Reading.of(vars(arguments)))
     with _running_plugins():
         scores = metrics.score(outputs.y, outputs.values)
     for name, value in scores.items():
@@ -45,9 +48,9 @@ def score(arguments: Namespace) -> int:
     return 0
 
 
-def _outputs(arguments: Namespace, **options: Any) -> Outputs:
-    kind = "logits" if arguments.logits else "proba"
-    return read_outputs(getattr(arguments, kind), kind, **options)
+def _outputs_file(arguments: Namespace) -> tuple[str, str]:
+    """Its path and its kind."""
+    return (arguments.logits, "logits") if arguments.logits else (arguments.proba, "proba")
 
 
 def _refuse_to_overwrite(target: str | None, *inputs: str | None) -> None:
@@ -86,30 +89,57 @@ def _describe(rule: predictor.Predictor) -> list[str]:
 def calibrate(arguments: Namespace) -> int:
     decision = parse_decision(arguments.method)
     _check_takes_probabilities(decision.rule.plugin)
-    _refuse_to_overwrite(arguments.save, arguments.proba, arguments.logits)
-    outputs = _outputs(arguments, target=arguments.target, drop=arguments.drop)
+    path, kind = _outputs_file(arguments)
+    reading = Reading.of(vars(arguments))
+    _refuse_to_overwrite(arguments.save, path, *reading.labels)
+    outputs = read_labelled(path, kind, reading)
     rows = LabelledRows(outputs.values, seed=0, y=outputs.y)
     with _running_plugins():
         rule = predictor.fit(decision, rows, outputs.classes)
+    if outputs.lone:
+        rule.calibration["column"] = outputs.lone
     rule.save(arguments.save)
     print(printable("\n".join(_describe(rule))))
     say(f"Saved {arguments.save}.")
     return 0
 
 
+def _answer_table(sets: Array, outputs: Outputs, unnamed: str) -> pd.DataFrame:
+    """The input's row names, a 0 or 1 for each class, and the input's side columns."""
+    index = {name or unnamed: column for name, column in outputs.index.items()}
+    twice = repeated([*index, *outputs.classes, *outputs.others])
+    if twice:
+        raise InputError(f"The side column {listed(twice)} has a class's name. --drop it.")
+    marks = dict(zip(outputs.classes, sets.T.astype("int8"), strict=True))
+    return pd.DataFrame(index | marks | outputs.others)
+
+
+def _write_answers(sets: Array, outputs: Outputs, out: str) -> None:
+    if suffix_of(out) in PARQUET:
+        content = _answer_table(sets, outputs, unnamed="index").to_parquet(index=False)
+    else:
+        content = as_csv(_answer_table(sets, outputs, unnamed=""))
+    if out.lower().endswith(".gz") and suffix_of(out) not in PARQUET:
+        content = gzip.compress(content, mtime=0)
+    with atomic_file(Path(out)) as stream:
+        stream.write(content)
+
+
 def predict(arguments: Namespace) -> int:
-    _refuse_to_overwrite(arguments.out, arguments.proba, arguments.logits, arguments.rule)
+    path, kind = _outputs_file(arguments)
+    out = arguments.out
+    _refuse_to_overwrite(out, path, arguments.rule)
+    if out and suffix_of(out) in (*WORKBOOKS, *ARRAYS, ".arff"):
+        raise InputError(f"predict writes CSV or Parquet, which {out} would not be taken for.")
     rule = predictor.load(arguments.rule)
     _check_takes_probabilities(rule._rule)
-    classes = [class_key(name) for name in rule.classes]
-    outputs = _outputs(arguments, classes=classes, labelled=False)
+    classes = [spelling(name) for name in rule.classes]
+    lone = rule.calibration.get("column")
+    outputs = read_unlabelled(path, kind, Reading.of(vars(arguments)), classes, lone)
     with _running_plugins():
         sets = rule.predict_set(outputs.values)
-    table = pd.DataFrame(sets.astype("int8"), columns=outputs.classes)
-    content = as_csv(pd.concat([table, outputs.others], axis=1))
-    if arguments.out:
-        with atomic_file(Path(arguments.out)) as stream:
-            stream.write(content)
+    if out:
+        _write_answers(sets, outputs, out)
     else:
-        print(printable(content.decode()), end="")
+        print(printable(as_csv(_answer_table(sets, outputs, unnamed="")).decode()), end="")
     return 0

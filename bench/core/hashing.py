@@ -11,14 +11,21 @@ def hash_bytes(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
+def _kind(dtype: Any) -> Any:
+    """An estimator may treat categories apart from texts, and go by their order."""
+    return dtype.categories.tolist() if dtype == "category" else dtype.kind
+
+
 def content_hash(*values: Any) -> str:
     """A hash of arrays and DataFrames by their cells, and of other values by their `repr`."""
     import pandas as pd
 
     digest = hashlib.sha256()
     for value in values:
+        if isinstance(value, pd.Series):
+            value = value.to_frame("one text for each row")
         if isinstance(value, pd.DataFrame):
-            columns = [(name, dtype.kind) for name, dtype in value.dtypes.items()]
+            columns = [(name, _kind(dtype)) for name, dtype in value.dtypes.items()]
             digest.update(repr(columns).encode())
             value = pd.util.hash_pandas_object(value, index=False).to_numpy()
         if isinstance(value, np.ndarray):

@@ -11,19 +11,39 @@ from numpy.typing import ArrayLike
 
 from .arrays import Array
 from .errors import InputError, listed
+from .messages import warn
+from .values import admitted, is_frame
 
 _WHOLE_NUMBER = re.compile(r"([+-]?\d+)\.0*")
+_INTEGER = re.compile(r"([+-]?)0*([0-9]+)")
+NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+_EXACT_UP_TO = 2**53
+_FEWEST_TO_JUDGE = 20
+_NEAR_CHANCE = 0.1  # of the way from chance to no error
 
 
-def class_key(name: object) -> str:
-    """The text by which a class is matched.
+def spelling(name: object) -> str:
+    """A name as it is shown: 1.0 and " 1" are 1, however é or a space is encoded.
 
-    1, 1.0 and " 1.0" are one class, and it does not matter how é or a space is encoded.
+    Users' pickled encoders hold categories in this form, so it must not change.
     """
     text = unicodedata.normalize("NFC", str(name))
     text = text.replace("\u00a0", " ").strip()
     whole = _WHOLE_NUMBER.fullmatch(text)
     return whole[1] if whole else text
+
+
+def class_key(name: object) -> str:
+    """The text by which a class is matched. A number is the same in any spelling."""
+    text = spelling(name)
+    integer = _INTEGER.fullmatch(text)
+    if integer:
+        sign, digits = integer.groups()
+        return f"-{digits}" if sign == "-" and digits != "0" else digits
+    if not NUMBER.fullmatch(text) or abs(float(text)) >= _EXACT_UP_TO:
+        return text
+    number = float(text)
+    return str(int(number)) if number.is_integer() else repr(number)
 
 
 def repeated(names: Iterable[str]) -> list[str]:
@@ -32,7 +52,7 @@ def repeated(names: Iterable[str]) -> list[str]:
 
 def class_list(classes: Iterable[Any], n_classes: int) -> list[Any]:
     """`classes` as plain Python values, one for each column."""
-    names = [name.item() if isinstance(name, np.generic) else name for name in classes]
+    names = [name.item() if isinstance(name, np.generic) else name for name in admitted(classes)]
     if len(names) != n_classes:
         raise InputError(f"There are {n_classes} columns, but {len(names)} classes were named.")
     twice = repeated(map(class_key, names))
@@ -70,9 +90,36 @@ def _columns_of(labels: Array, classes: Sequence[Any]) -> Array:
     return np.array(columns, dtype=np.intp)[place_in_seen]
 
 
+def _from_one_hot(y: Any, classes: Sequence[Any] | None) -> Array:
+    marks = np.asarray(y)
+    is_one_hot = np.isin(marks, (0, 1)).all() and (marks.sum(axis=1) == 1).all()
+    if not is_one_hot:
+        raise InputError(
+            f"The labels have shape {marks.shape}, but are not one-hot. Each row needs one class."
+        )
+    columns = marks.argmax(axis=1)
+    names = list(y.columns) if _has_names(y) else classes
+    if names is None:
+        return np.asarray(columns)
+    if len(names) != marks.shape[1]:
+        raise InputError(
+            f"The one-hot labels have {marks.shape[1]} columns, for {len(names)} classes."
+        )
+    return np.asarray(np.asarray(names)[columns])
+
+
+def as_labels(y: Any, classes: Sequence[Any] | None = None) -> Array:
+    """Labels (n,), also from a column (n, 1) or from one-hot rows, whose columns are `classes`."""
+    y = admitted(y)
+    labels = np.asarray(y)
+    if labels.ndim != 2:
+        return labels
+    return labels[:, 0] if labels.shape[1] == 1 else _from_one_hot(y, classes)
+
+
 def encode(y: ArrayLike, shape: tuple[int, ...], classes: Sequence[Any] | None) -> Array:
     """Labels as column numbers of an (n, K) array. With no `classes`, they already are."""
-    labels = np.asarray(y)
+    labels = as_labels(y, range(shape[-1]) if classes is None else classes)
     if labels.shape != shape[:1]:
         raise InputError(
             f"Expected one label for each of {shape[0]} rows, "
@@ -85,9 +132,22 @@ def encode(y: ArrayLike, shape: tuple[int, ...], classes: Sequence[Any] | None) 
     return _columns_of(labels, classes)
 
 
+def warn_if_near_chance(top: Array, y: Array, n_classes: int, source: str) -> None:
+    """`top` is the column that the model bets on, and `y` that of the label."""
+    chance = 1 / n_classes
+    if len(y) < _FEWEST_TO_JUDGE:
+        return
+    accuracy = np.mean(top == y)
+    if accuracy <= chance + _NEAR_CHANCE * (1 - chance):
+        warn(
+            f"{source}: top-1 accuracy is {accuracy:.2f}, where chance is {chance:.2g}. Check that "
+            "the columns are in the order of the classes, and the rows in that of the labels."
+        )
+
+
 def _has_names(table: Any) -> bool:
     """Columns that are just 0, 1, 2, ... in that order are places, and not names."""
-    if not (hasattr(table, "iloc") and hasattr(table, "columns")):
+    if not is_frame(table):
         return False
     names = list(table.columns)
     return names != list(range(len(names)))
@@ -95,6 +155,7 @@ def _has_names(table: Any) -> bool:
 
 def by_name(table: Any, classes: Sequence[Any]) -> Any:
     """A DataFrame's columns in the order of `classes`. Unnamed columns are in it already."""
+    table = admitted(table)
     if not _has_names(table):
         return table
     place_of = {class_key(name): place for place, name in enumerate(table.columns)}
@@ -109,8 +170,9 @@ def by_name(table: Any, classes: Sequence[Any]) -> Any:
 
 def named_columns(table: Any, classes: Iterable[Any] | None) -> tuple[Any, list[Any] | None]:
     """The table and its classes: those given, or else a DataFrame's column names."""
+    table = admitted(table)
     if classes is not None:
-        names = list(classes)
+        names = list(admitted(classes))
         return by_name(table, names), names
     if _has_names(table):
         return table, list(table.columns)

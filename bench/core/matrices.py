@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from .arrays import Array
 from .errors import InputError
+from .values import admitted
 
 _EXACT = 1e-6  # a row whose sum is this close to 1 is left as it is
 _HALF_PRECISION = 5e-3  # what float16 or bfloat16 can lose
@@ -33,13 +34,20 @@ def as_matrix(values: ArrayLike, what: str, min_columns: int = 2) -> Array:
     if np.ma.is_masked(values):
         raise InputError(f"The {what} have masked cells. Fill them in or remove their rows.")
     try:
-        matrix = np.asarray(values)
-        if matrix.dtype.kind == "O":
+        matrix = np.asarray(admitted(values))
+        if matrix.dtype.kind == "O" or matrix.dtype.name == "bfloat16":
             matrix = matrix.astype(float)
     except (TypeError, ValueError) as error:
         raise InputError(f"The {what} must be a table of numbers: {error}") from error
     if matrix.dtype.kind not in "biuf":
         raise InputError(f"The {what} must be real numbers, not {matrix.dtype}.")
+    if matrix.ndim == 3 and matrix.shape[2] == 1:  # as MAPIE gives sets at one level
+        matrix = matrix[:, :, 0]
+    if matrix.ndim == 3:
+        raise InputError(
+            f"The {what} must have shape (rows, classes); got {matrix.shape}. "
+            "If the last axis holds several levels, pick one, as in [:, :, 0]."
+        )
     if matrix.ndim != 2 or matrix.shape[1] < min_columns:
         raise InputError(
             f"The {what} must have shape (rows, classes), with at least two classes; "
@@ -89,16 +97,18 @@ def normalised(block: Array, what: str, first_row: int = 0, if_negative: str = "
     off = np.flatnonzero(np.abs(rough_sums - 1) > _EXACT)
     if not len(off):
         return block
-    rows = block[off]
+    rows = block.take(off, axis=0)
     sums = rows.sum(axis=1)
+    error = np.abs(sums - 1)
+    is_wrong = error > _HALF_PRECISION
     with np.errstate(invalid="ignore"):
-        is_wrong = np.abs(sums - 1) > _rounding_allowance(rows)
+        is_wrong[is_wrong] = error[is_wrong] > _rounding_allowance(rows[is_wrong])
     if is_wrong.any():
         first = is_wrong.argmax()
         fault = (
             f"sums to {sums[first]:.6g}, not 1, which rounding cannot explain. Normalise each row."
         )
         raise RowError(what, first_row + int(off[first]), fault)
-    block = block.copy()
-    block[off] = rows / sums[:, None]
-    return block
+    divisors = np.ones(len(block))
+    divisors[off] = sums
+    return block / divisors[:, None]

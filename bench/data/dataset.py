@@ -10,13 +10,17 @@ import pandas as pd
 from ..core.arrays import Array
 from ..core.errors import InputError
 from ..core.hashing import content_hash
-from ..core.labels import class_list, encode
+from ..core.labels import as_labels, class_list, encode
+from ..core.values import admitted, are_texts
 from .data import Data
-from .target import sorted_classes
+from .target import sorted_classes, unlearnable
 
 
 def _as_table(X: Any, name: str) -> Any:
-    """Numbers as an array (n, d), and anything else as a DataFrame."""
+    """Numbers as an array (n, d), raw texts as a Series, and anything else as a DataFrame."""
+    X = admitted(X)
+    if are_texts(X):
+        return pd.Series(list(X), dtype=object)
     if isinstance(X, pd.DataFrame):
         return X
     if hasattr(X, "toarray"):
@@ -36,6 +40,8 @@ def _as_table(X: Any, name: str) -> Any:
 
 def _features(X: Any, name: str) -> Any:
     table = _as_table(X, name)
+    if isinstance(table, pd.Series):
+        return table
     if not table.shape[1]:
         raise InputError(f"{name} has no features.")
     numbers = table
@@ -51,7 +57,7 @@ def _features(X: Any, name: str) -> Any:
 def _group_numbers(groups: Any, n_rows: int, name: str) -> Array | None:
     if groups is None:
         return None
-    numbers, _ = pd.factorize(np.asarray(groups))
+    numbers, _ = pd.factorize(as_labels(groups))
     if len(numbers) != n_rows or numbers.min() < 0:
         raise InputError(f"{name} must have one group for each row, and none missing.")
     return np.asarray(numbers)
@@ -60,23 +66,39 @@ def _group_numbers(groups: Any, n_rows: int, name: str) -> Array | None:
 def _have_same_columns(X: Any, other: Any) -> bool:
     if isinstance(X, pd.DataFrame):
         return set(X) == set(getattr(other, "columns", ()))
-    return bool(other.shape[1] == X.shape[1])
+    return bool(other.shape[1:] == X.shape[1:])
 
 
 def _with_test_rows(X: Any, labels: Array, data: Data, name: str) -> tuple[Any, Array]:
     X_test = _features(data.X_test, f"{name}'s test rows")
-    has_labels = len(X_test) > 0 and np.shape(data.y_test) == (len(X_test),)
+    y_test = as_labels(data.y_test, data.classes)
+    has_labels = len(X_test) > 0 and y_test.shape == (len(X_test),)
     if not (has_labels and _have_same_columns(X, X_test)):
         raise InputError(
             f"The test rows of {name} must have the same columns as X, and one label each."
         )
-    return stacked(X, X_test), np.concatenate([labels, np.asarray(data.y_test)])
+    unlearnable(labels, y_test, name)
+    return stacked(X, X_test), np.concatenate([labels, y_test])
 
 
 def stacked(X: Any, below: Any) -> Any:
-    if isinstance(X, pd.DataFrame):
-        return pd.concat([X, below], ignore_index=True)
-    return np.concatenate([X, below])
+    if isinstance(X, np.ndarray):
+        return np.concatenate([X, below])
+    both = pd.concat([X, below], ignore_index=True)
+    if isinstance(X, pd.Series):
+        return both
+    categorical = X.select_dtypes("category").columns  # which `concat` drops if categories differ
+    return both.astype(dict.fromkeys(categorical, "category")) if len(categorical) else both
+
+
+def as_data(data: Any, name: str) -> Data:
+    if isinstance(data, tuple) and len(data) == 2:
+        return Data(*data)
+    if not isinstance(data, Data):
+        raise InputError(
+            f"The dataset {name} must be a bench.Data or a pair (X, y), not {type(data).__name__}."
+        )
+    return data
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,16 +121,10 @@ class Dataset:
 
     @classmethod
     def checked(cls, data: Any, name: str) -> "Dataset":
-        if isinstance(data, tuple) and len(data) == 2:
-            data = Data(*data)
-        if not isinstance(data, Data):
-            raise InputError(
-                f"The dataset {name} must be a bench.Data or a pair (X, y), "
-                f"not {type(data).__name__}."
-            )
+        data = as_data(data, name)
         name = data.name or name
         X = _features(data.X, name)
-        labels = np.asarray(data.y)
+        labels = as_labels(data.y, data.classes)
         n_known = len(X)
         if labels.shape != (n_known,):
             raise InputError(

@@ -18,7 +18,13 @@ PARTS = ("train", "calibration", "test")
 
 
 def take(X: Any, rows: Array) -> Any:
-    return X.iloc[rows] if isinstance(X, pd.DataFrame | pd.Series) else X[rows]
+    """Those rows of an array, a list, or any library's frame."""
+    if isinstance(X, pd.DataFrame | pd.Series):
+        return X.iloc[rows]
+    if isinstance(X, list | tuple):
+        return [X[row] for row in rows]
+    is_arrow = hasattr(X, "to_pandas") and hasattr(X, "take")
+    return X.take(rows) if is_arrow else X[rows]
 
 
 def _held_by_class(y: Array, n_held: int, seed: int) -> Array:

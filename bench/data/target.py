@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from ..core.arrays import Array
-from ..core.errors import InputError
+from ..core.errors import InputError, listed
 from ..core.labels import class_key, class_list
 
 MOST_CLASSES = 10_000
@@ -59,3 +59,16 @@ def sorted_classes(labels: Array, source: str) -> list[Any]:
         )
     keys = sorted(found, key=float if numbers else str)
     return class_list([found[key] for key in keys], n_values)
+
+
+def unlearnable(y: Array, y_test: Array, source: str) -> list[Any]:
+    """The test rows' classes that no training row has. It is an error if that is all of them."""
+    learnable = set(map(class_key, pd.unique(y)))
+    tested = pd.unique(y_test).tolist()
+    strangers = [name for name in tested if class_key(name) not in learnable]
+    if len(strangers) == len(tested):
+        raise InputError(
+            f"No test label of {source} ({listed(map(repr, tested), 4)}) is a training label "
+            f"({listed(map(repr, pd.unique(y).tolist()), 4)}). Spell them alike."
+        )
+    return sorted(strangers, key=str)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from ..core.arrays import Array
 from ..core.errors import InputError
 from ..core.hashing import hash_bytes
-from ..core.labels import by_name, class_list, encode, named_columns
+from ..core.labels import by_name, class_list, encode, named_columns, warn_if_near_chance
 from ..core.messages import warn
 from ..core.rows import LabelledRows
 from ..plugins import registry
@@ -141,10 +141,14 @@ def labelled(
 ) -> tuple[LabelledRows, list[Any] | None]:
     """A user's calibration rows, checked, and the names of their classes if they have any."""
     table, names = named_columns(values, classes)
-    evidence = decision.rule.plugin.takes.check(table)
+    kind = decision.rule.plugin.takes
+    evidence = kind.check(table)
     if names is not None:
         names = class_list(names, evidence.shape[1])
     labels = encode(y, evidence.shape, names)
+    top = kind.top_class(evidence)
+    if top is not None:
+        warn_if_near_chance(top, labels, evidence.shape[1], f"The {kind.noun}")
     return LabelledRows(evidence, seed, labels), names
 
 

@@ -1,5 +1,6 @@
 """The jobs of one split: what each needs, what its key covers, and what its task is given."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -63,7 +64,7 @@ class Train(Job):
 
     def threaded(self, inputs: Sequence[Learned]) -> bool:
         features = inputs[0].embedding["train"] if inputs else self.split.dataset.X
-        n_cells = len(self.split.y["train"]) * features.shape[1]
+        n_cells = len(self.split.y["train"]) * math.prod(features.shape[1:])
         return self.model.plugin.threaded and bool(n_cells > _THREADED_CELLS)
 
     def key(self, inputs: Sequence[Learned], catalogue: Catalogue) -> str | None:
@@ -77,7 +78,7 @@ class Train(Job):
         names = split.dataset.class_names
         classes = names if self.model.is_users else len(names)  # `class_weight` goes by name
         code = model_key(self._on_its_features, catalogue)
-        return key_of("train", code, self.model.takes_frames, rows, classes, split.seed)
+        return key_of("train", code, rows, classes, split.seed)
 
     def task(self, inputs: Sequence[Learned]) -> Task:
         split = self.split

@@ -13,10 +13,12 @@ from ..core.errors import InputError, listed
 from ..core.labels import repeated
 from ..core.messages import warn
 from ..core.status import OK
+from ..core.values import is_frame
 from ..data.data import Data
-from ..data.dataset import Dataset
-from ..data.files.features import frame_data, read_data
+from ..data.dataset import Dataset, as_data
+from ..data.files.features import table_data
 from ..data.files.outputs import outputs_dataset
+from ..data.files.reading import is_path
 from ..data.repeats import warn_of_repeats
 from ..data.splits import make_split
 from ..execution.job import Job, Place
@@ -27,7 +29,7 @@ from ..plugins.limits import checked_value
 from ..plugins.parts import Part, parse_part, part_name, without_setting
 from ..plugins.records import DatasetPlugin
 from .plan import Plan
-from .request import Request, as_list
+from .request import Request
 from .source import Source
 
 
@@ -52,6 +54,10 @@ def _is_file(item: Any) -> bool:
     if name in registry.available(DatasetPlugin):
         return False
     return Path(item).exists() or any(mark in name for mark in "./\\")
+
+
+def _is_table(item: Any) -> bool:
+    return _is_file(item) or is_frame(item) or hasattr(type(item), "to_pandas")
 
 
 def _parse_dataset(text: str) -> tuple[Part[DatasetPlugin], float]:
@@ -89,8 +95,7 @@ def _with_distinct_names(items: Sequence[Any], sources: list[Source]) -> list[So
     distinct = []
     for number, (item, source) in enumerate(zip(items, sources, strict=True), start=1):
         if source.name in shared:
-            is_named = isinstance(item, str | PathLike)
-            source = source.renamed(str(item) if is_named else f"{source.name}-{number}")
+            source = source.renamed(str(item) if is_path(item) else f"{source.name}-{number}")
         distinct.append(source)
     twice = repeated(source.name for source in distinct)
     if twice:
@@ -109,25 +114,25 @@ class Loader:
         if self.request.outputs is not None:
             return [self._from_outputs()]
         items = self.plan.suite.datasets
-        has_table = any(_is_file(item) or isinstance(item, pd.DataFrame) for item in items)
-        if any(self._table_options.values()) and not has_table:
-            raise InputError(
-                "test, target, group and drop apply to a table given as data, and there is none."
-            )
-        if self.request.test and len(items) > 1:
+        self._check_flags_apply(items)
+        if self.request.test is not None and len(items) > 1:
             raise InputError("A test file goes with one data file, not with several.")
         return _with_distinct_names(items, [self._source(item) for item in items])
 
-    @property
-    def _table_options(self) -> dict[str, Any]:
-        request = self.request
-        drop = as_list(request.drop)
-        return {
-            "test": request.test,
-            "target": request.target,
-            "group": request.group,
-            "drop": drop,
-        }
+    def _check_flags_apply(self, items: Sequence[Any]) -> None:
+        if any(map(_is_table, items)):
+            return
+        idle = self.request.reading.flags
+        test = self.request.test
+        if test is not None and (isinstance(items[0], str) or not isinstance(test, tuple)):
+            idle.append("test")
+        for text in filter(is_path, items):
+            needs = registry.find(DatasetPlugin, part_name(text)).needs
+            idle = [flag for flag in idle if flag not in needs]
+        if idle:
+            raise InputError(
+                f"{listed(idle)} can apply only to a table given as data, and there is none."
+            )
 
     def _split(self, datasets: Sequence[Dataset], fresh: bool = False) -> Source:
         """`datasets` holds one for each seed, or one for all."""
@@ -144,18 +149,22 @@ class Loader:
 
     def _from_outputs(self) -> Source:
         request = self.request
-        are_logits = request.logits is not None
-        drop = as_list(request.drop)
-        dataset = outputs_dataset(request.outputs, are_logits, request.test, request.target, drop)
+        kind = "proba" if request.logits is None else "logits"
+        dataset = outputs_dataset(request.outputs, kind, request.test, request.reading)
         return self._of_users_rows(dataset)
 
     def _source(self, item: Any) -> Source:
-        if _is_file(item):
-            item = read_data(item, **self._table_options)
-        elif isinstance(item, pd.DataFrame):
-            item = frame_data(item, **self._table_options)
+        test = self.request.test
+        is_pair = isinstance(test, tuple) and len(test) == 2
+        if _is_table(item):
+            item = table_data(item, self.request.reading, None if is_pair else test)
         elif isinstance(item, str):
             return self._from_plugin(item)
+        if is_pair:
+            data = as_data(item, "data")
+            if data.X_test is not None:
+                raise InputError("The data has test rows of its own, so `test` cannot be given.")
+            item = replace(data, X_test=test[0], y_test=test[1])
         return self._of_users_rows(Dataset.checked(item, "data"))
 
     def _from_plugin(self, text: str) -> Source:
@@ -167,6 +176,7 @@ class Loader:
         datasets = []
         for seed in range(n_draws):
             offered = {"seed": seed, "data_dir": data_dir, "cache_dir": self.downloads}
+            offered |= vars(self.request.reading)
             outcome = self.scheduler.outcome(_Load(part, offered))
             if outcome.bad_input:
                 raise InputError(outcome.reason)

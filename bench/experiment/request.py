@@ -3,29 +3,18 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError
+from ..data.files.reading import FilePath, Reading, is_path
 from .suite import Suite, read_suite
-
-FilePath = str | PathLike[str]
-
-
-def as_list(value: Any) -> list[Any]:
-    """One name or path may stand for a list of one."""
-    return [value] if _is_named(value) else list(value)
-
-
-def _is_named(source: Any) -> bool:
-    return isinstance(source, str | PathLike)
 
 
 def _name_after(source: Any) -> str:
     if isinstance(source, list | tuple) and source:
         source = source[0]
-    return Path(source).stem if _is_named(source) else "run"
+    return Path(source).stem if is_path(source) else "run"
 
 
 @dataclass(frozen=True)
@@ -36,10 +25,15 @@ class Request:
     data: Any = None
     proba: Any = None
     logits: Any = None
-    test: FilePath | None = None
+    test: Any = None
     target: str | None = None
     group: str | None = None
     drop: Sequence[str] = ()
+    labels: FilePath | Sequence[FilePath] = ()
+    classes: Sequence[Any] = ()
+    no_header: bool = False
+    sheet: str | None = None
+    encoding: str | None = None
     methods: Sequence[str] | None = None
     models: Sequence[Any] | None = None
     plugins: Iterable[FilePath] = ()
@@ -75,10 +69,14 @@ class Request:
         """A model's probabilities or logits, if the run is on those."""
         return self.proba if self.logits is None else self.logits
 
+    @property
+    def reading(self) -> Reading:
+        return Reading.of(vars(self))
+
     def resolved_suite(self) -> Suite:
         """The suite with the other arguments put in. On other data, it loses its reports."""
         suite = read_suite(self.suite) if self.suite else Suite(_name_after(self._sources[0]))
-        is_pair = isinstance(self.data, tuple) and not all(map(_is_named, self.data[:1]))
+        is_pair = isinstance(self.data, tuple) and not all(map(is_path, self.data[:1]))
         suite = suite.with_values(
             datasets=[self.data] if is_pair else self.data,
             methods=self.methods,

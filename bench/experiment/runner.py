@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.messages import say
+from ..data.files.reading import FilePath, as_list
 from ..execution.job import Job
 from ..execution.places import executors
 from ..execution.scheduler import Scheduler
@@ -21,7 +22,7 @@ from .loading import Loader
 from .plan import Plan, make_plan
 from .publishing import publish
 from .recording import Recorder
-from .request import FilePath, Request, as_list
+from .request import Request
 from .source import Source
 from .trial import trial
 
@@ -96,10 +97,15 @@ def run(
     data: Any = None,
     proba: Any = None,
     logits: Any = None,
-    test: FilePath | None = None,
+    test: Any = None,
     target: str | None = None,
     group: str | None = None,
     drop: Sequence[str] = (),
+    labels: FilePath | Sequence[FilePath] = (),
+    classes: Sequence[Any] = (),
+    no_header: bool = False,
+    sheet: str | None = None,
+    encoding: str | None = None,
     methods: Sequence[str] | None = None,
     models: Sequence[Any] | None = None,
     plugins: Iterable[FilePath] = (),
@@ -118,8 +124,9 @@ def run(
     """Compare methods. The arguments are the flags of `bench run`: see docs/reference.md.
 
     `data` also takes a DataFrame, a `bench.Data` or a pair (X, y); `proba` and `logits` a pair
-    (values, y); and `models` scikit-learn classifiers. Reports are made only when `out` is given.
-    A method that fails does not raise: see the table's `status` and `reason`.
+    (values, y); `test` such a pair or a DataFrame; and `models` scikit-learn classifiers. Reports
+    are made only when `out` is given. A method that fails does not raise: see the table's `status`
+    and `reason`.
     """
     results, _ = execute(Request(**locals()))
     for problem in results._problems():

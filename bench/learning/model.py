@@ -4,15 +4,13 @@ from dataclasses import dataclass, field
 from types import NoneType
 from typing import Any
 
-from sklearn.base import BaseEstimator, clone, is_classifier
-from sklearn.pipeline import Pipeline
-
 from ..core.arrays import Array
 from ..core.errors import InputError
 from ..core.evidence import Kind
 from ..plugins.base import Params
 from ..plugins.parts import Part
 from ..plugins.records import ModelPlugin
+from .users_estimators import follows_protocol, holds_pipeline, text_of, unfitted_copy
 
 _PLAIN = (str, int, float, tuple, NoneType)
 
@@ -46,6 +44,16 @@ class Model:
         return self.plugin.function is from_template
 
     @property
+    def passes_input_on(self) -> bool:
+        """Whether it is built over a user's classifier, which should get the rows as they are.
+
+        A user's own wrapper is promised numbers, unless that classifier holds a pipeline.
+        """
+        if self.base is None or not (self.base.is_users or self.base.passes_input_on):
+            return False
+        return self.plugin.builtin or self.takes_frames
+
+    @property
     def learns(self) -> bool:
         return self.plugin.function is not _already_trained
 
@@ -74,19 +82,18 @@ def from_template(seed: int, *, template: Any) -> Any:
     """A user's scikit-learn classifier, with the seed wherever its `random_state` is None."""
     params = template.get_params()
     unseeded = [key for key in params if key.endswith("random_state") and params[key] is None]
-    return clone(template).set_params(**dict.fromkeys(unseeded, seed))
+    estimator = unfitted_copy(template)
+    if unseeded:
+        estimator.set_params(**dict.fromkeys(unseeded, seed))
+    return estimator
 
 
 def from_estimator(estimator: Any, text: str | None = None) -> Model:
-    if not (isinstance(estimator, BaseEstimator) and is_classifier(estimator)):
+    if isinstance(estimator, type) or not follows_protocol(estimator):
         raise InputError(f"A model is a name or a scikit-learn classifier, not {estimator!r}.")
-    if text is None:
-        in_full = estimator.__repr__(N_CHAR_MAX=10_000)
-        text = "".join(in_full.split()).removesuffix("()")
     plugin = ModelPlugin(type(estimator).__name__, from_template)
-    steps = (estimator, *estimator.get_params().values())
-    has_pipeline = any(isinstance(step, Pipeline) for step in steps)
-    return Model(text, Part(plugin, {"template": clone(estimator)}), takes_frames=has_pipeline)
+    part = Part(plugin, {"template": unfitted_copy(estimator)})
+    return Model(text or text_of(estimator), part, takes_frames=holds_pipeline(estimator))
 
 
 class _FeaturesAsProbabilities:

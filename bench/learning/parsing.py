@@ -15,6 +15,7 @@ from ..plugins.parts import Part, parse_part, with_settings
 from ..plugins.records import ModelPlugin
 from .model import Model, from_estimator
 from .training import build
+from .users_estimators import follows_protocol
 
 _OVER_AN_EMBEDDING = "logistic"
 _BASE = "base"
@@ -32,7 +33,8 @@ def _imported(path: str, params: Params, text: str) -> Model:
     module, _, name = path.rpartition(".")
     try:
         found = getattr(importlib.import_module(module), name)
-        if not (inspect.isclass(found) and issubclass(found, ClassifierMixin)):
+        is_class = inspect.isclass(found)
+        if not (is_class and (issubclass(found, ClassifierMixin) or follows_protocol(found))):
             raise TypeError("it is not a scikit-learn classifier")
         return from_estimator(found(**params), text)
     except (ImportError, AttributeError, TypeError, ValueError) as error:

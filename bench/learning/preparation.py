@@ -7,7 +7,9 @@ import pandas as pd
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
 
 from ..core.arrays import Array, read_only
-from ..core.labels import class_key
+from ..core.errors import NotApplicable, listed
+from ..core.labels import spelling
+from ..core.messages import warn
 
 _MOST_CATEGORIES = 100  # rarer ones share a column
 
@@ -15,7 +17,7 @@ _MOST_CATEGORIES = 100  # rarer ones share a column
 def _in_one_spelling(column: pd.Series) -> Array:
     """pandas turns 1 into 1.0 as soon as a cell beside it is missing."""
     codes, seen = pd.factorize(column)
-    spellings = [*map(class_key, seen), ""]  # a missing cell has the code −1
+    spellings = [*map(spelling, seen), ""]  # a missing cell has the code −1
     return np.asarray(np.array(spellings, dtype=object)[codes])
 
 
@@ -35,9 +37,14 @@ class Preparation:
     """
 
     def __init__(self, X: Any, as_codes: bool) -> None:
+        if isinstance(X, pd.Series):
+            raise NotApplicable("Raw texts need a model that reads them, such as a Pipeline.")
         self.is_text = np.zeros(X.shape[1], dtype=bool)
         if isinstance(X, pd.DataFrame):
             self.is_text[:] = [not pd.api.types.is_numeric_dtype(dtype) for dtype in X.dtypes]
+            dates = X.select_dtypes(["datetime", "datetimetz"]).columns
+            if len(dates):
+                warn(f"Dates are read as categories with no order: {listed(dates)}.")
         medians = pd.DataFrame(self._numbers(X)).median()
         self.medians = medians.fillna(0).to_numpy()
         self.categorical = np.sort(self.is_text) & as_codes
@@ -62,3 +69,28 @@ class Preparation:
             encoded = self.encoder.transform(self._texts(X))
             numbers = np.hstack([numbers, encoded])
         return read_only(numbers)
+
+
+class Filling:
+    """Fills missing numbers with the training rows' medians, and leaves all else as it is."""
+
+    def __init__(self, X: Any) -> None:
+        self.medians = pd.DataFrame(X).median(numeric_only=True).fillna(0)
+
+    def changes(self, X: Any) -> bool:
+        return bool(pd.DataFrame(X)[self.medians.index].isna().any(axis=None))
+
+    def __call__(self, X: Any) -> Any:
+        filled = pd.DataFrame(X).fillna(self.medians)
+        return filled if isinstance(X, pd.DataFrame) else filled.to_numpy()
+
+
+def is_table(X: Any) -> bool:
+    """Whether a `Preparation` or a `Filling` could take it."""
+    is_matrix = isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "biuf"
+    return is_matrix or isinstance(X, pd.DataFrame)
+
+
+def has_text(X: Any) -> bool:
+    is_frame = isinstance(X, pd.DataFrame)
+    return is_frame and not all(map(pd.api.types.is_numeric_dtype, X.dtypes))

@@ -12,14 +12,16 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.dummy import DummyClassifier
 
 from ..core.arrays import Array, read_only
-from ..core.errors import InputError, MethodError, NotApplicable
+from ..core.errors import InputError, MethodError
 from ..core.evidence import PROBA, Evidence, Kind
-from ..core.labels import encode
-from ..core.messages import warn
+from ..core.messages import one_line, warn
+from ..core.values import admitted
 from .model import Model
-from .preparation import Preparation
+from .preparation import Filling, Preparation, has_text, is_table
+from .users_estimators import names_columns, renumber_weights, unfitted_copy
 
 _PLATT_FOLDS = 5
+_FILLED = "missing numbers get the median of the training rows"
 
 
 def no_progress(done: int, total: int) -> None:
@@ -48,20 +50,6 @@ def build(model: Model, seed: int = 0, **inputs: Any) -> Any:
     return model.plugin(params=model.part.params, seed=seed, base=train_base, **inputs)
 
 
-def _renumber_weights(estimator: Any, classes: Sequence[Any] | None) -> None:
-    """A user's `class_weight` names classes as the data does, but the estimator will see 0..K-1."""
-    for key, weights in estimator.get_params().items():
-        if not (key.endswith("class_weight") and isinstance(weights, dict)):
-            continue
-        if classes is None:
-            raise NotApplicable(
-                "class_weight names single classes, so it cannot serve a model of set labels."
-            )
-        numbers = encode(list(weights), (len(weights), len(classes)), classes)
-        renumbered = dict(zip(numbers.tolist(), weights.values(), strict=True))
-        estimator.set_params(**{key: renumbered})
-
-
 def _with_probabilities(classifier: Any, y: Array, seed: int) -> Any:
     """Platt scaling within the training rows, for a classifier with only a decision function."""
     shuffled = np.random.default_rng(seed).permutation(len(y))
@@ -76,19 +64,29 @@ def _with_probabilities(classifier: Any, y: Array, seed: int) -> Any:
     return CalibratedClassifierCV(classifier, cv=folds, ensemble=False)
 
 
-def _are_all_alike(rows: Array) -> bool:
-    return len(rows) > 0 and bool((rows == rows[0]).all())
+def _are_all_alike(rows: Any) -> bool:
+    """Of numbers alone. Other rows are for their estimator to judge."""
+    if isinstance(rows, pd.DataFrame) and not has_text(rows):
+        rows = rows.to_numpy(float, na_value=np.nan)
+    if not (isinstance(rows, np.ndarray) and rows.dtype.kind in "biuf" and len(rows)):
+        return False
+    return bool((rows == rows[0]).all())
 
 
-def _prepares_its_own(model: Model, X: Any) -> bool:
-    is_frame = isinstance(X, pd.DataFrame | pd.Series)
-    return bool(issparse(X)) or (model.takes_frames and is_frame)
+def _untouched(X: Any) -> Any:
+    """A copy where one can be made, as an estimator may write into what other models share."""
+    return X.copy() if hasattr(X, "copy") else X
 
 
 class Trained:
-    """A model fitted to labels 0..K-1. Its evidence has K columns, whichever classes it saw."""
+    """A model fitted to labels 0..K-1. Its evidence has K columns, whichever classes it saw.
+
+    prepare: what all its input goes through, if anything.
+    filling: what input with missing numbers goes through, if a user's classifier refuses it.
+    """
 
     embedder: "Trained | None" = None
+    filling: Filling | None = None
 
     def __init__(
         self,
@@ -104,59 +102,100 @@ class Trained:
     ) -> None:
         self.name = model.text
         self.n_classes = n_classes
+        self.prepare: Callable[[Any], Any] | None = None
         if model.embedder:
             self.embedder = Trained(model.embedder, X, y, n_classes, seed=seed)
             X = self.embedder.embed(X)
-        self.prepare = None
-        if not _prepares_its_own(model, X):
-            self.prepare = Preparation(X, as_codes="categorical" in model.plugin.inputs)
-        self.estimator = build(
+        if model.is_users:
+            self._fit_users(model, X, y, seed, classes)
+            return
+
+        categorical = None
+        if not (issparse(X) or model.passes_input_on):
+            preparation = Preparation(X, as_codes="categorical" in model.plugin.inputs)
+            self.prepare = preparation
+            categorical = preparation.categorical
+        estimator = build(
             model,
             seed,
             n_classes=n_classes,
-            categorical=self.prepare.categorical if self.prepare else None,
+            categorical=categorical,
             progress=progress,
             checkpoint=checkpoint or Checkpoint(),
         )
-        if model.is_users:
-            _renumber_weights(self.estimator, classes)
-        self._fit(model.gives, self._prepared(X), y, seed)
+        self._fit(estimator, model.gives, X, y, seed)
 
-    def _fit(self, gives: tuple[Kind, ...], features: Any, y: Array, seed: int) -> None:
-        if gives == (PROBA,) and self._cannot_learn(features, y):
+    def _fit_users(
+        self, model: Model, X: Any, y: Array, seed: int, classes: Sequence[Any] | None
+    ) -> None:
+        """On the rows as they are. Only if it refuses them are they prepared."""
+        estimator = build(model, seed)
+        renumber_weights(estimator, classes)
+        table = admitted(X)
+        if is_table(table):
+            self.filling = Filling(table)
+        try:
+            self._fit(unfitted_copy(estimator), model.gives, X, y, seed)
+        except Exception as refusal:  # each library has errors of its own
+            if has_text(table) and not names_columns(estimator):
+                self.prepare = Preparation(table, as_codes=False)
+                remedy = "its text columns are one-hot encoded, and missing numbers get the median"
+            elif self.filling and self.filling.changes(table):
+                self.prepare = self.filling
+                remedy = _FILLED
+            else:
+                raise
+            self._fit(estimator, model.gives, X, y, seed)
+            self._tell(remedy, refusal)
+
+    def _tell(self, remedy: str, refusal: Exception) -> None:
+        first_sentence, _, _ = one_line(refusal).partition(". ")
+        warn(f"{self.name} cannot take the rows as they are ({first_sentence[:120]}), so {remedy}.")
+
+    def _fit(self, estimator: Any, gives: tuple[Kind, ...], X: Any, y: Array, seed: int) -> None:
+        features = self._prepared(X)
+        if gives == (PROBA,) and (_are_all_alike(y) or _are_all_alike(features)):
             warn(
                 "The training rows have one class or only constant features, "
                 "so the model gives class frequencies."
             )
-            self.estimator = DummyClassifier()
-        elif self._has("decision_function") and not self._has(PROBA.predict):
-            self.estimator = _with_probabilities(self.estimator, y, seed)
+            estimator = DummyClassifier()
+        elif hasattr(estimator, "decision_function") and not hasattr(estimator, PROBA.predict):
+            estimator = _with_probabilities(estimator, y, seed)
         for method in ("fit", *(kind.predict for kind in gives)):
-            if not self._has(method):
+            if not hasattr(estimator, method):
                 raise MethodError(
                     f"The model {self.name} must return an estimator with a method {method}()."
                 )
-        self.estimator.fit(features, read_only(y))
-
-    def _cannot_learn(self, features: Any, y: Array) -> bool:
-        return _are_all_alike(y) or (self.prepare is not None and _are_all_alike(features))
-
-    def _has(self, method: str) -> bool:
-        return hasattr(self.estimator, method)
+        estimator.fit(features, read_only(y))
+        self.estimator = estimator
 
     def _prepared(self, X: Any) -> Any:
-        return self.prepare(X) if self.prepare else X.copy()
+        return self.prepare(admitted(X)) if self.prepare else _untouched(X)
 
     def _features(self, X: Any) -> Any:
         return self._prepared(self.embedder.embed(X) if self.embedder else X)
 
+    def _values(self, kind: Kind, X: Any) -> Any:
+        """A number may be missing here although none was in training."""
+        try:
+            return kind.from_estimator(self.estimator, self._features(X), self.n_classes)
+        except Exception as refusal:
+            table = admitted(X)
+            if not (self.filling and is_table(table) and self.filling.changes(table)):
+                raise
+            filled = self._features(self.filling(table))
+            values = kind.from_estimator(self.estimator, filled, self.n_classes)
+            self._tell(_FILLED, refusal)
+            return values
+
     def evidence(self, kind: Kind, X: Any) -> Evidence:
-        values = kind.from_estimator(self.estimator, self._features(X), self.n_classes)
+        values = self._values(kind, X)
         try:
             evidence = kind.check(values)
         except InputError as error:
             raise MethodError(f"The model {self.name} gave invalid {kind.noun}. {error}") from error
-        expected = X.shape[0], self.n_classes
+        expected = (X.shape[0] if hasattr(X, "shape") else len(X)), self.n_classes
         if evidence.shape != expected:
             raise MethodError(f"The model {self.name} gave shape {evidence.shape}, not {expected}.")
         return evidence

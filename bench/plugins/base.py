@@ -80,11 +80,16 @@ class Plugin:
         arguments = inspect.signature(self.function).parameters.values()
         return list(arguments)[self.placed_arguments :]
 
+    @property
+    def requested_inputs(self) -> tuple[str, ...]:
+        """Those beyond the `named_inputs` that its decorator asks for."""
+        return ()
+
     @cached_property
     def inputs(self) -> tuple[str, ...]:
         """What it asks of the engine."""
         names = (argument.name for argument in self._arguments)
-        return tuple(name for name in names if name in self.named_inputs)
+        return tuple(name for name in names if name in (*self.named_inputs, *self.requested_inputs))
 
     @cached_property
     def defaults(self) -> Params:

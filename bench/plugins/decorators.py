@@ -113,6 +113,7 @@ dataset = _decorator(
 
     fresh: rows that change with `seed` are independent draws. True by default. Say False if they
         are taken from one table, so that the tests allow for their overlap.
+    needs: any of "target" and "drop", to be given those flags as arguments.
     """,
 )
 metric = _decorator(

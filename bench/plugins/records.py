@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
-from ..core.errors import InputError, listed
+from ..core.errors import InputError, listed, unknown
 from ..core.evidence import KINDS, PROBA, Kind, kind_named
 from .base import REQUIRED, Function, Params, Plugin, argument_names
 from .limits import Interval, parse_limit
@@ -43,6 +43,19 @@ class DatasetPlugin(Plugin):
     named_inputs = ("seed", "data_dir", "cache_dir")
 
     fresh: bool = True
+    needs: Sequence[str] = ()
+
+    @property
+    def requested_inputs(self) -> tuple[str, ...]:
+        return tuple(self.needs)
+
+    def check(self) -> None:
+        super().check()
+        for name in self.needs:
+            if name not in ("target", "drop"):
+                raise unknown(f"need of the dataset {self.name}", name, ["target", "drop"])
+            if name not in self.inputs:
+                raise InputError(f"The dataset {self.name} needs {name}, but has no such argument.")
 
 
 @dataclass(frozen=True, eq=False)

@@ -35,6 +35,11 @@ SAVED = {
     "upper case": CLEAN.replace("kind", "KIND").encode(),
     "index": FRAME.to_csv().encode(),
     "float label": CLEAN.replace("red,1", "red,1.0").encode(),
+    "spaces before quotes": CLEAN.replace("red", ' "red"').encode(),
+    "some trailing commas": CLEAN.replace("NA\n", "NA,,\n").encode(),
+    "doubled returns": CLEAN.replace("\n", "\r\r\n").encode(),
+    "row names": "width,weight,colour,kind\nw,1.5,1200.25,red,NA\nx,2.25,,blé,None\n"
+    "y,-0.5,3,red,1\nz,4,5.5,,1\n".encode(),
     "missing marker": CLEAN.replace("2.25,,", "2.25,N/A,").encode(),
 }
 
@@ -89,6 +94,10 @@ MANY = "a,b,y\n" + "".join(f"{n / 7},{n % 5},{'xy'[n % 2]}\n" for n in range(40)
         ("a,a,y\n1,2,x\n", "more than once"),
         ("y,a\n" + "".join(f"1,{n / 7}\n" for n in range(40)), "continuous"),
         ("a,y\n1,x\n2,x\n", "at least two"),
+        ("x,y\n12%,a\n15,b\n", "row 3, column 'x'.*% sign"),
+        ("p,q,a\nr,q,b\np,s,a\nr,s,b\n", "no header.*--no-header"),
+        ("a,b,\n" + MANY.partition("\n")[2], "no header"),
+        (MANY + '1,2,"x\n3,4,y\n', "row 42: a quotation mark"),
         ("", "empty"),
         ("a,y\n", "no rows"),
     ],

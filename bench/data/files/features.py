@@ -1,43 +1,53 @@
-"""A user's table of features and labels, with warnings of what would flatter a result."""
+"""A user's table of features and labels."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 from ...core.arrays import Array
 from ...core.errors import InputError, listed
+from ...core.labels import class_key
 from ...core.messages import warn
+from ...core.values import admitted, is_frame
 from ..data import Data
-from ..target import sorted_classes
+from ..target import sorted_classes, unlearnable
 from .numbers import Numbers
-from .table import Table, from_frame, label_key, read_table
+from .opening import from_frame, read_table
+from .reading import FilePath, Reading
+from .suspects import warn_of_suspects
+from .table import Table, holds_lists, label_name
 
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|index|key)$)|[a-z](Id|ID)$")
-_NUMERIC_NAME = re.compile(r"[+-]?\d*[.,]?\d+([eE][+-]?\d+)?")
+
+def _open(source: Any, reading: Reading) -> tuple[Table, str | None]:
+    """A file or a frame, with one column for each place of any list."""
+    if isinstance(source, str | PathLike):
+        table, target = read_table(source, reading)
+    elif is_frame(admitted(source)):
+        table, target = from_frame(admitted(source)), reading.target
+        table.drop(reading.drop)
+    else:
+        raise InputError(f"A table is a file or a DataFrame, not {type(source).__name__}.")
+    table.check_header()
+    if table.index:
+        table.remarks.append("its saved index is left out")
+    return table, target
 
 
-def _check_header(table: Table) -> None:
-    """Refuse a table whose first row seems to be data."""
-    names = list(table.frame.columns)
-    numeric = [name for name in names if _NUMERIC_NAME.fullmatch(name)]
-    if len(numeric) < len(names) / 2:
-        return
-    # pandas numbers columns, and spectra name theirs by wavelength: such names rise steadily.
-    values = [float(name.replace(",", ".")) for name in numeric]
-    rising = len(values) > 1 and (np.diff(values) > 0).all()
-    are_numbered = numeric == [str(place) for place in range(len(names))]
-    last = names[-1]
-    last_is_a_label = not are_numbered and (table.text(last) == last).any()
-    if last_is_a_label or not rising:
-        raise InputError(
-            f"{table.source} seems to have no header: its first row is {listed(names, 4)}. "
-            "Add a row of names."
-        )
+def _spread_lists(table: Table) -> None:
+    columns: dict[str, pd.Series] = {}
+    for name, column in table.columns.items():
+        if holds_lists(column):
+            columns |= {f"{name}[{n}]": cells for n, cells in enumerate(table.spread(name))}
+        else:
+            columns[name] = column
+    table.columns = columns
 
 
 def _check_finite(table: Table, column: str, values: Array) -> None:
@@ -47,54 +57,42 @@ def _check_finite(table: Table, column: str, values: Array) -> None:
         raise table.fault(int(is_infinite.argmax()), column, cause)
 
 
+def _as_text(table: Table, column: str) -> pd.Series:
+    """In the form that scikit-learn's encoders take: objects, and NaN where one is missing."""
+    if isinstance(table.columns[column].dtype, pd.CategoricalDtype):
+        return table.columns[column]
+    text = table.text(column).astype(object)
+    return text.mask(text == "")
+
+
 def _typed(table: Table, like: pd.DataFrame | None = None) -> pd.DataFrame:
-    """Each column as floats or as text: as it reads, or as in the frame that it must be `like`."""
+    """Each column as numbers or text: as it reads, or as in the frame that it must be `like`."""
+    _spread_lists(table)
     if like is None:
-        own_names = {name: name for name in table.frame}
-        known_as_text = set(table.declared)
+        own_names = {name: name for name in table.columns}
+        as_text = set(table.declared)
+        as_text |= {name for name in own_names if table.columns[name].dtype == "category"}
     else:
         own_names = {name: table.find(name) for name in like}
-        known_as_text = {name for name in like if like[name].dtype != float}
+        as_text = {name for name, dtype in like.dtypes.items() if not is_numeric_dtype(dtype)}
 
-    numbers = Numbers(table, list(own_names.values()))
-    columns = {}
+    numbers = Numbers(table, [own for name, own in own_names.items() if name not in as_text])
+    columns: dict[str, Any] = {}
     for name, own in own_names.items():
-        is_categorical = isinstance(table.frame[own].dtype, pd.CategoricalDtype)
-        is_text = name in known_as_text or is_categorical
-        values = None if is_text else numbers.of(own, required=like is not None)
+        values = None if name in as_text else numbers.of(own, required=like is not None)
         if values is None:
-            columns[name] = table.text(own).replace("", None)
-        else:
-            _check_finite(table, own, values)
-            columns[name] = values
+            columns[name] = _as_text(table, own)
+            continue
+        _check_finite(table, own, values)
+        stored = table.columns[own].dtype
+        is_whole = isinstance(stored, np.dtype) and stored.kind in "iub"
+        columns[name] = table.columns[own] if is_whole else values
     return pd.DataFrame(columns)
-
-
-def _tells_rows_apart(column: pd.Series) -> bool:
-    """Whether a column is nearly all distinct texts, or whole numbers that count the rows."""
-    n_rows = len(column)
-    if column.dtype != float:
-        return bool(column.nunique() > max(20, 0.9 * n_rows))
-    if n_rows < 20 or not column.is_unique:
-        return False
-    is_whole = (column % 1 == 0).all()
-    is_dense = np.ptp(column) < 2 * n_rows
-    return bool(is_whole and (column.is_monotonic_increasing or is_dense))
-
-
-def _warn_of_identifiers(source: str, X: pd.DataFrame) -> None:
-    for name, column in X.items():
-        is_named_so = _ID_NAME.search(name) and column.nunique() > len(X) / 10
-        if is_named_so or _tells_rows_apart(column):
-            warn(
-                f"{source}: the column {name!r} looks like an identifier, which can flatter a "
-                "result. Leave it out with --drop, or split by it with --group."
-            )
 
 
 def _tell(table: Table, X: pd.DataFrame, y: Array) -> None:
     """Say what was read."""
-    text_columns = [name for name in X if X[name].dtype != float]
+    text_columns = [name for name, dtype in X.dtypes.items() if not is_numeric_dtype(dtype)]
     n_numeric = X.shape[1] - len(text_columns)
     summary = [f"{n_numeric} numeric features"]
     if text_columns:
@@ -106,47 +104,40 @@ def _tell(table: Table, X: pd.DataFrame, y: Array) -> None:
         summary.append(f"{n_missing.sum():,} missing cells (in {listed(incomplete, 6)})")
 
     counts = Counter(y.tolist())
-    classes = sorted(counts)
-    with_counts = [f"{name}: {counts[name]}" for name in classes]
-    summary.append(f"{len(classes)} classes ({listed(with_counts, 6)})")
-
-    spellings = Counter(name.casefold() for name in classes)
-    alike = [name for name in classes if spellings[name.casefold()] > 1]
-    if alike:
-        remark = f"classes that differ only in letter case are kept apart ({listed(alike, 4)})"
-        table.remarks.append(remark)
+    with_counts = [f"{name}: {counts[name]}" for name in sorted(counts)]
+    summary.append(f"{len(counts)} classes ({listed(with_counts, 6)})")
     table.tell("; ".join(summary))
 
 
-def _declared_classes(table: Table, column: str, y: Array) -> list[str] | None:
-    """The classes that the file declares for its target, if any, once `y` has been checked."""
-    classes = [label_key(value) for value in table.declared.get(column, [])]
+def _classes(table: Table, column: str, y: Array, given: Sequence[str]) -> list[str] | None:
+    """Those that the user or the file declares, if any, once `y` has been checked."""
+    classes = [label_name(value) for value in given or table.declared.get(column, [])]
     if not classes:
         # This refuses a continuous target while its column can still be named.
-        with_points = np.char.replace(y, ",", ".")
-        sorted_classes(with_points, f"{table.source}, {column!r},")
+        sorted_classes(np.char.replace(y, ",", "."), f"{table.source}, {column!r},")
         return None
-    undeclared = ~np.isin(y, classes)
-    if undeclared.any():
-        row = int(undeclared.argmax())
-        raise table.fault(row, column, f"{str(y[row])!r} is not among the declared classes.")
+    keys = set(map(class_key, classes))
+    for label in pd.unique(y).tolist():
+        if class_key(label) not in keys:
+            row = int((y == label).argmax())
+            raise table.fault(row, column, f"{label!r} is not among the declared classes.")
     return classes
 
 
-def _test_rows(table: Table, target: str, like: pd.DataFrame) -> tuple[pd.DataFrame, Array]:
-    """A test table's features, typed as the training table's are, and its labels."""
-    y = table.take_labels(table.find(target))
-    X = _typed(table, like)
-    used = {table.find(name) for name in like}
-    unused = [name for name in table.frame if name not in used]
-    if unused:
-        table.remarks.append(f"columns that are no features are left out ({listed(unused)})")
-    _tell(table, X, y)
-    return X, y
+def _warn_of_empty_classes(source: str, data: Data) -> None:
+    labels = [*pd.unique(data.y), *pd.unique(data.y if data.y_test is None else data.y_test)]
+    seen = set(map(class_key, labels))
+    empty = [name for name in data.classes or () if class_key(name) not in seen]
+    if empty:
+        warn(
+            f"{source} declares classes that have no rows: {listed(empty)}. They are kept, so a "
+            "method that cannot rule one out, such as ncc, gives larger sets. --classes names "
+            "those to keep."
+        )
 
 
 def _warn_of_shared_groups(source: str, groups: Array, test: Table, group: str) -> None:
-    if group.casefold() not in map(str.casefold, test.frame):
+    if group.casefold() not in map(str.casefold, test.columns):
         return
     test_groups = test.take_labels(test.find(group), "group")
     shared = np.intersect1d(groups, test_groups)
@@ -157,63 +148,67 @@ def _warn_of_shared_groups(source: str, groups: Array, test: Table, group: str) 
         )
 
 
-def _data(
-    table: Table,
-    name: str,
-    test: str | PathLike[str] | None,
-    target: str | None,
-    group: str | None,
-    drop: Sequence[str],
-) -> Data:
-    if not table.header_is_sure:
-        _check_header(table)
-    table.drop(drop)
-    groups = table.take_labels(table.find(group), "group") if group else None
+def _with_test_rows(data: Data, source: str, test: Any, reading: Reading) -> Data:
+    """The test table's features are typed as the training table's are."""
+    table, target = _open(test, reading)
+    y = table.take_labels(table.find(str(target)))
+    X = _typed(table, like=data.X)
+    used = {table.find(name) for name in data.X}
+    unused = [name for name in table.columns if name not in used]
+    if unused:
+        table.remarks.append(f"columns that are no features are left out ({listed(unused)})")
+    _tell(table, X, y)
+    strangers = unlearnable(data.y, y, table.source)
+    if strangers:
+        warn(
+            f"{table.source} has classes that {source} lacks, "
+            f"which no model can learn: {listed(strangers)}."
+        )
+    classes = data.classes
+    if classes:
+        declared = set(map(class_key, classes))
+        classes = [*classes, *(name for name in strangers if class_key(name) not in declared)]
+    if reading.group:
+        _warn_of_shared_groups(source, data.groups, table, reading.group)
+    return replace(data, X_test=X, y_test=y, classes=classes)
+
+
+def table_data(source: Any, reading: Reading, test: Any = None) -> Data:
+    """`source` and `test` are files or frames."""
+    table, target = _open(source, reading)
+    groups = table.take_labels(table.find(reading.group), "group") if reading.group else None
     column = table.target(target)
     y = table.take_labels(column)
-    classes = _declared_classes(table, column, y)
+    classes = _classes(table, column, y, reading.classes)
     X = _typed(table)
     if X.empty:
         raise InputError(f"{table.source} has no feature beside its target.")
     _tell(table, X, y)
-    _warn_of_identifiers(table.source, X)
-    if test is None:
-        return Data(X, y, classes=classes, groups=groups, name=name)
-
-    test_table = read_table(test)
-    X_test, y_test = _test_rows(test_table, column, like=X)
-    strangers = np.setdiff1d(y_test, y).tolist()
-    if strangers:
-        warn(
-            f"{test_table.source} has classes that {table.source} lacks, "
-            f"which no model can learn: {listed(strangers)}."
-        )
-    if classes:
-        classes += [stranger for stranger in strangers if stranger not in classes]
-    if group and groups is not None:
-        _warn_of_shared_groups(table.source, groups, test_table, group)
-    return Data(X, y, X_test, y_test, classes, groups, name)
+    warn_of_suspects(table.source, X)
+    name = Path(source).stem if isinstance(source, str | PathLike) else "data"
+    data = Data(X, y, classes=classes, groups=groups, name=name)
+    if test is not None:
+        # A column that was dropped need not be in the test table.
+        of_test = replace(reading.of_test_file(), drop=())
+        if not reading.labels:
+            of_test = replace(of_test, target=column)
+        data = _with_test_rows(data, table.source, test, of_test)
+    _warn_of_empty_classes(table.source, data)
+    return data
 
 
 def read_data(
-    path: str | PathLike[str],
+    path: FilePath,
     *,
-    test: str | PathLike[str] | None = None,
+    test: FilePath | None = None,
     target: str | None = None,
     group: str | None = None,
     drop: Sequence[str] = (),
+    labels: FilePath | Sequence[FilePath] = (),
+    classes: Sequence[Any] = (),
+    no_header: bool = False,
+    sheet: str | None = None,
+    encoding: str | None = None,
 ) -> Data:
-    """Read a CSV, TSV, xlsx, Parquet or ARFF table as `bench run --data` does, and describe it."""
-    if isinstance(drop, str):
-        drop = [drop]
-    return _data(read_table(path), Path(path).stem, test, target, group, drop)
-
-
-def frame_data(
-    frame: pd.DataFrame,
-    test: str | PathLike[str] | None,
-    target: str | None,
-    group: str | None,
-    drop: Sequence[str],
-) -> Data:
-    return _data(from_frame(frame), "data", test, target, group, drop)
+    """Read a table as `bench run --data` does with these flags, and describe it."""
+    return table_data(path, Reading.of(locals()), test)

@@ -1,138 +1,47 @@
-"""Files with one column per class: a model's probabilities or logits, or sets made elsewhere."""
+"""A model's probabilities or logits, or sets made elsewhere: from a file, or from memory."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from os import PathLike
-from os.path import commonprefix
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ...core.arrays import Array, read_arrays
+from ...core.arrays import Array
 from ...core.errors import InputError, listed
 from ...core.evidence import PROBA
-from ...core.labels import class_key, class_list, encode, named_columns
+from ...core.labels import (
+    class_key,
+    class_list,
+    encode,
+    named_columns,
+    spelling,
+    warn_if_near_chance,
+)
 from ...core.matrices import RowError, as_matrix
 from ...core.messages import warn
 from ..dataset import Dataset
-from ..target import MOST_CLASSES
-from . import limits
-from .numbers import Numbers
-from .table import Table, label_key, read_table
-
-Place = str | PathLike[str]
-_TRUTH = {"true": "1", "false": "0", "yes": "1", "no": "0"}
-_LABEL_ARRAYS = ("y", "labels", "label", "target", "targets", "y_true")
+from .class_columns import ClassColumns, Finder
+from .listed_sets import TRUTH, read_listed
+from .opening import ARRAYS, read_table, suffix_of
+from .reading import FilePath, Reading, is_path
+from .table import Table, holds_lists
 
 
 @dataclass(frozen=True)
 class Outputs:
+    """lone: the file's column, if it has just one for two classes.
+
+    index, others: its row names and its side columns, as they are.
+    """
+
     values: Array
     classes: list[str]
     y: Array
-    others: pd.DataFrame  # the columns that are neither classes nor a target that was asked for
-
-
-def _npz_matrix(path: Path, arrays: dict[str, Array]) -> Array:
-    """The one array of an .npz that has rows and columns."""
-    names = [name for name, array in arrays.items() if array.ndim == 2]
-    if len(names) != 1:
-        raise InputError(
-            f"{path} must hold one array of shape (rows, classes); "
-            f"it has {len(names)} among: {listed(arrays)}."
-        )
-    (name,) = names
-    matrix = as_matrix(arrays[name], f"values of {name!r} in {path}")
-    limits.check_shape(path, *matrix.shape)
-    return matrix
-
-
-def _npz_table(
-    path: Path, target: str | None, classes: Sequence[str] | None, labelled: bool
-) -> Table:
-    """An .npz as the table that it stands for, with any labels last.
-
-    Unnamed columns are the `classes`, in order.
-    """
-    limits.check_file(path)
-    try:
-        arrays = read_arrays(path)
-    except Exception as error:  # zipfile and NumPy have many ways to refuse damaged bytes
-        raise InputError(
-            f"Cannot read {path}, which must be an .npz of numbers and texts with no pickle: "
-            f"{error}"
-        ) from error
-    matrix = _npz_matrix(path, arrays)
-    n_rows, n_classes = matrix.shape
-
-    label_names = [target] if target else _LABEL_ARRAYS
-    label = next((name for name in label_names if name in arrays), None)
-    if label is None and labelled:
-        raise InputError(
-            f"{path} has no labels {target or 'y'!r}. "
-            f"Name one of its arrays with --target: {listed(arrays)}."
-        )
-
-    if "classes" in arrays:
-        names = class_list(arrays["classes"].astype(str), n_classes)
-    elif classes:
-        names = class_list(classes, n_classes)
-    elif label and arrays[label].dtype.kind in "US":
-        raise InputError(
-            f"{path} has names as labels, so it needs an array `classes` "
-            "that names its columns in order."
-        )
-    else:
-        names = class_list([str(place) for place in range(n_classes)], n_classes)
-
-    frame = pd.DataFrame(matrix.astype(float), columns=names)
-    if label:
-        y = arrays[label]
-        if y.shape != (n_rows,):
-            raise InputError(
-                f"{path} has {n_rows} rows, but its labels {label!r} have shape {y.shape}."
-            )
-        frame.insert(n_classes, label, y.astype(str))
-    return Table(str(path), frame, np.arange(1, n_rows + 1))
-
-
-def _matched(names: Sequence[str], wanted: Sequence[str]) -> list[str]:
-    """The names as classes. One that is a wanted class in another letter case is spelt as that."""
-    keys = [label_key(name) for name in names]
-    unclaimed = {name.casefold(): name for name in wanted if name not in keys}
-    return [key if key in wanted else unclaimed.pop(key.casefold(), key) for key in keys]
-
-
-def _without_prefix(column: str, prefix: str) -> str:
-    """The class in a name such as p_cat, or P(cat)."""
-    if not column.startswith(prefix):
-        return column
-    return column.removeprefix(prefix).rstrip(")]")
-
-
-def _class_names(table: Table, wanted: Sequence[str]) -> dict[str, str]:
-    """Each column's class: its name, perhaps in another case, or less a prefix such as `p_`."""
-    columns = list(table.frame.columns)
-    endings = tuple(name.casefold() for name in wanted)
-    prefixed = [name for name in columns if name.rstrip(")]").casefold().endswith(endings)]
-    shared = commonprefix(prefixed)  # noqa: RUF071 - these are names, not paths
-
-    as_written = _matched(columns, wanted)
-    readings = [as_written]
-    for length in range(len(shared), 0, -1):
-        names = [_without_prefix(column, shared[:length]) for column in columns]
-        readings.append(_matched(names, wanted))
-    best = max(readings, key=lambda reading: len(set(wanted) & set(reading)))
-
-    class_of = dict(zip(columns, best, strict=True))
-    if best is not as_written:
-        example = prefixed[0]
-        remark = f"the column {example!r} is the class {class_of[example]!r}, and so on"
-        table.remarks.append(remark)
-    return class_of
+    lone: str | None = None
+    index: dict[str, pd.Series] = field(default_factory=dict)
+    others: dict[str, pd.Series] = field(default_factory=dict)
 
 
 def _softmax(logits: Array, source: str) -> Array:
@@ -141,7 +50,7 @@ def _softmax(logits: Array, source: str) -> Array:
     if broken.any():
         row, column = np.argwhere(broken)[0]
         raise RowError("logits", int(row), "is missing or infinite.", int(column))
-    if (logits >= 0).all() and np.allclose(logits.sum(axis=1), 1, atol=0.05):
+    if logits.min() >= 0 and (logits.max() <= 1 or np.allclose(logits.sum(axis=1), 1, atol=0.05)):
         warn(
             f"{source}: these logits look like probabilities, which a softmax flattens. "
             "Did you mean --proba?"
@@ -151,52 +60,13 @@ def _softmax(logits: Array, source: str) -> Array:
     return np.asarray(weights)
 
 
-def _probabilities(values: Array, are_logits: bool, source: str) -> Array:
-    if are_logits:
-        values = _softmax(values, source)
-    return np.asarray(PROBA.check(values))
-
-
-def _listed_sets(table: Table, y: Array) -> None:
-    """Turn one column of sets, written as a|b or {a, b}, into one column per class."""
-    known = set(y.tolist())
-    spelling = {name.casefold(): name for name in known}
-    spelling |= {name: name for name in known}
-
-    def split(cell: str) -> list[str]:
-        if cell in known:
-            return [cell]
-        inner = re.sub(r"^(frozenset|set)?[({\[]+|[)}\]]+$", "", cell)
-        if inner in known:
-            return [inner]
-        parts = re.split("[|;,]", inner)
-        if len(parts) > 1 or inner.casefold() in spelling:
-            return parts
-        return re.findall(r"'[^']*'|\S+", inner)  # as NumPy prints it: [0 1] or ['a b' 'c']
-
-    def as_class(part: str) -> str:
-        name = class_key(part.strip("'\" "))
-        return name if name in known else spelling.get(name.casefold(), name)
-
-    def parse(cell: str) -> list[str]:
-        return [as_class(part) for part in split(cell) if part.strip()]
-
-    cells = table.text(table.frame.columns[0])
-    members = cells.map(parse).explode().dropna()
-    strangers = sorted(set(members) - known)
-    if strangers:
-        warn(
-            f"{table.source}: the sets hold classes that are no row's label: "
-            f"{listed(strangers)}. Check their spelling."
-        )
-    is_member = pd.crosstab(members.index, members).clip(upper=1)
-    classes = sorted([*known, *strangers])
-    table.frame = is_member.reindex(index=range(len(y)), columns=classes, fill_value=0)
-
-
-def _is_identifier(cells: Array) -> bool:
-    are_whole = len(cells) > 10 and (cells % 1 == 0).all()
-    return bool(are_whole and len(np.unique(cells)) == len(cells))
+def _with_negative(positive: Array, kind: str) -> Array:
+    """One column (n, 1) as two. A sigmoid is the softmax of 0 and the logit."""
+    if kind == "logits":
+        return np.hstack([np.zeros_like(positive), positive])
+    if (positive > 1).any() and not (positive < 0).any():
+        raise RowError("probabilities", int((positive > 1).argmax()), "is above 1.", 0)
+    return np.hstack([np.maximum(1 - positive, 0), positive])
 
 
 def _as_sets(values: Array) -> Array:
@@ -207,128 +77,164 @@ def _as_sets(values: Array) -> Array:
     return values.astype(bool)
 
 
-def _matrix(table: Table, columns: list[str], kind: str) -> Array:
-    """These columns as probabilities or as sets, (n, K). A fault gives its place in the file."""
+def _checked(values: Array, kind: str, source: str) -> Array:
+    """Probabilities or sets, (n, K)."""
     if kind == "sets":
-        as_digits = {name: table.text(name).str.lower().replace(_TRUTH) for name in columns}
-        table.frame = table.frame.assign(**as_digits)
-    numbers = Numbers(table, columns)
-    by_column = [np.asarray(numbers.of(name, required=True)) for name in columns]
-    for name, cells in zip(columns, by_column, strict=True):
-        if _is_identifier(cells):
-            raise InputError(
-                f"{table.source}: the column {name!r} looks like an identifier. "
-                "Leave it out with --drop."
-            )
-    values = np.column_stack(by_column)
+        return _as_sets(values)
+    if values.shape[1] == 1:
+        values = _with_negative(values, kind)
+    if kind == "logits":
+        values = _softmax(values, source)
+    return np.asarray(PROBA.check(values))
+
+
+def _matrix(table: Table, found: ClassColumns, kind: str) -> Array:
+    """A fault gives its place in the file."""
     try:
-        if kind == "sets":
-            return _as_sets(values)
-        return _probabilities(values, kind == "logits", table.source)
+        return _checked(found.values, kind, table.source)
     except RowError as error:
-        fault = error.fault
-        if "sums to" in fault:
-            fault += " If these are logits, give the file as --logits."
         if error.column is None:
-            raise table.fault(error.row, None, f"the row {fault}") from None
-        raise table.fault(error.row, columns[error.column], f"the value {fault}") from None
+            cause = f"the row {error.fault} Its classes are in {listed(found.columns, 6)}."
+            raise table.fault(error.row, None, cause) from None
+        column = found.columns[min(error.column, len(found.columns) - 1)]
+        raise table.fault(error.row, column, f"the value {error.fault}") from None
 
 
-def _class_columns(table: Table, class_of: dict[str, str], names: list[str]) -> list[str]:
-    """The column of each of these classes, given each column's class."""
-    column_of = {name: column for column, name in class_of.items()}
-    has_repeats = len(column_of) < len(class_of)
-    if has_repeats or not 2 <= len(names) <= MOST_CLASSES:
+def _truths_as_digits(table: Table) -> None:
+    for name, column in table.columns.items():
+        if not (pd.api.types.is_numeric_dtype(column.dtype) or holds_lists(column)):
+            codes, cells = pd.factorize(table.text(name))
+            if cells.str.lower().isin(TRUTH).any():
+                digits = [str(TRUTH.get(cell.lower(), cell)) for cell in cells]
+                table.columns[name] = pd.Series(np.take(digits, codes))
+
+
+def _column_of_sets(table: Table, given: Sequence[str]) -> str | None:
+    """The one column that holds whole sets, if they are written so."""
+    if len(given) == 1:
+        return table.find(given[0])
+    lists = [name for name, column in table.columns.items() if holds_lists(column)]
+    columns = lists or list(table.columns)
+    return columns[0] if len(columns) == 1 else None
+
+
+def _read(
+    table: Table, kind: str, known: Sequence[str], are_all: bool, given: Sequence[str]
+) -> Outputs:
+    """As `Finder` takes its arguments. The outputs have no labels yet."""
+    no_labels = np.array([], dtype=int)
+    column = _column_of_sets(table, given) if kind == "sets" else None
+    if column:
+        sets, classes = read_listed(table, column, known, given if len(given) > 1 else ())
+        table.tell(f"{len(classes)} classes ({listed(classes, 6)})")
+        return Outputs(sets, classes, no_labels)
+    if kind == "sets":
+        _truths_as_digits(table)
+    found = Finder(table, kind, known, are_all, given).find()
+    values = _matrix(table, found, kind)
+    is_class = set(found.columns).__contains__
+    others = {name: column for name, column in table.columns.items() if not is_class(name)}
+    if others:
+        table.remarks.append(f"side columns: {listed(others)}")
+    table.tell(f"{len(found.classes)} classes ({listed(found.classes, 6)})")
+    lone = found.columns[0] if len(found.columns) == 1 else None
+    return Outputs(values, found.classes, no_labels, lone, table.index, others)
+
+
+def _in_order(outputs: Outputs, classes: Sequence[str], source: str) -> Array:
+    keys = [class_key(name) for name in outputs.classes]
+    wanted = [class_key(name) for name in classes]
+    if sorted(keys) != sorted(wanted):
         raise InputError(
-            f"{table.source} needs one column for each of 2 to {MOST_CLASSES:,} classes. "
-            f"It has: {listed(class_of)}."
+            f"{source} has the classes {listed(outputs.classes)}, and not {listed(classes)}."
         )
-    absent = [name for name in names if name not in column_of]
-    if absent:
-        raise InputError(
-            f"{table.source} has no column for the classes {listed(absent)}. "
-            f"Its columns: {listed(class_of)}."
-        )
-    return [column_of[name] for name in names]
+    return outputs.values if keys == wanted else outputs.values[:, list(map(keys.index, wanted))]
 
 
-def read_outputs(
-    path: Place,
-    kind: str,
-    target: str | None = None,
-    drop: Sequence[str] = (),
-    classes: Sequence[str] | None = None,
-    labelled: bool = True,
+def _label_numbers(table: Table, column: str, labels: Array, classes: list[str]) -> Array:
+    keys = set(map(class_key, classes))
+    for label in pd.unique(labels).tolist():
+        if class_key(label) not in keys:
+            cause = (
+                f"the label {label!r} has no column, as the classes are {listed(classes)}. "
+                "Name them, in the order of the columns, with --classes."
+            )
+            raise table.fault(int((labels == label).argmax()), column, cause)
+    return encode(labels, (len(labels), len(classes)), classes)
+
+
+def read_labelled(
+    path: FilePath, kind: str, reading: Reading, classes: Sequence[str] = ()
 ) -> Outputs:
     """Read "proba", "logits" or "sets". With `classes`, the columns are put in that order."""
-    is_npz = Path(path).suffix.lower() == ".npz"
-    table = _npz_table(Path(path), target, classes, labelled) if is_npz else read_table(path)
-    table.drop(drop)
-    label_column = None
-    labels = np.array([], dtype=str)
-    if labelled:
-        label_column = table.target(table.frame.columns[-1] if is_npz else target)
-        labels = table.take_labels(label_column)
-    if kind == "sets" and table.frame.shape[1] == 1:
-        _listed_sets(table, labels)
-
-    seen = pd.unique(labels).tolist()
-    if len(seen) > table.frame.shape[1] * 2:
+    table, target = read_table(path, reading)
+    if target is None and suffix_of(path) in ARRAYS:
         raise InputError(
-            f"{table.source}: {label_column!r} has {len(seen)} distinct values, far more "
+            f"{path} has no labels. Give a file of them as --labels, or name the array of an .npz "
+            "with --target."
+        )
+    column = table.target(target)
+    labels = table.take_labels(column)
+    seen = pd.unique(labels).tolist()
+    is_one_cell = len(table.columns) == 1 or any(map(holds_lists, table.columns.values()))
+    if len(seen) > len(table.columns) * 2 and not (is_one_cell or reading.classes):
+        raise InputError(
+            f"{table.source}: {column!r} has {len(seen)} distinct values, far more "
             "than there are class columns. Name the labels with --target."
         )
-    class_of = _class_names(table, classes or seen)
-    names = list(classes or class_of.values())
-    columns = _class_columns(table, class_of, names)
-    has_no_column = ~np.isin(labels, names)
-    if has_no_column.any():
-        row = int(has_no_column.argmax())
-        cause = (
-            f"the label {str(labels[row])!r} has no column. "
-            f"Columns are matched by name, and they are: {listed(class_of)}."
+    outputs = _read(table, kind, classes or seen, bool(classes), reading.classes)
+    names = list(classes or outputs.classes)
+    values = _in_order(outputs, names, table.source)
+    y = _label_numbers(table, column, labels, names)
+    if kind != "sets":
+        warn_if_near_chance(values.argmax(axis=1), y, len(names), table.source)
+    return Outputs(values, names, y, outputs.lone)
+
+
+def read_unlabelled(
+    path: FilePath, kind: str, reading: Reading, classes: Sequence[str], lone: str | None
+) -> Outputs:
+    """One row for each of the file's. `lone` is the column that served for the second class."""
+    table, _ = read_table(path, reading)
+    if table.empty_lines:
+        raise InputError(
+            f"{path}, row {table.empty_lines[0]}: the row is empty, and so can get no set. "
+            "Fill it in, or remove it."
         )
-        raise table.fault(row, label_column, cause)
-
-    values = _matrix(table, columns, kind)
-    others = table.frame.drop(columns=columns)
-    if len(others.columns):
-        table.remarks.append(f"columns that are no classes: {listed(others.columns)}")
-    unseen = [name for name in names if name not in seen]
-    if labelled and unseen:
-        table.remarks.append(f"classes with no row: {listed(unseen)} (--drop any that is no class)")
-    table.tell(f"{len(names)} classes ({listed(names, 6)})")
-    y = encode(labels, values.shape, names) if labelled else labels
-    return Outputs(values, names, y, others)
+    if lone in table.columns and not reading.classes:
+        others = {name: column for name, column in table.columns.items() if name != lone}
+        table.columns = {lone: table.columns[lone]}
+        return replace(_read(table, kind, classes, True, classes), others=others)
+    outputs = _read(table, kind, classes, True, reading.classes)
+    return replace(outputs, values=_in_order(outputs, classes, str(path)), classes=list(classes))
 
 
-def _from_pair(values: Any, labels: Any, kind: str) -> Outputs:
+def _from_pair(pair: Any, kind: str, classes: Sequence[Any]) -> Outputs:
     """Outputs that are already in memory."""
-    cells, names = named_columns(values, None)
-    matrix = as_matrix(cells, kind).astype(float)
-    proba = _probabilities(matrix, kind == "logits", kind)
-    classes = [class_key(name) for name in names or range(proba.shape[1])]
+    if not (isinstance(pair, tuple) and len(pair) == 2):
+        raise InputError(f"The {kind} must be a file, or a pair (values, y).")
+    values, labels = pair
+    cells, names = named_columns(values, classes or None)
+    proba = _checked(as_matrix(cells, kind).astype(float), kind, kind)
+    if names:
+        names = class_list(names, proba.shape[1])
     y = encode(labels, proba.shape, names)
-    return Outputs(proba, classes, y, pd.DataFrame())
+    warn_if_near_chance(proba.argmax(axis=1), y, proba.shape[1], kind)
+    return Outputs(proba, [spelling(name) for name in names or range(proba.shape[1])], y)
 
 
-def outputs_dataset(
-    source: Any, are_logits: bool, test: Place | None, target: str | None, drop: Sequence[str]
-) -> Dataset:
-    """What a run on a model's outputs uses as its data: a file, or a pair (values, y)."""
-    kind = "logits" if are_logits else "proba"
-    if isinstance(source, str | PathLike):
-        name = Path(source).stem
-        first = read_outputs(source, kind, target, drop)
-    elif isinstance(source, tuple) and len(source) == 2:
-        name = kind
-        first = _from_pair(source[0], source[1], kind)
+def outputs_dataset(source: Any, kind: str, test: Any, reading: Reading) -> Dataset:
+    """What a run on a model's outputs uses as its data. Each part is a file, or (values, y)."""
+    if is_path(source):
+        parts = [read_labelled(source, kind, reading)]
     else:
-        raise InputError(f"{kind} must be a file, or a pair (values, y).")
-    parts = [first]
-    if test:
-        parts.append(read_outputs(test, kind, target, drop, first.classes))
+        parts = [_from_pair(source, kind, reading.classes)]
+    classes = parts[0].classes
+    if is_path(test):
+        parts.append(read_labelled(test, kind, reading.of_test_file(), classes))
+    elif test is not None:
+        parts.append(_from_pair(test, kind, classes))
     X = np.concatenate([part.values for part in parts])
     y = np.concatenate([part.y for part in parts])
-    n_test = len(y) - len(first.y)
-    return Dataset(name, X, y, first.classes, n_test)
+    name = Path(source).stem if is_path(source) else kind
+    return Dataset(name, X, y, classes, n_test=len(y) - len(parts[0].y))

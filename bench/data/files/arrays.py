@@ -1,0 +1,81 @@
+"""NumPy's .npy and .npz files, as the tables that they stand for."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ...core.arrays import Array, Arrays, read_arrays
+from ...core.errors import InputError, listed
+from ...core.labels import as_labels, class_list, spelling
+from . import limits
+from .table import Table
+
+_LABEL_ARRAYS = ("y", "labels", "label", "target", "targets", "y_true", "ground_truth")
+
+
+def load_array(path: Path) -> Array:
+    mapped = np.load(path, mmap_mode="r", allow_pickle=False)
+    limits.check_shape(path, len(mapped), mapped[0].size)
+    return np.array(mapped)
+
+
+def _is_table(values: Array) -> bool:
+    """(n,) is one column, and (n, K, 1) is how MAPIE gives sets."""
+    return values.ndim in (1, 2) or values.shape[2:] == (1,)
+
+
+def _table(path: Path, values: Array) -> Table:
+    if not (_is_table(values) and values.size and values.dtype.kind in "biuf"):
+        raise InputError(
+            f"{path} must hold numbers of shape (rows, columns), not {values.dtype} of shape "
+            f"{values.shape}."
+        )
+    matrix = values.reshape(len(values), -1).astype(float)
+    limits.check_shape(path, *matrix.shape)
+    columns = {str(n): pd.Series(cells) for n, cells in enumerate(matrix.T)}
+    return Table(str(path), columns, np.arange(1, len(matrix) + 1), named=False)
+
+
+def read_npy(path: Path) -> Table:
+    return _table(path, load_array(path))
+
+
+def _values_in(path: Path, arrays: Arrays) -> Array:
+    """The one array with several columns, or else the only one."""
+    tables = {name: array for name, array in arrays.items() if _is_table(array)}
+    wide = [name for name, array in tables.items() if array.size > len(array)]
+    names = wide or list(arrays)
+    if len(names) != 1:
+        raise InputError(
+            f"{path} must hold one array of shape (rows, classes); it has {len(wide)} among: "
+            f"{listed(arrays)}. Name the labels with --target, and --drop any other."
+        )
+    return arrays[names[0]]
+
+
+def read_npz(path: Path, target: str | None, drop: tuple[str, ...]) -> tuple[Table, str | None]:
+    """The table, and the name of the column that holds its labels, if it has any."""
+    stored = read_arrays(path)
+    arrays = {name: array for name, array in stored.items() if name not in drop}
+    if target and target not in arrays:
+        raise InputError(f"{path} has no array {target!r}. It has: {listed(arrays)}.")
+    label = target or next((name for name in _LABEL_ARRAYS if name in arrays), None)
+    y = arrays.pop(label) if label else None
+    classes = arrays.pop("classes", None)
+    table = _table(path, _values_in(path, arrays))
+    names = None
+    if classes is not None:
+        names = [spelling(name) for name in class_list(classes.astype(str), len(table.columns))]
+        table.columns = dict(zip(names, table.columns.values(), strict=True))
+        table.named = True
+    if label:
+        labels = as_labels(y, names)
+        if labels.shape != table.lines.shape:
+            raise InputError(
+                f"{path} has {len(table.lines)} rows, but its labels {label!r} have shape "
+                f"{labels.shape}."
+            )
+        label = table.add_labels(label, pd.Series(labels.astype(str)))
+    table.drop(name for name in drop if name not in stored)
+    return table, label

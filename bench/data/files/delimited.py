@@ -1,0 +1,188 @@
+"""Delimited text, cut into cells by Arrow's parser."""
+
+import csv
+import gzip
+import math
+import re
+import zlib
+from codecs import BOM_UTF8
+from collections import Counter
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from charset_normalizer import from_bytes
+from pyarrow import csv as arrow_csv
+
+from ...core.errors import InputError
+from ...core.formulas import GUARDED
+from . import limits
+from .grid import HEAD_ROWS, Grid
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_DELIMITERS = (b"\t", b";", b",", b"|")
+_SPACE = b" "
+_SAMPLE_BYTES = 1 << 20
+_QUOTED = rb'"[^"]*+(?:""[^"]*+)*+"?'
+_NOT_TEXT = (
+    "is not text in UTF-8, UTF-16 or Windows-1252. "
+    "Name its --encoding, or save it as CSV, xlsx, Parquet or ARFF."
+)
+_BLOCK = 1 << 22
+_LARGEST_BLOCK = (1 << 31) - 1
+
+
+def _content(path: Path) -> bytes:
+    if path.suffix.lower() != ".gz":
+        return path.read_bytes()
+    try:
+        with gzip.open(path) as stream:
+            size = 0
+            # It is measured first, so that a bomb is never held in memory.
+            while block := stream.read(1 << 24):
+                size += len(block)
+                limits.check_bytes(path, size, " once decompressed")
+            stream.seek(0)
+            return stream.read()
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f"{path} is not a whole gzip file: {error}.") from error
+
+
+def _decoded(path: Path, content: bytes, remarks: list[str]) -> bytes:
+    # Every encoding that fits is wanted, as by looks alone valid UTF-8 can lose to cp1252.
+    matches = from_bytes(
+        content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    if not matches:
+        raise InputError(f"{path} {_NOT_TEXT}")
+    match = min(matches, key=lambda fit: _ENCODINGS.index(fit.encoding))
+    if match.encoding == "cp1252":
+        remarks.append("it was read as Windows-1252 (--encoding names another)")
+    return content if match.encoding == "utf_8" else str(match).encode()
+
+
+def read_text(path: Path, encoding: str | None, remarks: list[str]) -> bytes:
+    """As UTF-8, which Arrow parses with no further copy."""
+    content = _content(path)
+    try:
+        text = content.decode(encoding).encode() if encoding else _decoded(path, content, remarks)
+    except (LookupError, UnicodeError) as error:
+        raise InputError(f"Cannot read {path} with --encoding {encoding}: {error}.") from error
+    if b"\0" in text:
+        raise InputError(f"{path} {_NOT_TEXT}")
+    return text.removeprefix(BOM_UTF8).rstrip(b"\x1a")  # DOS's end of file
+
+
+def _quoted_cells(delimiter: bytes) -> re.Pattern[bytes]:
+    """A quotation mark counts only at the start of a cell, perhaps after spaces."""
+    return re.compile(rb"(?<![^%b\r\n]) *(%b)" % (delimiter, _QUOTED))
+
+
+def _usual_width(sample: bytes, delimiter: bytes) -> tuple[int, int, int]:
+    """The first rows' commonest width above one, how many have it, and how many they are."""
+    if b'"' in sample:
+        sample = _quoted_cells(delimiter).sub(b" x", sample)
+    lines = list(islice(filter(None, sample.splitlines()), HEAD_ROWS))
+    rows = (line.split(None if delimiter == _SPACE else delimiter) for line in lines)
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    width = max(widths, key=lambda width: (widths[width], width), default=1)
+    return width, widths[width], len(lines)
+
+
+def _layout(sample: bytes, spaces: bool) -> tuple[bytes, int]:
+    """The delimiter that cuts the most of the first rows alike, and into how many cells."""
+    cuts = {delimiter: _usual_width(sample, delimiter) for delimiter in _DELIMITERS}
+    delimiter = max(cuts, key=lambda delimiter: cuts[delimiter][1])
+    width, n_alike, _ = cuts[delimiter]
+    # Spaces also stand inside cells, so they need a clear lead.
+    spaced_width, n_spaced, n_rows = _usual_width(sample, _SPACE)
+    if spaces and n_spaced > max(2 * n_alike, 0.9 * n_rows):
+        return _SPACE, spaced_width
+    return (delimiter if n_alike else b","), width
+
+
+def _tidied(text: bytes, delimiter: bytes) -> bytes:
+    """Without the spaces that align columns or stand before a quoted cell."""
+    if delimiter == _SPACE:
+        quoted = rb"(?<![^ \r\n])(%b)" % _QUOTED
+        surplus = rb"(?<![^ \r\n]) +| +(?![^\r\n])"
+        return re.sub(quoted + b"|" + surplus, rb"\1", text.replace(b"\t", _SPACE))
+    if b'"' in text and b' "' in text:
+        return _quoted_cells(delimiter).sub(rb"\1", text)
+    return text
+
+
+def _check_quotes(path: Path, text: bytes, delimiter: bytes) -> None:
+    """A stray quotation mark would silently make one cell of all rows up to the next."""
+    cell_end = re.compile(rb" *(?![^%b\r\n])" % delimiter)
+    for match in _quoted_cells(delimiter).finditer(text):
+        cell = match[1]
+        is_closed = cell.count(b'"') % 2 == 0 and cell_end.match(text, match.end())
+        if not is_closed and re.search(rb"[\r\n]", cell):
+            line = len(text[: match.start() + 1].splitlines())
+            raise InputError(f"{path}, row {line}: a quotation mark is opened and never closed.")
+
+
+def _cells(text: bytes, delimiter: str, width: int, on_odd_row: Any = None) -> pa.Table:
+    """With `on_odd_row` it is slower: rows are numbered, and may be of any length."""
+    names = [str(place) for place in range(width)]
+    return arrow_csv.read_csv(
+        pa.py_buffer(text),
+        arrow_csv.ReadOptions(
+            column_names=names,
+            use_threads=not on_odd_row,
+            block_size=_LARGEST_BLOCK if on_odd_row else _BLOCK,
+        ),
+        arrow_csv.ParseOptions(
+            delimiter=delimiter,
+            newlines_in_values=b'"' in text,
+            ignore_empty_lines=False,
+            invalid_row_handler=on_odd_row,
+        ),
+        arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+    )
+
+
+def _parsed(text: bytes, delimiter: str, width: int) -> tuple[pa.Table, dict[int, list[str]]]:
+    """The rows that have `width` cells, and by their place those that have not."""
+    odd_rows = {}
+
+    def set_aside(row: arrow_csv.InvalidRow) -> str:
+        (odd_rows[row.number - 1],) = csv.reader([row.text], delimiter=delimiter)
+        return "skip"
+
+    try:
+        return _cells(text, delimiter, width), odd_rows
+    except pa.ArrowInvalid:
+        return _cells(text, delimiter, width, set_aside), odd_rows
+
+
+def _unguarded(cells: pa.Table) -> pa.Table:
+    columns = [pc.replace_substring_regex(column, GUARDED, r"\1") for column in cells.columns]
+    return pa.table(columns, names=cells.column_names)
+
+
+def read_grid(path: Path, text: bytes, spaces: bool) -> Grid:
+    """With `spaces`, those may be what parts the cells."""
+    for_excel = re.match(rb'"?sep=."?(?=[\r\n])', text)  # a first line that only it reads
+    if for_excel:
+        text = text[for_excel.end() :]
+    if b"\r\r\n" in text[:_SAMPLE_BYTES]:  # as Python's csv module writes on Windows
+        text = text.replace(b"\r\r\n", b"\r\n")
+    if text.endswith((b"\n\n", b"\r\r", b"\n\r\n")):
+        text = text.rstrip(b"\r\n")
+    if not text:
+        raise InputError(f"{path} is empty.")
+    delimiter, width = _layout(text[:_SAMPLE_BYTES], spaces)
+    text = _tidied(text, delimiter)
+    n_lines = (text.count(b"\n") or text.count(b"\r")) + (not text.endswith((b"\n", b"\r")))
+    limits.check_shape(path, n_lines - 1, width)
+    cells, odd_rows = _parsed(text, delimiter.decode(), width)
+    if len(cells) + len(odd_rows) < n_lines:
+        _check_quotes(path, text, delimiter)
+    grid = Grid.with_odd_rows(str(path), cells, odd_rows, delimiter.decode())
+    if b"'" in text:
+        grid.cells = _unguarded(grid.cells)
+    return grid

@@ -1,0 +1,59 @@
+"""What a user says about how files are to be read."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from os import PathLike
+from typing import Any
+
+from ...core.errors import InputError
+
+FilePath = str | PathLike[str]
+
+
+def is_path(value: Any) -> bool:
+    return isinstance(value, str | PathLike)
+
+
+def as_list(value: Any) -> list[Any]:
+    """One name or path may stand for a list of one."""
+    return [value] if is_path(value) else list(value)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Each field is the flag of its name. `labels` has a file for each file of rows, or none."""
+
+    target: str | None = None
+    group: str | None = None
+    drop: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
+    classes: tuple[str, ...] = ()
+    no_header: bool = False
+    sheet: str | None = None
+    encoding: str | None = None
+
+    @classmethod
+    def of(cls, arguments: Mapping[str, Any]) -> "Reading":
+        """From a command's or a function's arguments, of which it takes its own."""
+        values: dict[str, Any] = {}
+        for item in fields(cls):
+            value = arguments.get(item.name)
+            if value is not None and item.default == ():
+                values[item.name] = tuple(map(str, as_list(value)))
+            elif value is not None:
+                values[item.name] = value if item.default is False else str(value)
+        reading = cls(**values)
+        n_files = 1 if arguments.get("test") is None else 2
+        if len(reading.labels) not in (0, n_files):
+            raise InputError(
+                "--labels takes one file, and then a second if there is a --test file."
+            )
+        return reading
+
+    @property
+    def flags(self) -> list[str]:
+        """The names of those that are set."""
+        return [item.name for item in fields(self) if getattr(self, item.name) != item.default]
+
+    def of_test_file(self) -> "Reading":
+        return replace(self, labels=self.labels[1:])

@@ -1,0 +1,68 @@
+"""A classifier that a user passes in, which need only follow scikit-learn's protocol."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from typing import Any
+
+from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.pipeline import Pipeline
+
+from ..core.errors import NotApplicable
+from ..core.labels import encode
+
+_ANSWERS = ("predict_proba", "decision_function")
+_NAMING_COLUMNS = ("categorical_features", "cat_features", "monotonic_cst", "interaction_cst")
+
+
+def follows_protocol(estimator: Any) -> bool:
+    """Of a class or an instance. Only scikit-learn's own are sure to say what they are."""
+    if isinstance(estimator, BaseEstimator) and is_classifier(estimator):
+        return True
+    can_learn = hasattr(estimator, "fit") and hasattr(estimator, "get_params")
+    return can_learn and any(hasattr(estimator, method) for method in _ANSWERS)
+
+
+def unfitted_copy(estimator: Any) -> Any:
+    """`clone` refuses an estimator that copies a parameter, as CatBoost's does its cat_features."""
+    if isinstance(estimator, BaseEstimator):
+        return clone(estimator)
+    return type(estimator)(**deepcopy(estimator.get_params(deep=False)))
+
+
+def text_of(estimator: Any) -> str:
+    """Its class and the parameters that were set, the same in every process."""
+    if isinstance(estimator, BaseEstimator):
+        in_full = estimator.__repr__(N_CHAR_MAX=10_000)
+    else:
+        params = estimator.get_params(deep=False).items()
+        settings = ",".join(f"{name}={value!r}" for name, value in params)
+        in_full = f"{type(estimator).__name__}({settings})"
+    return "".join(in_full.split()).removesuffix("()")
+
+
+def holds_pipeline(estimator: Any) -> bool:
+    """Whether it is one, or is a search or an ensemble over one."""
+    steps = (estimator, *estimator.get_params().values())
+    return any(isinstance(step, Pipeline) for step in steps)
+
+
+def names_columns(estimator: Any) -> bool:
+    """Whether it refers to its input's columns, and so would be misled if they were moved."""
+    return holds_pipeline(estimator) or any(
+        key.endswith(_NAMING_COLUMNS) and not isinstance(value, str | None)
+        for key, value in estimator.get_params().items()
+    )
+
+
+def renumber_weights(estimator: Any, classes: Sequence[Any] | None) -> None:
+    """A user's `class_weight` names classes as the data does, but the estimator will see 0..K-1."""
+    for key, weights in estimator.get_params().items():
+        if not (key.endswith(("class_weight", "class_weights")) and isinstance(weights, dict)):
+            continue
+        if classes is None:
+            raise NotApplicable(
+                "class_weight names single classes, so it cannot serve a model of set labels."
+            )
+        numbers = encode(list(weights), (len(weights), len(classes)), classes)
+        renumbered = dict(zip(numbers.tolist(), weights.values(), strict=True))
+        estimator.set_params(**{key: renumbered})
