@@ -25,7 +25,7 @@ from .decision import predictor
 from .learning.model import Model, from_estimator, given_model
 from .learning.parsing import parse_model
 from .learning.training import Trained
-from .learning.users_estimators import follows_protocol, holds_pipeline
+from .learning.users_estimators import follows_protocol, holds_pipeline, is_outsider, unfitted_copy
 from .method import Method, expand
 from .plugins.parts import split_model
 from .scoring.metrics import Predictions, find_metric, measure
@@ -90,6 +90,14 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.sparse = True
         return tags
 
+    def __sklearn_clone__(self) -> Any:
+        """`clone` would refuse some estimators that follow the protocol."""
+        inside = self.get_params().values()
+        if self._is_prefit or not any(map(is_outsider, inside)):
+            return super().__sklearn_clone__()
+        params = self.get_params(deep=False) | {"estimator": unfitted_copy(self.estimator)}
+        return type(self)(**params)
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         embedder = state.pop("_embedder", None)  # older pickles hold it beside the model
         if embedder:
@@ -135,6 +143,11 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if self._is_prefit:
             if isinstance(self.estimator, BaseEstimator) or not hasattr(self.estimator, "classes_"):
                 check_is_fitted(self.estimator)
+            if np.size(self.estimator.classes_) < 2 or not hasattr(self.estimator, PROBA.predict):
+                raise InputError(
+                    "A prefit estimator must be fitted, and have predict_proba. "
+                    "CalibratedClassifierCV adds that to one with only a decision_function."
+                )
             return given_model("the fitted estimator")
         if self.estimator is None or isinstance(self.estimator, str):
             return parse_model(self.estimator or "logistic")

@@ -16,8 +16,15 @@ from ..core.evidence import PROBA
 from ..core.labels import repeated, spelling
 from ..core.messages import printable, say
 from ..core.rows import LabelledRows
+from ..data.files.naming import is_number
 from ..data.files.opening import ARRAYS, PARQUET, WORKBOOKS, suffix_of
-from ..data.files.outputs import Outputs, read_labelled, read_unlabelled
+from ..data.files.outputs import (
+    SIZES,
+    Outputs,
+    could_pass_for_a_class,
+    read_labelled,
+    read_unlabelled,
+)
 from ..data.files.reading import Reading
 from ..decision import predictor
 from ..decision.decision import parse_decision
@@ -107,10 +114,15 @@ def calibrate(arguments: Namespace) -> int:
 def _answer_table(sets: Array, outputs: Outputs, unnamed: str) -> pd.DataFrame:
     """The input's row names, a 0 or 1 for each class, and the input's side columns."""
     index = {name or unnamed: column for name, column in outputs.index.items()}
-    twice = repeated([*index, *outputs.classes, *outputs.others])
-    if twice:
-        raise InputError(f"The side column {listed(twice)} has a class's name. --drop it.")
     marks = dict(zip(outputs.classes, sets.T.astype("int8"), strict=True))
+    are_named = not all(map(is_number, outputs.classes))
+    if are_named and any(map(could_pass_for_a_class, outputs.others.values())):
+        marks[SIZES] = sets.sum(axis=1)
+    twice = repeated([*index, *marks, *outputs.others])
+    if twice:
+        raise InputError(
+            f"The side column {listed(twice)} has a name that the sets need. --drop it."
+        )
     return pd.DataFrame(index | marks | outputs.others)
 
 

@@ -4,4 +4,5 @@
 _FORMULA = r"'*\s*[=+\-@]"
 RISKY = f"^{_FORMULA}"
 GUARDED = f"^'({_FORMULA})"
+UNGUARDED = r"^\s*[=+\-@]"
 HARMLESS = r"\s*(?:[+\-]|[+\-](?:[0-9.,]+(?:[eE][+\-]?[0-9]+)?%?|inf))\s*"  # a sign, or a number

@@ -145,6 +145,19 @@ def warn_if_near_chance(top: Array, y: Array, n_classes: int, source: str) -> No
         )
 
 
+def warn_of_idle_columns(table: Any, y: Array, source: str) -> None:
+    """Of a frame whose names were taken as the classes, where a side column would pass for one."""
+    table = admitted(table)
+    if not _has_names(table):
+        return
+    idle = np.delete(np.array(table.columns, dtype=object), y)
+    if len(idle):
+        warn(
+            f"{source}: no row's label, but taken as a class: {listed(idle)}. "
+            "Drop any that is no class, or confirm them with classes=[...]."
+        )
+
+
 def _has_names(table: Any) -> bool:
     """Columns that are just 0, 1, 2, ... in that order are places, and not names."""
     if not is_frame(table):
@@ -153,10 +166,23 @@ def _has_names(table: Any) -> bool:
     return names != list(range(len(names)))
 
 
+def _warn_if_places_are_other_classes(table: Any, classes: Sequence[Any]) -> None:
+    if not is_frame(table):
+        return
+    places = list(map(str, table.columns))
+    names = list(map(str, classes))
+    if names != places and set(names) == set(places):
+        warn(
+            f"The columns {listed(places, 4)} are taken by place, as the classes "
+            f"{listed(names, 4)}. To match them by name, pass frame[classes]."
+        )
+
+
 def by_name(table: Any, classes: Sequence[Any]) -> Any:
     """A DataFrame's columns in the order of `classes`. Unnamed columns are in it already."""
     table = admitted(table)
     if not _has_names(table):
+        _warn_if_places_are_other_classes(table, classes)
         return table
     place_of = {class_key(name): place for place, name in enumerate(table.columns)}
     wanted = [class_key(name) for name in classes]

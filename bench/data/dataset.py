@@ -71,7 +71,10 @@ def _have_same_columns(X: Any, other: Any) -> bool:
 
 def _with_test_rows(X: Any, labels: Array, data: Data, name: str) -> tuple[Any, Array]:
     X_test = _features(data.X_test, f"{name}'s test rows")
-    y_test = as_labels(data.y_test, data.classes)
+    classes = data.classes
+    if classes is None and np.ndim(admitted(data.y_test)) > np.ndim(admitted(data.y)):
+        classes = sorted_classes(labels, name)  # what one-hot columns stand for
+    y_test = as_labels(data.y_test, classes)
     has_labels = len(X_test) > 0 and y_test.shape == (len(X_test),)
     if not (has_labels and _have_same_columns(X, X_test)):
         raise InputError(

@@ -12,7 +12,14 @@ from numpy.typing import ArrayLike
 from ..core.arrays import Array
 from ..core.errors import InputError
 from ..core.hashing import hash_bytes
-from ..core.labels import by_name, class_list, encode, named_columns, warn_if_near_chance
+from ..core.labels import (
+    by_name,
+    class_list,
+    encode,
+    named_columns,
+    warn_if_near_chance,
+    warn_of_idle_columns,
+)
 from ..core.messages import warn
 from ..core.rows import LabelledRows
 from ..plugins import registry
@@ -146,6 +153,8 @@ def labelled(
     if names is not None:
         names = class_list(names, evidence.shape[1])
     labels = encode(y, evidence.shape, names)
+    if classes is None and not kind.has_probabilities:  # a sum of 1 shows that none is surplus
+        warn_of_idle_columns(table, labels, f"The {kind.noun}")
     top = kind.top_class(evidence)
     if top is not None:
         warn_if_near_chance(top, labels, evidence.shape[1], f"The {kind.noun}")

@@ -33,10 +33,10 @@ class Preparation:
     """Fills missing cells and encodes text columns, from what the training rows hold.
 
     Numbers come first in the result. Text becomes one column for each category or, with `as_codes`,
-    one column of codes.
+    one column of codes. Without `fills`, missing numbers stay missing.
     """
 
-    def __init__(self, X: Any, as_codes: bool) -> None:
+    def __init__(self, X: Any, as_codes: bool, fills: bool = True) -> None:
         if isinstance(X, pd.Series):
             raise NotApplicable("Raw texts need a model that reads them, such as a Pipeline.")
         self.is_text = np.zeros(X.shape[1], dtype=bool)
@@ -46,7 +46,7 @@ class Preparation:
             if len(dates):
                 warn(f"Dates are read as categories with no order: {listed(dates)}.")
         medians = pd.DataFrame(self._numbers(X)).median()
-        self.medians = medians.fillna(0).to_numpy()
+        self.medians = medians.fillna(0).to_numpy() if fills else np.nan
         self.categorical = np.sort(self.is_text) & as_codes
         self.encoder = None
         if self.is_text.any():
@@ -82,7 +82,13 @@ class Filling:
 
     def __call__(self, X: Any) -> Any:
         filled = pd.DataFrame(X).fillna(self.medians)
-        return filled if isinstance(X, pd.DataFrame) else filled.to_numpy()
+        return with_text_names(filled) if isinstance(X, pd.DataFrame) else filled.to_numpy()
+
+
+def with_text_names(frame: pd.DataFrame) -> pd.DataFrame:
+    """scikit-learn refuses a frame in which only some of the names are texts."""
+    is_mixed = len(set(map(type, frame.columns))) > 1
+    return frame.rename(columns=str) if is_mixed else frame.copy()
 
 
 def is_table(X: Any) -> bool:

@@ -1,6 +1,6 @@
 """Training a model on features, and getting its evidence."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -17,10 +17,11 @@ from ..core.evidence import PROBA, Evidence, Kind
 from ..core.messages import one_line, warn
 from ..core.values import admitted
 from .model import Model
-from .preparation import Filling, Preparation, has_text, is_table
+from .preparation import Filling, Preparation, has_text, is_table, with_text_names
 from .users_estimators import names_columns, renumber_weights, unfitted_copy
 
 _PLATT_FOLDS = 5
+_ENCODED = "its text columns are one-hot encoded"
 _FILLED = "missing numbers get the median of the training rows"
 
 
@@ -134,19 +135,32 @@ class Trained:
         table = admitted(X)
         if is_table(table):
             self.filling = Filling(table)
-        try:
-            self._fit(unfitted_copy(estimator), model.gives, X, y, seed)
-        except Exception as refusal:  # each library has errors of its own
-            if has_text(table) and not names_columns(estimator):
-                self.prepare = Preparation(table, as_codes=False)
-                remedy = "its text columns are one-hot encoded, and missing numbers get the median"
-            elif self.filling and self.filling.changes(table):
-                self.prepare = self.filling
-                remedy = _FILLED
-            else:
-                raise
-            self._fit(estimator, model.gives, X, y, seed)
-            self._tell(remedy, refusal)
+        refusals: list[Exception] = []
+        for prepare, remedy in self._ways_to_offer(X, table, estimator):
+            self.prepare = prepare
+            try:
+                self._fit(unfitted_copy(estimator), model.gives, X, y, seed)
+            except Exception as refusal:  # each library has errors of its own
+                refusals.append(refusal)
+                continue
+            if remedy:
+                self._tell(remedy, refusals[0])
+            return
+        raise refusals[-1]
+
+    def _ways_to_offer(self, X: Any, table: Any, estimator: Any) -> Iterator[tuple[Any, str]]:
+        """Each changes the rows more than the last, and comes with what a user must be told."""
+        yield None, ""
+        is_frame = isinstance(table, pd.DataFrame)
+        if is_frame and (table is not X or len(set(map(type, table.columns))) > 1):
+            yield with_text_names, ""
+        has_gaps = self.filling is not None and self.filling.changes(table)
+        if has_text(table) and not names_columns(estimator):
+            yield Preparation(table, as_codes=False, fills=False), _ENCODED
+            if has_gaps:
+                yield Preparation(table, as_codes=False), f"{_ENCODED}, and {_FILLED}"
+        elif has_gaps:
+            yield self.filling, _FILLED
 
     def _tell(self, remedy: str, refusal: Exception) -> None:
         first_sentence, _, _ = one_line(refusal).partition(". ")

@@ -11,6 +11,8 @@ from ..core.errors import NotApplicable
 from ..core.labels import encode
 
 _ANSWERS = ("predict_proba", "decision_function")
+_WEIGHTS = ("class_weight", "class_weights")
+_GRIDS = ("param_grid", "param_distributions")
 _NAMING_COLUMNS = ("categorical_features", "cat_features", "monotonic_cst", "interaction_cst")
 
 
@@ -22,11 +24,17 @@ def follows_protocol(estimator: Any) -> bool:
     return can_learn and any(hasattr(estimator, method) for method in _ANSWERS)
 
 
+def is_outsider(estimator: Any) -> bool:
+    """Whether it is a classifier that inherits nothing from scikit-learn."""
+    return follows_protocol(estimator) and not isinstance(estimator, BaseEstimator | type)
+
+
 def unfitted_copy(estimator: Any) -> Any:
     """`clone` refuses an estimator that copies a parameter, as CatBoost's does its cat_features."""
-    if isinstance(estimator, BaseEstimator):
-        return clone(estimator)
-    return type(estimator)(**deepcopy(estimator.get_params(deep=False)))
+    if not isinstance(estimator, BaseEstimator):
+        return type(estimator)(**deepcopy(estimator.get_params(deep=False)))
+    holds_outsider = any(map(is_outsider, estimator.get_params().values()))
+    return deepcopy(estimator) if holds_outsider else clone(estimator)
 
 
 def text_of(estimator: Any) -> str:
@@ -54,15 +62,26 @@ def names_columns(estimator: Any) -> bool:
     )
 
 
+def _renumbered(key: str, value: Any, classes: Sequence[Any] | None) -> Any:
+    """A parameter's value, with any weights of classes in it put under their numbers."""
+    if isinstance(value, list | tuple):
+        return type(value)(_renumbered(key, item, classes) for item in value)
+    if not isinstance(value, dict):
+        return value
+    if key.endswith(_GRIDS):
+        return {name: _renumbered(name, item, classes) for name, item in value.items()}
+    if not key.endswith(_WEIGHTS):
+        return value
+    if classes is None:
+        raise NotApplicable(
+            "class_weight names single classes, so it cannot serve a model of set labels."
+        )
+    numbers = encode(list(value), (len(value), len(classes)), classes)
+    return dict(zip(numbers.tolist(), value.values(), strict=True))
+
+
 def renumber_weights(estimator: Any, classes: Sequence[Any] | None) -> None:
     """A user's `class_weight` names classes as the data does, but the estimator will see 0..K-1."""
-    for key, weights in estimator.get_params().items():
-        if not (key.endswith(("class_weight", "class_weights")) and isinstance(weights, dict)):
-            continue
-        if classes is None:
-            raise NotApplicable(
-                "class_weight names single classes, so it cannot serve a model of set labels."
-            )
-        numbers = encode(list(weights), (len(weights), len(classes)), classes)
-        renumbered = dict(zip(numbers.tolist(), weights.values(), strict=True))
-        estimator.set_params(**{key: renumbered})
+    for key, value in estimator.get_params().items():
+        if key.endswith(_WEIGHTS + _GRIDS) and isinstance(value, dict | list):
+            estimator.set_params(**{key: _renumbered(key, value, classes)})

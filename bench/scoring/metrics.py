@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ..core.arrays import Array, read_only
 from ..core.errors import InputError, MethodError, unknown
 from ..core.evidence import SETS
-from ..core.labels import class_list, encode, named_columns
+from ..core.labels import class_list, encode, named_columns, warn_of_idle_columns
 from ..plugins import registry
 from ..plugins.records import MetricPlugin
 
@@ -114,6 +114,8 @@ def score(
     if names is not None:
         names = class_list(names, matrix.shape[1])
     predictions = Predictions.of(encode(y, matrix.shape, names), matrix)
+    if classes is None:
+        warn_of_idle_columns(table, predictions.y, "The sets")
     chosen = all_metrics() if metrics is None else named_metrics(metrics)
     return {name: measure(metric, predictions) for name, metric in chosen.items()}
 

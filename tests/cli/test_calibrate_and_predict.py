@@ -107,3 +107,17 @@ def test_a_rule_remembers_the_one_column_that_it_was_calibrated_on(cli):
     assert cli("calibrate", "--proba=old.csv", *flags).returncode == 0
     printed = cli("predict", "rule.json", "--proba", write("new.csv", "id,score\n1,0.1\n2,0.7\n"))
     assert printed.stdout == "spam,ham,id\n1,0,1\n0,1,2\n"
+
+
+@pytest.mark.parametrize("out", ["sets.csv", "sets.parquet"])
+def test_a_side_column_of_marks_and_every_level_of_an_index_come_through(cli, out):
+    bench.calibrate("argmax", np.eye(3), list("abc"), classes="abc").save("rule.json")
+    index = pd.MultiIndex.from_product([["north", "south"], [0, 1]])
+    frame = pd.DataFrame(np.eye(3)[[0, 1, 2, 2]], index, ["p_a", "p_b", "p_c"])
+    frame.assign(is_test=[1, 1, 0, 1], y=list("abab")).to_parquet("new.parquet")
+    cli("predict", "rule.json", "--proba", "new.parquet", "--out", out)
+    written = pd.read_csv(out) if out.endswith("csv") else pd.read_parquet(out)
+    assert list(written.iloc[:, :2].itertuples(index=False, name=None)) == index.tolist()
+    scored = cli("score", "--sets", out)
+    assert "warning" not in scored.stderr
+    assert f"{'size':<20} 1.0000" in scored.stdout

@@ -118,3 +118,29 @@ def test_a_classifier_takes_one_hot_labels():
 def test_what_has_no_one_reading_is_refused(y, sets, message):
     with pytest.raises(ValueError, match=message):
         bench.score(y, sets)
+
+
+def test_a_frames_column_that_is_no_rows_label_gets_a_warning():
+    frame = pd.DataFrame({"cat": [1, 0], "dog": [0, 1], "extra": [-1, 1]})
+    y = ["cat", "dog"]
+    with pytest.warns(UserWarning, match="taken as a class: extra"):
+        bench.score(y, frame.abs())
+    with pytest.warns(UserWarning, match="taken as a class: extra"):
+        bench.calibrate("conformal:epsilon=0.5", frame, y)
+    with pytest.warns(UserWarning, match="taken as a class: extra"):
+        bench.run(logits=(frame, y), test=(frame + 1, y), methods=["argmax"], jobs=0)
+
+
+def test_numbered_columns_that_could_be_other_classes_get_a_warning():
+    frame = pd.DataFrame(np.eye(3))
+    rule = bench.calibrate("argmax", frame[[2, 0, 1]], [0, 1, 2])
+    with pytest.warns(UserWarning, match="taken by place"):
+        rule.predict_set(frame)
+
+
+def test_one_hot_test_labels_stand_for_the_training_classes():
+    y = np.arange(60) % 3
+    X = np.random.default_rng(0).normal(9 * y[:, None], 1, (60, 2))
+    test = X[30:], np.eye(3)[y[30:]]
+    results = bench.run(data=(X[:30], y[:30] + 1), test=test, methods=["nbc/argmax"], jobs=0)
+    assert results.table["acc"].item() == 1

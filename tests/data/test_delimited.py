@@ -127,3 +127,27 @@ def test_test_labels_of_which_none_is_known_are_refused():
         bench.read_data(train, test=write("test.csv", "x,y\n1,rich.\n2,poor.\n"))
     with pytest.raises(ValueError, match="No test label"):
         bench.run(data=(np.eye(2), [0, 1]), test=(np.eye(2), ["a", "b"]))
+
+
+@pytest.mark.parametrize("first", ["38,176,u", "38,176,rare", "0.5,160.25,7"])
+def test_a_first_row_of_rising_numbers_is_no_header(first):
+    rows = [f"{n % 70},{150 + n % 40},{'uv'[n < 300]}" for n in range(400)]
+    with pytest.raises(ValueError, match="no header"):
+        bench.read_data(write("t.csv", "\n".join([first, *rows])))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_header_may_name_a_value_of_its_column():
+    rows = "".join(f"call me at {n},{'ham' if n % 2 else 'spam'}\n" for n in range(20))
+    assert len(bench.read_data(write("t.csv", "text,spam\n" + rows)).y) == 20
+    board = write("t.csv", "x,o,y\n" + "x,x,win\no,o,loss\n" * 5)
+    with pytest.raises(ValueError, match="--target"):
+        bench.read_data(board)
+    assert len(bench.read_data(board, target="y").y) == 10
+
+
+@pytest.mark.parametrize("labels", [["'+'", "'-'"], ["'+a", "+a"]])
+def test_an_apostrophe_that_bench_cannot_have_written_stays(labels):
+    data = bench.read_data(write("t.csv", f"x,y\n1,{labels[0]}\n2,{labels[1]}\n"))
+    assert data.y.tolist() == labels
+    assert data.X["x"].dtype == np.int64

@@ -255,3 +255,10 @@ def test_sets_as_parquet_lists():
 def test_sets_that_are_in_doubt_are_refused(cells, y, message):
     with pytest.raises(ValueError, match=message):
         read_outputs(table(cells, ["set"], y=y), "sets")
+
+
+@pytest.mark.parametrize(("labels", "index"), [(NAMES[Y], False), (NAMES[Y], True), (Y, True)])
+def test_labels_as_pandas_writes_a_series(labels, index):
+    classes = NAMES if labels.dtype.kind == "U" else range(3)
+    pd.Series(labels).to_csv("y.csv", index=index)
+    assert_read(read_outputs(table(PROBA, classes), labels="y.csv"), PROBA, Y, classes)

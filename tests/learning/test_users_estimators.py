@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier
@@ -11,6 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.svm import LinearSVC
 
 import bench
 
@@ -112,6 +114,7 @@ class Outsider:
         return {"columns": self.columns}
 
     def fit(self, X, y):
+        assert isinstance(X, pd.DataFrame)
         self.classes_ = np.unique(y)
         return self
 
@@ -130,3 +133,41 @@ def test_any_classifier_that_follows_the_protocol_will_do():
     assert prefit.estimator_ is estimator
     with pytest.raises(ValueError, match="a scikit-learn classifier"):
         bench.run(data="iris", models=[StandardScaler()])
+
+
+def test_a_text_column_costs_an_estimator_none_of_its_missing_values():
+    X = pd.DataFrame(GAPS, columns=["a", "b"]).assign(word=np.where(NUMBERS[:, 1] > 0, "p", "q"))
+    with pytest.warns(UserWarning, match="one-hot encoded.$"):
+        fitted = bench.CautiousClassifier("ndc", BOOSTED).fit(X[:150], Y[:150])
+    assert np.isnan(fitted._model.prepare(X)[1, 0])
+    assert np.array_equal(fitted.predict(X[150:]), Y[150:])
+
+
+def test_a_frame_that_is_refused_for_its_type_or_its_names_is_offered_as_a_plain_one():
+    fitted = bench.CautiousClassifier("ndc", Outsider(["soil"])).fit(pa.table(MIXED), Y)
+    assert np.array_equal(fitted.predict(pa.table(MIXED)), Y)
+    mixed_names = pd.DataFrame(NUMBERS).assign(age=Y * 9.0)
+    assert np.array_equal(in_a_run(LogisticRegression(), mixed_names).argmax(axis=1), Y[150:])
+
+
+@pytest.mark.parametrize("wrap", [lambda last: last, make_pipeline])
+def test_an_outsider_survives_cloning(wrap):
+    copy = clone(bench.CautiousClassifier("lac", wrap(Outsider(["soil"]))))
+    assert (copy.method, repr(copy.estimator).startswith("Pipeline")) == (
+        "lac",
+        wrap is make_pipeline,
+    )
+
+
+def test_class_weights_in_a_search_name_the_users_classes():
+    y = np.arange(200) % 3 + 1
+    search = GridSearchCV(LogisticRegression(), {"class_weight": [{1: 50}]}, cv=2)
+    fitted = bench.CautiousClassifier("argmax", search).fit(NUMBERS, y)
+    np.testing.assert_allclose(
+        fitted.predict_proba(NUMBERS), search.fit(NUMBERS, y).predict_proba(NUMBERS)
+    )
+
+
+def test_a_prefit_estimator_needs_probabilities():
+    with pytest.raises(ValueError, match="CalibratedClassifierCV"):
+        bench.CautiousClassifier("lac", LinearSVC().fit(NUMBERS, Y), prefit=True).fit(NUMBERS, Y)

@@ -41,6 +41,13 @@ class _Attribute:
         return self.values[0]
 
 
+def _unescaped(escape: re.Match[str]) -> str:
+    code = escape[1]
+    if code[0] in "01234567":
+        return chr(int(code, 8))
+    return chr(int(code[1:], 16)) if len(code) > 1 else _ESCAPES.get(code, code)
+
+
 def _value(token: str) -> str:
     token = token.strip()
     if token == "?":
@@ -49,7 +56,7 @@ def _value(token: str) -> str:
         return token
     if not re.fullmatch(_QUOTED, token):
         raise ValueError(f"{token[:40]!r} has a quotation mark out of place")
-    return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), token[1:-1])
+    return re.sub(r"\\(u[0-9a-fA-F]{4}|[0-3]?[0-7]{1,2}|.)", _unescaped, token[1:-1])
 
 
 def _tokens(line: str) -> list[str]:

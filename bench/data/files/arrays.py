@@ -15,7 +15,14 @@ _LABEL_ARRAYS = ("y", "labels", "label", "target", "targets", "y_true", "ground_
 
 
 def load_array(path: Path) -> Array:
-    mapped = np.load(path, mmap_mode="r", allow_pickle=False)
+    try:
+        mapped = np.load(path, mmap_mode="r", allow_pickle=False)
+    except ValueError as error:
+        if "Python objects" not in str(error):
+            raise
+        raise InputError(
+            f"{path} holds pickled objects, which are never opened. Save it with .astype(str)."
+        ) from error
     limits.check_shape(path, len(mapped), mapped[0].size)
     return np.array(mapped)
 

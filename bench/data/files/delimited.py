@@ -17,7 +17,7 @@ from charset_normalizer import from_bytes
 from pyarrow import csv as arrow_csv
 
 from ...core.errors import InputError
-from ...core.formulas import GUARDED
+from ...core.formulas import GUARDED, HARMLESS, UNGUARDED
 from . import limits
 from .grid import HEAD_ROWS, Grid
 
@@ -159,9 +159,14 @@ def _parsed(text: bytes, delimiter: str, width: int) -> tuple[pa.Table, dict[int
         return _cells(text, delimiter, width, set_aside), odd_rows
 
 
-def _unguarded(cells: pa.Table) -> pa.Table:
-    columns = [pc.replace_substring_regex(column, GUARDED, r"\1") for column in cells.columns]
-    return pa.table(columns, names=cells.column_names)
+def _unguarded(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Unless it has a cell that shows that bench did not write it."""
+    is_harmless = pc.match_substring_regex(column, f"^(?:{HARMLESS})$")
+    is_bare_formula = pc.and_not(pc.match_substring_regex(column, UNGUARDED), is_harmless)
+    is_quoted = pc.match_substring_regex(column, f"^'(?:{HARMLESS})'$")
+    if pc.any(pc.or_(is_bare_formula, is_quoted)).as_py():
+        return column
+    return pc.replace_substring_regex(column, GUARDED, r"\1")
 
 
 def read_grid(path: Path, text: bytes, spaces: bool) -> Grid:
@@ -184,5 +189,5 @@ def read_grid(path: Path, text: bytes, spaces: bool) -> Grid:
         _check_quotes(path, text, delimiter)
     grid = Grid.with_odd_rows(str(path), cells, odd_rows, delimiter.decode())
     if b"'" in text:
-        grid.cells = _unguarded(grid.cells)
+        grid.cells = pa.table(list(map(_unguarded, grid.cells.columns)), grid.cells.column_names)
     return grid

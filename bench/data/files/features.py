@@ -65,6 +65,12 @@ def _as_text(table: Table, column: str) -> pd.Series:
     return text.mask(text == "")
 
 
+def _whole_if_all_are(values: Array) -> Array:
+    """As pandas reads them, since an estimator may take only integers as categories."""
+    are_whole = (values == np.rint(values)).all() and np.abs(values).max() < 2**53
+    return values.astype(np.int64) if are_whole else values
+
+
 def _typed(table: Table, like: pd.DataFrame | None = None) -> pd.DataFrame:
     """Each column as numbers or text: as it reads, or as in the frame that it must be `like`."""
     _spread_lists(table)
@@ -86,7 +92,10 @@ def _typed(table: Table, like: pd.DataFrame | None = None) -> pd.DataFrame:
         _check_finite(table, own, values)
         stored = table.columns[own].dtype
         is_whole = isinstance(stored, np.dtype) and stored.kind in "iub"
-        columns[name] = table.columns[own] if is_whole else values
+        if is_whole:
+            columns[name] = table.columns[own]
+        else:
+            columns[name] = values if is_numeric_dtype(stored) else _whole_if_all_are(values)
     return pd.DataFrame(columns)
 
 

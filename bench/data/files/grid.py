@@ -49,6 +49,8 @@ def _fit(cell: str, below: Row) -> int:
         return 1 if _NUMERIC.fullmatch(cell) else -1
     if cell in filled:
         return 1
+    if " " not in cell and sum(" " in other for other in filled) > 0.9 * len(filled):
+        return -1  # one word above sentences
     return -1 if len(set(filled)) <= len(filled) / 2 else 0
 
 
@@ -56,6 +58,24 @@ def _fits(rows: Sequence[Row]) -> list[int]:
     """Of the first row's cells, in the last columns."""
     columns = list(zip(*rows, strict=True))[-_HEAD_COLUMNS:]
     return [_fit(cell, below) for cell, *below in columns]
+
+
+def _is_in_range(cell: str, below: Row) -> bool:
+    numbers = [float(text.replace(",", ".")) for text in (cell, *below) if _NUMERIC.fullmatch(text)]
+    first, *others = numbers
+    if not others:
+        return False
+    margin = np.ptp(others) / 2
+    return bool(min(others) - margin <= first <= max(others) + margin)
+
+
+def _are_like_their_columns(rows: Sequence[Row]) -> bool:
+    """Whether the first row's numbers lie among those below them, and are not evenly spaced."""
+    columns = [column for column in zip(*rows, strict=True) if _NUMERIC.fullmatch(column[0])]
+    steps = np.diff([float(column[0].replace(",", ".")) for column in columns])
+    if len(steps) > 1 and np.allclose(steps, steps[0], rtol=0.05):
+        return False
+    return all(_is_in_range(cell, below) for cell, *below in columns[-_HEAD_COLUMNS:])
 
 
 def _begins_with_data(rows: Sequence[Row]) -> bool:
@@ -68,7 +88,7 @@ def _begins_with_data(rows: Sequence[Row]) -> bool:
     last_is_a_label = any(row[len(names) - 1] == names[-1] for row in rows[1:])
     if len(numbers) >= max(len(names) / 2, 1):
         is_rising = len(numbers) > 1 and (np.diff(numbers) > 0).all()
-        return last_is_a_label or not is_rising
+        return last_is_a_label or not is_rising or _are_like_their_columns(rows)
     return sum(_fits(rows)) > 0
 
 
@@ -194,7 +214,7 @@ class Grid:
         if _begins_with_data([head[place], *sample]):
             doubt = (
                 f"{self.source} seems to have no header: row {rows[place] + 1} is "
-                f"{listed(names, 4)}. Add a row of names, or give --no-header."
+                f"{listed(names, 4)}. Give --no-header; or, if it is one, name the --target."
             )
             return place, names, doubt
         if len(repeats) and len(names) > 1:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ...core.errors import InputError, listed
-from ...core.labels import as_labels, class_key, repeated
+from ...core.labels import NUMBER, as_labels, class_key, repeated
 from . import arrays, delimited, limits
 from .arff import read_arff
 from .grid import Grid
@@ -61,7 +61,8 @@ def _fill(table: Table, header: Sequence[object], columns: Sequence[pd.Series]) 
     for number, (name, column) in enumerate(zip(names, columns, strict=True), start=1):
         if not name and (stripped(column) == "").all():
             continue
-        if not table.columns and _is_saved_index(name, column):
+        is_first_and_unnamed = number == 1 and not (name or table.doubt)
+        if is_first_and_unnamed or (not table.columns and _is_saved_index(name, column)):
             table.index[name if name not in table.index else f"level_{number}"] = column
         elif name:
             table.columns[name] = column
@@ -79,7 +80,9 @@ def from_frame(frame: pd.DataFrame, source: str = "the DataFrame", first_line: i
     table = Table(source, {}, np.arange(len(frame)) + first_line)
     if not frame.index.equals(pd.RangeIndex(len(frame))) or frame.index.name:
         levels = frame.index.to_frame(index=False).items()
-        table.index = {name if isinstance(name, str) else "": level for name, level in levels}
+        for number, (name, level) in enumerate(levels):
+            unnamed = f"level_{number}" if frame.index.nlevels > 1 else ""
+            table.index[name if isinstance(name, str) else unnamed] = level
     columns = [column for _, column in frame.reset_index(drop=True).items()]
     return _fill(table, frame.columns, columns)
 
@@ -147,7 +150,8 @@ def _labels_apart(path: Path, reading: Reading, n_rows: int) -> pd.Series:
     column = table.target(reading.target)
     labels = table.columns[column]
     header_recurs = table.named and class_key(column) in map(class_key, labels.unique())
-    if table.doubt or header_recurs:
+    is_by_pandas = column == "0" and bool(table.index or not header_recurs)
+    if (table.doubt or header_recurs) and not is_by_pandas:
         raise InputError(
             f"{path} has more lines than there are rows, but its first, {column!r}, seems to be a "
             "label and no header. Remove the surplus, or give the header a name."
@@ -172,6 +176,8 @@ def read_table(source: FilePath, reading: Reading) -> tuple[Table, str | None]:
             table, target = arrays.read_npz(path, target, reading.drop)
         else:
             table = _read(path, reading)
+            if target and target in table.columns and not NUMBER.fullmatch(target):
+                table.doubt = ""  # the user knows a name in it
             table.drop(reading.drop)
     if not reading.labels:
         return table, target

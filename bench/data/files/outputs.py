@@ -1,5 +1,6 @@
 """A model's probabilities or logits, or sets made elsewhere: from a file, or from memory."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -18,6 +19,7 @@ from ...core.labels import (
     named_columns,
     spelling,
     warn_if_near_chance,
+    warn_of_idle_columns,
 )
 from ...core.matrices import RowError, as_matrix
 from ...core.messages import warn
@@ -26,7 +28,10 @@ from .class_columns import ClassColumns, Finder
 from .listed_sets import TRUTH, read_listed
 from .opening import ARRAYS, read_table, suffix_of
 from .reading import FilePath, Reading, is_path
-from .table import Table, holds_lists
+from .table import Table, holds_lists, stripped
+
+_LEVEL = re.compile(r"index|level_\d+")  # row names
+SIZES = "set.size"  # the column that parts sets from side columns that look like them
 
 
 @dataclass(frozen=True)
@@ -118,6 +123,31 @@ def _column_of_sets(table: Table, given: Sequence[str]) -> str | None:
     return columns[0] if len(columns) == 1 else None
 
 
+def _before_sizes(table: Table) -> list[str]:
+    """The class columns of a file in which `predict` marked where they end."""
+    names = list(table.columns)
+    before = names[: names.index(SIZES)] if SIZES in names else []
+    return [
+        name
+        for name in before
+        if could_pass_for_a_class(table.columns[name]) and not _LEVEL.fullmatch(name)
+    ]
+
+
+def could_pass_for_a_class(column: pd.Series) -> bool:
+    """Whether a side column holds only what a column of sets does."""
+    if holds_lists(column):
+        return False
+
+    def are_marks(cells: pd.Series) -> bool:
+        return all(
+            cell.lower() in TRUTH or class_key(cell) in ("0", "1")
+            for cell in stripped(cells).unique()
+        )
+
+    return are_marks(column.head()) and are_marks(column)
+
+
 def _read(
     table: Table, kind: str, known: Sequence[str], are_all: bool, given: Sequence[str]
 ) -> Outputs:
@@ -130,6 +160,7 @@ def _read(
         return Outputs(sets, classes, no_labels)
     if kind == "sets":
         _truths_as_digits(table)
+        given = given or _before_sizes(table)
     found = Finder(table, kind, known, are_all, given).find()
     values = _matrix(table, found, kind)
     is_class = set(found.columns).__contains__
@@ -212,13 +243,17 @@ def read_unlabelled(
 def _from_pair(pair: Any, kind: str, classes: Sequence[Any]) -> Outputs:
     """Outputs that are already in memory."""
     if not (isinstance(pair, tuple) and len(pair) == 2):
-        raise InputError(f"The {kind} must be a file, or a pair (values, y).")
+        raise InputError(
+            f"The {kind}, and any test rows, must each be a file or a pair (values, y)."
+        )
     values, labels = pair
     cells, names = named_columns(values, classes or None)
     proba = _checked(as_matrix(cells, kind).astype(float), kind, kind)
     if names:
         names = class_list(names, proba.shape[1])
     y = encode(labels, proba.shape, names)
+    if kind == "logits" and not classes:
+        warn_of_idle_columns(cells, y, kind)
     warn_if_near_chance(proba.argmax(axis=1), y, proba.shape[1], kind)
     return Outputs(proba, [spelling(name) for name in names or range(proba.shape[1])], y)
 
