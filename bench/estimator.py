@@ -1,6 +1,6 @@
 """Any method as a scikit-learn classifier."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -24,10 +24,12 @@ from .data.splits import hold_out, take
 from .decision import predictor
 from .learning.model import Model, from_estimator, given_model
 from .learning.parsing import parse_model
-from .learning.training import Trained
+from .learning.training import Groundwork, Trained
 from .learning.users_estimators import follows_protocol, holds_pipeline, is_outsider, unfitted_copy
 from .method import Method, expand
 from .plugins.parts import split_model
+from .plugins.records import MetricPlugin
+from .scoring.merit import Rating, best_rated
 from .scoring.metrics import Predictions, find_metric, measure
 
 
@@ -66,7 +68,8 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     random_state: seeds the split, the tuner and a built-in model.
 
     After `fit`, `classes_` names the columns of the sets, `estimator_` is the fitted model, and
-    `rule_` is the `bench.Predictor`, which can be saved.
+    `rule_` is the `bench.Predictor`, which can be saved. `model_params_` has the parameters of a
+    model that was trained here, as chosen among any alternatives such as "ncc:s=1|2".
     """
 
     def __init__(
@@ -156,7 +159,7 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _parsed(self) -> Method:
         base = self._base_model()
         (method,) = expand(self.method, [base])
-        uses_base = any(link is base for link in method.model.chain())
+        uses_base = any(link is own for link in method.model.chain() for own in base.candidates)
         ignores_estimator = self.estimator is not None and not uses_base
         retrains_fitted = self._is_prefit and split_model(self.method)[0]
         if ignores_estimator or retrains_fitted:
@@ -188,18 +191,43 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self._kind = method.kind.name
         self._model: Trained | None = None
         if method.model.learns:
-            X = _for_model(X, method.model)
-            kept, held = self._split(method, y, seed)
-            self._model = Trained(
-                method.model, take(X, kept), y[kept], len(classes), seed=seed, classes=classes
-            )
-            X, y = take(X, held), y[held]
-
-        self.rule_ = None
-        if method.decision:
-            evidence = self._evidence(X) if len(y) else np.empty((0, len(classes)))
-            self.rule_ = predictor.fit(method.decision, LabelledRows(evidence, seed, y), classes)
+            self._train(method, _for_model(X, method.model), y, seed)
+        else:
+            self.rule_ = self._calibrated(method, X, y, seed)
         return self
+
+    def _calibrated(
+        self, method: Method, X: Any, y: Array, seed: int
+    ) -> predictor.Predictor | None:
+        if not method.decision:
+            return None
+        classes = self.classes_.tolist()
+        evidence = self._evidence(X) if len(y) else np.empty((0, len(classes)))
+        rule = predictor.fit(method.decision, LabelledRows(evidence, seed, y), classes)
+        return replace(rule, guarantee=method.guarantee)
+
+    def _rating(self, judge: MetricPlugin, X: Any, y: Array) -> Rating:
+        evidence = self._evidence(X)
+        top = KINDS[self._kind].top_class(evidence)
+        return Rating.of(judge, Predictions.of(y, self._sets(evidence), top))
+
+    def _train(self, method: Method, X: Any, y: Array, seed: int) -> None:
+        """Train and calibrate each of the model's settings, and keep the best."""
+        classes = self.classes_.tolist()
+        kept, held = self._split(method, y, seed)
+        X_kept, X_held = take(X, kept), take(X, held)
+        options: dict[str, Any] = {"seed": seed, "classes": classes, "groundwork": Groundwork()}
+        judge = method.judge
+        fitted = []
+        ratings = []
+        for model in method.model.candidates:
+            self._model = Trained(model, X_kept, y[kept], len(classes), **options)
+            self.rule_ = self._calibrated(method, X_held, y[held], seed)
+            fitted.append((self._model, self.rule_, model.settings | dict(self._model.details)))
+            if judge:
+                ratings.append(self._rating(judge, X_held, y[held]))
+        best = best_rated(ratings, judge.name) if judge else 0
+        self._model, self.rule_, self.model_params_ = fitted[best]
 
     def _split(self, method: Method, y: Array, seed: int) -> tuple[Array, Array]:
         """The training rows and the calibration rows."""
@@ -225,10 +253,12 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self, "rule_")
         return self._evidence(self._checked(X, reset=False))
 
+    def _sets(self, evidence: Evidence) -> Array:
+        return self.rule_.predict_set(evidence) if self.rule_ else np.array(evidence)
+
     def predict_set(self, X: Any) -> Array:
         """Bool (n, K), whose columns follow `classes_`."""
-        evidence = self._new_evidence(X)
-        return self.rule_.predict_set(evidence) if self.rule_ else np.array(evidence)
+        return self._sets(self._new_evidence(X))
 
     def predict(self, X: Any) -> Array:
         """The model's one best class. For a model that gives only sets, the set's first class."""

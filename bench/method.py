@@ -11,7 +11,8 @@ from .learning.parsing import NeedsBase, parse_model
 from .plugins import registry
 from .plugins.parts import Part as Part  # old pickles look for it here
 from .plugins.parts import part_name, split_model
-from .plugins.records import ModelPlugin, RulePlugin
+from .plugins.records import MetricPlugin, ModelPlugin, RulePlugin
+from .scoring.metrics import find_metric
 
 # The model that gives a kind of evidence over a base model that does not.
 _GIVEN_OVER_BASE = {MASSES: "relabel"}
@@ -35,11 +36,22 @@ class Method:
 
     @property
     def needs_calibration(self) -> bool:
-        return self.decision is not None and self.decision.needs_calibration
+        return bool(self.model.alternatives or (self.decision and self.decision.needs_calibration))
+
+    @property
+    def judge(self) -> MetricPlugin | None:
+        """The metric that chooses among the model's alternatives: the tuner's, or else u65."""
+        if not self.model.alternatives:
+            return None
+        tuned_by = self.decision.metric if self.decision else None
+        return tuned_by or find_metric("u65")
 
     @property
     def guarantee(self) -> float | None:
-        return self.decision.guarantee if self.decision else None
+        """None is claimed once the calibration rows have chosen the model too."""
+        if self.model.alternatives or not self.decision:
+            return None
+        return self.decision.guarantee
 
 
 def _paired(model: Model, decision: Decision) -> Method:

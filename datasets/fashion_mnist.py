@@ -1,21 +1,13 @@
 """Fashion-MNIST (Xiao, Rasul and Vollgraf 2017; Zalando Research, MIT licence)."""
 
-import gzip
-import hashlib
-import http.client
-import os
-import uuid
-import warnings
-import zlib
 from pathlib import Path
-from urllib.request import urlopen
 
 import numpy as np
-from rich.console import Console
-from rich.progress import wrap_file
 
 import bench
 from bench import Array
+
+from ._download import Published
 
 CLASSES = (
     "T-shirt/top",
@@ -41,85 +33,19 @@ MIRRORS = (
     "https://raw.githubusercontent.com/zalandoresearch/fashion-mnist/master/data/fashion",
     "http://fashion-mnist.s3-website.eu-central-1.amazonaws.com",
 )
-_MOST_BYTES = 48_000_000
-_BLOCK_BYTES = 1 << 16
 _IMAGES_HEADER_BYTES = 16
 _LABELS_HEADER_BYTES = 8
 _HOW = (
     "On Debian or Ubuntu, run `apt-get install dataset-fashion-mnist`. Elsewhere, put the four .gz "
     "files from data/fashion in github.com/zalandoresearch/fashion-mnist in a folder, and give it "
-    "as --data-dir."
+    "as --data-dir. MNIST has the same file names, and will not do."
 )
-
-
-def _verified(path: Path, name: str, zipped: bool) -> bytes | None:
-    """The file's decompressed bytes, if they are those of the official file `name`."""
-    try:
-        with gzip.open(path) if zipped else path.open("rb") as stream:
-            content = stream.read(_MOST_BYTES)
-    except (OSError, EOFError, zlib.error):
-        return None
-    digest = hashlib.sha256(content).hexdigest()
-    return content if digest == SHA256[name] else None
-
-
-def _fetch(url: str, path: Path, description: str) -> None:
-    """Copy a URL to a file, with a progress bar. It stops where no official file could be."""
-    with urlopen(url, timeout=30) as response:
-        total = int(response.headers.get("Content-Length") or _MOST_BYTES)
-        console = Console(stderr=True)
-        reading = wrap_file(response, total, description=description, console=console)
-        with reading as source, path.open("wb") as target:
-            while target.tell() < _MOST_BYTES:
-                block = source.read(_BLOCK_BYTES)
-                if not block:
-                    break
-                target.write(block)
-
-
-def _download(name: str, folder: Path) -> bytes:
-    """The file takes its name only once it is verified, so a cut download leaves nothing behind."""
-    partial = folder / f".{uuid.uuid4().hex}.partial"
-    faults = []
-    for mirror in MIRRORS:
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            _fetch(f"{mirror}/{name}.gz", partial, description=name)
-            content = _verified(partial, name, zipped=True)
-            if content:
-                os.replace(partial, folder / f"{name}.gz")
-                return content
-            faults.append(f"{mirror}: the file is cut short or fails its checksum")
-        except (OSError, http.client.HTTPException) as error:
-            faults.append(f"{mirror}: {error}")
-        finally:
-            if partial.exists():
-                partial.unlink()
-    reasons = "; ".join(faults)
-    raise bench.InputError(
-        f"Fashion-MNIST's {name}.gz is not at hand, and downloading failed ({reasons}). {_HOW}"
-    )
 
 
 def read_file(name: str, data_dir: Path | None, cache: Path) -> bytes:
     """An official file's bytes: from --data-dir, the cache, Debian's package, or a download."""
-    for folder in (data_dir, cache, DEBIAN):
-        if folder is None:
-            continue
-        for path in (folder / f"{name}.gz", folder / name):
-            if not path.is_file():
-                continue
-            content = _verified(path, name, zipped=path.suffix == ".gz")
-            if content:
-                return content
-            fault = (
-                f"{path} fails its checksum: it is damaged, or is not Fashion-MNIST "
-                "(MNIST has the same file names)."
-            )
-            if folder == data_dir:
-                raise bench.InputError(f"{fault} {_HOW}")
-            warnings.warn(f"{fault} Looking for another copy.", stacklevel=2)
-    return _download(name, cache)
+    file = Published(f"{name}.gz", SHA256[name], MIRRORS, "Fashion-MNIST", _HOW)
+    return file.read(data_dir, cache, DEBIAN)
 
 
 def _read_part(prefix: str, n_rows: int, data_dir: Path | None, cache: Path) -> tuple[Array, Array]:

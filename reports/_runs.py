@@ -7,6 +7,7 @@ from bench import Results
 
 Entry = tuple[str, str]  # a model and a method
 
+BROKEN = "guarantee.broken"
 _MOST_DATASETS = 12
 
 
@@ -28,9 +29,21 @@ def drawn_datasets(results: Results) -> tuple[list[str], str]:
     return names[:_MOST_DATASETS], remark
 
 
+def broken_entries(results: Results) -> set[Entry]:
+    """The methods whose guarantee the test rows contradict."""
+    column = BROKEN
+    while column in results.manifest["metrics"]:
+        column = f"bench.{column}"
+    rows = results.table[results.table[column]]
+    return set(zip(rows["model"], rows["method"], strict=True))
+
+
 def entry_names(results: Results) -> dict[Entry, str]:
-    """Each method's name, in the leaderboard's order."""
+    """Each method's name in a figure, in the leaderboard's order."""
     comparison = results.compare()
     table = comparison.table
     entries = zip(table["model"], table["method"], strict=True)
-    return dict(zip(entries, comparison.names, strict=True))
+    names = dict(zip(entries, comparison.names, strict=True))
+    for entry in broken_entries(results):
+        names[entry] += " (guarantee broken)"
+    return names

@@ -1,6 +1,7 @@
 """What the figures share. Colours are safe for colour-blind readers, and never the only cue."""
 
 import math
+import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,6 +10,12 @@ from typing import Any
 
 # Okabe and Ito's palette, less its yellow, which is faint on white.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+# For many series: those, and then the darker colours of Paul Tol's schemes.
+MANY_COLOURS = (
+    *COLOURS,
+    *("#882255", "#999933", "#332288", "#44AA99", "#EE3377", "#117733", "#AA4499", "#663333"),
+    *("#DDCC77", "#225555", "#CC3311", "#6699CC", "#997700", "#EE99AA", "#666633", "#33BBEE"),
+)
 MARKERS = "osD^vPX<>*h"
 DASHES = ("-", "--", "-.", ":")
 SHADES = "cividis"
@@ -61,7 +68,12 @@ def looks() -> Iterator[dict[str, Any]]:
 def label(text: str, width: int = 48) -> str:
     """A name on lines of limited length, with no control character."""
     printable = "".join(char if char.isprintable() else " " for char in text)
-    return textwrap.fill(printable, width, break_on_hyphens=False)
+    lines = [""]
+    for piece in re.findall(r"[^ ,/+]+[ ,/+]*|[ ,/+]+", printable):  # where a line may break
+        if lines[-1] and len(lines[-1] + piece.rstrip()) > width:
+            lines.append("")
+        lines[-1] += piece
+    return "\n".join(textwrap.fill(line, width, break_on_hyphens=False) for line in lines)
 
 
 def count_lines(text: str) -> int:

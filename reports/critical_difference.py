@@ -12,17 +12,19 @@ import pandas as pd
 import bench
 from bench import Array, Exhibit, Results
 
+from ._runs import entry_names
 from ._style import COLOURS, drawing, label, most_lines, one_panel
 
 # Depths below the axis of ranks, in lines of text.
-_SCALE_DEPTH = 0.6
-_FIRST_BAR_DEPTH = 1.5
+_FIRST_BAR_DEPTH = 0.6
 _BAR_SPACING = 0.4
-_NOTE = (
-    "A bar joins methods of which no pair differs by Wilcoxon's test, Holm-corrected, at the 5% "
-    "level. The dashed line is for scale: the gap in mean rank that the older test of Nemenyi asks "
-    "for."
+_STARS = "* marks the methods that could be the best, as in the leaderboard."
+_BARS = (
+    "A bar joins neighbours of which no pair differs at the 5% level, by Friedman's test and then "
+    "Wilcoxon's with Holm's correction over all pairs. That asks more than the test behind the "
+    "stars, so a bar can hold methods with and without one."
 )
+_NO_BARS = "No bars are drawn: with so few datasets, no pair of so many methods could pass a test."
 
 
 def cliques(alike: Array) -> list[tuple[int, int]]:
@@ -42,15 +44,6 @@ def cliques(alike: Array) -> list[tuple[int, int]]:
             runs.append((first, last))
             reached = last
     return runs
-
-
-def _nemenyi(n_methods: int, n_datasets: int) -> float:
-    """The gap in mean rank at which Nemenyi's test tells two methods apart, at the 5% level."""
-    from scipy.stats import studentized_range
-
-    quantile = studentized_range.ppf(0.95, n_methods, np.inf)
-    variance = n_methods * (n_methods + 1) / 12 / n_datasets
-    return float(quantile * np.sqrt(variance))
 
 
 def _draw_leaders(
@@ -87,21 +80,6 @@ def _draw_bars(panel: Any, ranks: pd.Series, runs: list[tuple[int, int]]) -> Non
         panel.plot(ends, [depth, depth], color=COLOURS[1], linewidth=3, marker="|")
 
 
-def _draw_scale(panel: Any, n_methods: int, n_datasets: int) -> None:
-    difference = _nemenyi(n_methods, n_datasets)
-    end = min(1 + difference, n_methods + 0.5)
-    depths = [_SCALE_DEPTH, _SCALE_DEPTH]
-    panel.plot([1, end], depths, color=COLOURS[0], linestyle="--", marker="|")
-    panel.annotate(
-        f"Nemenyi's critical difference: {difference:.2f}",
-        (0.4, _SCALE_DEPTH),
-        ha="right",
-        va="center",
-        color=COLOURS[0],
-        annotation_clip=False,
-    )
-
-
 def _draw_names(panel: Any, sides: list[dict[float, str]], bottom: float) -> None:
     """The names are the tick labels of a left and a right axis."""
     for axes, names in zip((panel, panel.twinx()), sides, strict=True):
@@ -125,20 +103,23 @@ def critical_difference(results: Results) -> Exhibit | None:
     ranks = ranks.sort_values(kind="stable")
     in_rank_order = np.ix_(ranks.index, ranks.index)
     p_values = comparison.p_values.to_numpy()[in_rank_order]
-    runs = cliques(p_values > 0.05)
+    runs = cliques(p_values > 0.05) if comparison.pairs_testable else []
 
     n_methods = len(ranks)
-    n_datasets = len(results.manifest["datasets"])
-    names = [label(f"{comparison.names[row]} ({rank:.2f})", 44) for row, rank in ranks.items()]
-    top = _BAR_SPACING * len(runs) + 2  # the depth of the first name
+    is_starred = comparison.table["tied"] & comparison.testable
+    plain_names = list(entry_names(results).values())
+    names = []
+    for row, rank in ranks.items():
+        star = "*" if is_starred[row] else ""
+        names.append(label(f"{plain_names[row]} ({rank:.2f}){star}", 48))
+    top = _BAR_SPACING * len(runs) + 1.2  # the depth of the first name
     step = 1 + 0.8 * (most_lines(names) - 1)
     bottom = top + math.ceil(n_methods / 2) * step
 
     with drawing():
-        figure, panel = one_panel(11, 1 + 0.24 * bottom)
+        figure, panel = one_panel(12, 1 + 0.24 * bottom)
         sides = _draw_leaders(panel, ranks, names, top, step)
         _draw_bars(panel, ranks, runs)
-        _draw_scale(panel, n_methods, n_datasets)
         panel.set_xlim(0.5, n_methods + 0.5)
         panel.set_xlabel(f"mean rank by {comparison.metric} (1 is best)")
         tick_spacing = 1 + n_methods // 12
@@ -146,4 +127,7 @@ def critical_difference(results: Results) -> Exhibit | None:
         _draw_names(panel, sides, bottom)
         panel.xaxis.set_label_position("top")
         panel.xaxis.tick_top()
-    return Exhibit("critical-difference", figure, "Mean ranks over the datasets", _NOTE)
+    note = _BARS if comparison.pairs_testable else _NO_BARS
+    if comparison.testable:
+        note = f"{_STARS} {note}"
+    return Exhibit("critical-difference", figure, "Mean ranks over the datasets", note)

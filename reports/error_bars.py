@@ -7,11 +7,12 @@ import pandas as pd
 import bench
 from bench import Exhibit, Results
 
+from ._runs import entry_names
 from ._style import COLOURS, drawing, label, most_lines, panels
 
 
 def _draw_intervals(panel: Any, table: pd.DataFrame, mean: str, low: str, high: str) -> None:
-    """A point and a bar for each method, from these columns. A tie with the best is filled."""
+    """A point and a bar for each method, from these columns. One that could be best is filled."""
     panel.hlines(table.index, table[low], table[high], color="0.45")
     for tied, rows in table.groupby("tied"):
         colour = COLOURS[0] if tied else COLOURS[1]
@@ -27,10 +28,11 @@ def scores(results: Results) -> Exhibit:
     metric = comparison.metric
     is_ranked = comparison.table["rank"].notna()
     table = comparison.table[is_ranked]
+    table = table.assign(tied=table["tied"] & comparison.testable)
     if table.empty:
         raise bench.NotApplicable("no method is ranked.")
     n_methods = len(table)
-    names = [label(name) for name in comparison.names[:n_methods]]
+    names = [label(name) for name in entry_names(results).values()][:n_methods]
     height = 1.1 + 0.22 * n_methods * most_lines(names)
 
     with drawing():
@@ -45,8 +47,8 @@ def scores(results: Results) -> Exhibit:
         )
         right.set_xlabel("difference from argmax on the same model")
         right.axvline(0, color="black", linewidth=0.8)
-    note = (
-        f"Bars are 95% intervals over {comparison.covers}. "
-        "A filled point cannot be told from the best."
-    )
+    note = ""
+    if table["low"].notna().any():
+        note = f"Bars are 95% intervals over {comparison.covers}. "
+    note += "A filled point could be the best." if comparison.testable else "Nothing is tested."
     return Exhibit("scores", figure, f"{metric} of each method", note)

@@ -1,101 +1,147 @@
 """The trade-off between coverage and set size."""
 
+from itertools import cycle
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 import bench
 from bench import Exhibit, Results
 
-from ._runs import Entry, drawn_datasets, entry_names, good_rows
-from ._style import count_lines, drawing, label, legend_below, looks, panels
+from . import _callouts
+from ._runs import drawn_datasets, entry_names, good_rows
+from ._style import DASHES, MANY_COLOURS, MARKERS, count_lines, drawing, label, legend_below, panels
 
-Styles = dict[Entry, dict[str, Any]]
+Look = dict[str, Any]
 
+_PLACE = ["size", "impr.acc"]
+_CROWD = 4  # so many points near each other get a panel of their own
+_NEAR = 0.08  # of the frame
+_LOGARITHMIC_FROM = 4
+_LEGEND_WIDTH = 44
 _NOTE = (
-    "Test rows of the first seed; up and left is better. A line follows one rule as "
-    "its parameter moves, in the colour of that rule's best method."
+    "Test rows of the first seed; up and left is better. A line follows one rule as its parameter "
+    "moves. A number is a method's line in the leaderboard. The methods of one rule share its "
+    "colour, and differ in their marker."
 )
 
 
-def _curve_colour(model: str, rule: str, rows: pd.DataFrame, styles: Styles) -> str:
-    """The colour of the best-placed method that has this model and this rule."""
-    rule_name, _, _ = rule.partition(":")
-    of_rule = rows[rows["rule"] == rule_name]
-    methods = set(of_rule.loc[of_rule["model"] == model, "method"])
-    for (its_model, method), style in styles.items():
-        if its_model == model and method in methods:
-            return str(style["color"])
-    return "0.5"
+def _methods(results: Results) -> pd.DataFrame:
+    """Each method's `number`, `name`, `rule` and look, indexed by model and method."""
+    names = entry_names(results)
+    rules = good_rows(results).groupby(["model", "method"])["rule"].first()
+    methods = pd.DataFrame({"name": names.values()}, pd.MultiIndex.from_tuples(names))
+    methods = methods.rename_axis(["model", "method"]).assign(number=range(1, len(names) + 1))
+    methods = methods.join(rules, how="inner").sort_values("number")
+    stands_alone = methods["rule"] == ""  # these have no curve, and get the colours that are left
+    methods = methods.iloc[np.argsort(stands_alone, kind="stable")]
+    family = methods.groupby(["model", "rule"], sort=False)
+    methods["color"] = np.take(MANY_COLOURS, family.ngroup(), mode="wrap")
+    turn = family.cumcount() + family.ngroup() // len(MANY_COLOURS)
+    methods["marker"] = np.take(list(MARKERS), turn, mode="wrap")
+    return methods.sort_values("number")
 
 
-def _draw_trade_off(panel: Any, rows: pd.DataFrame, curves: pd.DataFrame, styles: Styles) -> None:
-    """One dataset: a line for each rule, and a point for each method."""
-    for (model, rule), curve in curves.groupby(["model", "rule"]):
-        curve = curve.sort_values(["size", "impr.acc"])
-        colour = _curve_colour(model, rule, rows, styles)
-        panel.plot(curve["size"], curve["impr.acc"], color=colour, linewidth=1, alpha=0.7)
+def _curve_looks(curves: pd.DataFrame, methods: pd.DataFrame) -> dict[tuple[str, str], Look]:
+    """By model and rule. The variants of a rule share its colour, and differ in their dashes."""
+    has_one_model = methods.index.get_level_values("model").nunique() == 1
+    looks = {}
+    for (model, name), colours in methods.groupby(["model", "rule"], sort=False)["color"]:
+        rules = curves.loc[curves["model"] == model, "rule"].unique()
+        variants = [rule for rule in rules if rule.partition(":")[0] == name]
+        for rule, dashes in zip(variants, cycle(DASHES)):
+            text = label(rule if has_one_model else f"{model}/{rule}", _LEGEND_WIDTH)
+            looks[model, rule] = {"color": colours.iloc[0], "linestyle": dashes, "label": text}
+    return looks
 
-    points = rows[["model", "method", "size", "impr.acc"]]
-    for model, method, size, coverage in points.values:
-        panel.plot(
-            size,
-            coverage,
-            **styles[model, method],
-            markersize=6,
-            markeredgecolor="white",
-            markeredgewidth=0.4,
-        )
 
-    # The frame follows the methods. Their curves run on past it.
-    smallest = rows["size"].min()
-    largest = max(rows["size"].max(), 1.3)
-    span = largest - smallest
-    least_coverage = rows["impr.acc"].min()
-    panel.set(
-        xlim=(smallest - 0.05 * span, largest + 0.1 * span),
-        ylim=(least_coverage - 0.02, 1.005),
-        xlabel="mean set size",
-        ylabel="coverage",
-    )
+def _frame(panel: Any, points: pd.DataFrame, least_span: tuple[float, float]) -> None:
+    """It follows the methods. Their curves run on past it."""
+    from matplotlib.ticker import LogLocator, NullLocator
+
+    low, high = points[_PLACE].min().to_numpy(), points[_PLACE].max().to_numpy()
+    margin = 0.12 * np.maximum(high - low, least_span)
+    left, bottom = low - margin
+    right, top = high + margin
     panel.locator_params(nbins=5)
+    if high[0] > _LOGARITHMIC_FROM and low[0] > 0:
+        left, right = low[0] / 1.25, high[0] * 1.2
+        panel.set_xscale("log")
+        panel.xaxis.set(major_locator=LogLocator(2), minor_locator=NullLocator())
+        panel.xaxis.set_major_formatter("{x:g}")
+    panel.set(xlim=(left, right), ylim=(bottom, top), xlabel="mean set size", ylabel="coverage")
 
 
-def _panel_size(n_panels: int) -> tuple[float, float]:
-    if n_panels == 1:
-        return 8.4, 4.6
-    width = max(8.4 / n_panels, 3.0)
-    return width, 2.7
+def _draw(
+    panel: Any, points: pd.DataFrame, curves: pd.DataFrame, looks: dict[tuple[str, str], Look]
+) -> None:
+    for key, curve in curves.groupby(["model", "rule"]):
+        curve = curve.sort_values(_PLACE)
+        panel.plot(curve["size"], curve["impr.acc"], **looks[key], linewidth=1, alpha=0.8)
+    for size, coverage, colour, marker in points[[*_PLACE, "color", "marker"]].values:
+        panel.plot(size, coverage, color=colour, marker=marker, markersize=6, fillstyle="none")
 
 
-def _draw_legend(figure: Any, names: list[str], styles: Styles) -> None:
+def _crowd(points: pd.DataFrame) -> pd.DataFrame:
+    """The most methods that are near one place."""
+    places = points[_PLACE].to_numpy(float)
+    gaps = np.abs(places[:, None] - places)
+    is_near = (gaps <= _NEAR * np.ptp(places, axis=0)).all(axis=2)
+    return points[is_near[is_near.sum(axis=1).argmax()]]
+
+
+def _number(panel: Any, points: pd.DataFrame) -> None:
+    """Methods with the very same scores share a label."""
+    same_place = points.sort_values("number").groupby(_PLACE, sort=False)
+    texts = same_place["number"].agg(lambda numbers: ",".join(map(str, numbers)))
+    places = np.array(texts.index.tolist())
+    _callouts.draw(panel, places, texts.tolist(), same_place["color"].first().tolist())
+
+
+def _legend_handles(methods: pd.DataFrame, looks: dict[tuple[str, str], Look]) -> list[Any]:
     from matplotlib.lines import Line2D
 
-    handles = [
-        Line2D([], [], linestyle="", label=name, **style)
-        for name, style in zip(names, styles.values(), strict=True)
-    ]
-    legend_below(figure, handles, columns=2)
+    handles = []
+    for number, name, colour, marker in methods[["number", "name", "color", "marker"]].values:
+        look = {
+            "color": colour,
+            "marker": marker,
+            "label": label(f"{number}  {name}", _LEGEND_WIDTH),
+        }
+        handles.append(Line2D([], [], linestyle="", fillstyle="none", **look))
+    return handles + [Line2D([], [], **look) for look in looks.values()]
 
 
 @bench.report
 def coverage_size(results: Results) -> Exhibit:
     """Coverage against mean set size, with each rule's curve."""
     datasets, remark = drawn_datasets(results)
-    entries = entry_names(results)
-    styles = dict(zip(entries, looks(), strict=False))
-    names = [label(name) for name in entries.values()]
-    legend_height = 0.3 + 0.1 * sum(map(count_lines, names))
-    size = _panel_size(len(datasets))
-    first_seed = good_rows(results).query("seed == 0")
+    methods = _methods(results)
+    looks = _curve_looks(results.curves, methods)
+    first_seed = good_rows(results).query("seed == 0")[["dataset", "model", "method", *_PLACE]]
+    points = first_seed.join(methods, on=["model", "method"])
+    views = [(name, name, points[points["dataset"] == name]) for name in datasets]
+    if len(datasets) == 1 and len(points) > _CROWD:
+        crowd = _crowd(points)
+        if len(crowd.drop_duplicates(_PLACE)) >= _CROWD:
+            views.append((datasets[0], "the crowded part, enlarged", crowd))
 
     with drawing():
-        figure, axes = panels(len(datasets), 3, size, margin=legend_height)
-        for panel, dataset in zip(axes, datasets, strict=True):
-            panel.set_title(label(dataset, 32))
-            rows = first_seed[first_seed["dataset"] == dataset]
-            if not rows.empty:
-                curves = results.curves[results.curves["dataset"] == dataset]
-                _draw_trade_off(panel, rows, curves, styles)
-        _draw_legend(figure, names, styles)
+        handles = _legend_handles(methods, looks)
+        n_lines = sum(count_lines(handle.get_label()) for handle in handles)
+        columns = min(len(views), 2 if len(views) <= 4 else 3)
+        size = (11.4 / columns, 4.4 if columns < 3 else 3.2)
+        figure, axes = panels(len(views), columns, size, margin=0.4 + 0.06 * n_lines)
+        for panel, (dataset, title, shown) in zip(axes, views, strict=True):
+            panel.set_title(label(title, 32))
+            if not shown.empty:
+                _draw(panel, shown, results.curves[results.curves["dataset"] == dataset], looks)
+                _frame(panel, shown, (0.3, 0.1) if title == dataset else (0.01, 0.003))
+        legend_below(figure, handles, columns=3)
+        figure.get_layout_engine().execute(figure)  # the numbers are placed on the final layout
+        figure.set_layout_engine("none")
+        for panel, (_, _, shown) in zip(axes, views, strict=True):
+            if not shown.empty:
+                _number(panel, shown)
     return Exhibit("coverage-size", figure, "Coverage against mean set size", _NOTE + remark)

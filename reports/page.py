@@ -46,10 +46,12 @@ def page(results: Results, exhibits: Sequence[Any]) -> Exhibit:
         else:
             main.append(item)
 
+    comparison = results.compare()
     has_failed = results.table["status"] == "failed"
     text = _template().render(
         manifest=results.manifest,
-        finding=results.compare().finding,
+        finding=comparison.finding,
+        contradictions=[text for text in comparison.remarks if text.startswith("!")],
         main=main,
         folded=folded,
         images=images,

@@ -10,6 +10,7 @@ import bench
 from bench import Array, Exhibit, Results
 
 from ._paper import finished, first_probabilities, tuned_ndc
+from ._runs import broken_entries
 
 METRICS = ["acc", "u50", "u65", "u80", "impr.acc"]
 PAPER_TABLE_3 = {  # β, u65
@@ -103,9 +104,11 @@ def _conformal_means(results: Results) -> pd.DataFrame:
     rows = rows.query("rule in ('lac', 'conformal') and tuner == ''")
     if rows.empty:
         raise bench.NotApplicable("the run has no conformal or lac.")
-    rows = rows.assign(lac=rows["rule"] == "lac")
+    broken = broken_entries(results)
+    is_broken = [entry in broken for entry in zip(rows["model"], rows["method"], strict=True)]
+    rows = rows.assign(lac=rows["rule"] == "lac", broken=is_broken)
     groups = rows.groupby(["lac", "model", "rule.epsilon"])
-    means = groups[METRICS].mean()
+    means = groups[[*METRICS, "broken"]].mean()
     return means.sort_index(ascending=[True, True, False])
 
 
@@ -115,7 +118,8 @@ def table4(results: Results) -> Exhibit:
     records = []
     for (is_lac, model, epsilon), scores in _conformal_means(results).iterrows():
         rule = "lac" if is_lac else "conformal"
-        records.append([f"ours, {model}/{rule}", f"{epsilon:g}", *scores])
+        mark = " (guarantee broken)" if scores["broken"] else ""
+        records.append([f"ours, {model}/{rule}{mark}", f"{epsilon:g}", *scores[METRICS]])
         if not is_lac and epsilon in PAPER_TABLE_4:
             records.append(["the paper's", f"{epsilon:g}", *PAPER_TABLE_4[epsilon]])
     table = pd.DataFrame(records, columns=["source", "epsilon", *METRICS])

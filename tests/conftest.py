@@ -15,6 +15,10 @@ SLOWEST_FILES = ["test_faults.py", "test_paper_suites.py", "test_architecture.py
 REFERENCE = Path(__file__).parents[2] / "shared" / "reference"
 
 
+def pytest_addoption(parser):
+    parser.addoption("--simulations", type=int, default=150, help="of each design of a run")
+
+
 def pytest_configure():
     """With torch and pandas loaded, the collector's default pace costs a part of every test."""
     gc.set_threshold(50_000)

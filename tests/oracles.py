@@ -107,3 +107,27 @@ def holm_table(scores, test):
         highest = max(highest, raw[a, b] * (len(raw) - done))
         table.loc[a, b] = table.loc[b, a] = min(highest, 1)
     return table
+
+
+def p_best(scores, column):
+    """That this column of (datasets, methods) is the best, from every flip of datasets' signs."""
+
+    def statistic(signs):
+        values = []
+        for rival in np.delete(scores, column, axis=1).T:
+            leads = signs * np.round(rival - scores[:, column], 9)
+            leads = leads[leads != 0]
+            ranks = stats.rankdata(abs(leads))
+            values.append(np.sign(leads) @ ranks / np.sqrt(ranks @ ranks) if len(leads) else 0)
+        return round(max(values), 9)
+
+    flips = product([1, -1], repeat=len(scores))
+    null = [statistic(np.array(signs)) for signs in flips]
+    return np.mean(np.array(null) >= null[0])
+
+
+def p_best_by_t(scores, name, overlap=0):
+    """Bonferroni's bound on the one-sided t-tests of a table's column against each other one."""
+    leads = [scores[rival] - scores[name] for rival in scores if rival != name]
+    p_values = [t_test(lead, overlap) / 2 for lead in leads if lead.mean() > 0]
+    return min(1, len(leads) * min(p_values, default=1))

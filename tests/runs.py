@@ -27,10 +27,14 @@ RIGHT_ANSWERS = pd.DataFrame(
 )
 
 
-def answered(is_right, **options):
-    """Two classes, with a feature for each column of `is_right` that names the truth or not."""
+def answered(is_right, mark=0, **options):
+    """Two classes, with a feature for each column of `is_right` that names the truth or not.
+
+    Tables with different marks are not variants of one.
+    """
     y = np.arange(len(is_right)) % 2
     X = np.where(is_right, y[:, None], 1 - y[:, None])
+    X = np.column_stack([X, np.full(len(X), mark)])
     unlike_any_test_row = np.full((2, X.shape[1]), [[2], [3]])
     return bench.Data(unlike_any_test_row, [0, 1], X, y, **options)
 
@@ -43,7 +47,7 @@ def run_with_right_answers(counts, **options):
     """A run in which method j is right on counts[d][j] of the 100 test rows of dataset d."""
     counts = np.asarray(counts)
     rows = np.arange(100)[:, None]
-    data = [answered(rows < right, name=f"d{number}") for number, right in enumerate(counts)]
+    data = [answered(rows < right, n, name=f"d{n}") for n, right in enumerate(counts)]
     methods = [f"column:at={at}/argmax" for at in range(counts.shape[1])]
     return run_staged(data=data, methods=methods, calibration=0, **options)
 

@@ -53,7 +53,7 @@ def _add_cache(parser: argparse.ArgumentParser) -> None:
 
 def _add_run(run: argparse.ArgumentParser) -> None:
     run.add_argument(
-        "--suite", metavar="NAME|FILE", help="fashion, simulated, tabular, uci, or a TOML file"
+        "--suite", metavar="NAME|FILE", help="one that `bench list` shows, or a TOML file"
     )
     source = run.add_mutually_exclusive_group()
     _many(

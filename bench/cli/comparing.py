@@ -27,6 +27,7 @@ from ..reporting.stored import read_record
 
 
 def _show(results: Results, rendered: Sequence[Rendered], out: Path) -> None:
+    results._warn_of_broken_guarantees()
     for problem in results._problems():
         say(f"error: {problem}")
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 80

@@ -81,3 +81,17 @@ def write_arrays(
 def read_arrays(path: Path) -> Arrays:
     with path.open("rb") as stream, np.load(stream, allow_pickle=False) as archive:
         return dict(archive)
+
+
+def plain(value: Any, what: str) -> Any:
+    """`value` as it comes back from JSON, so that what is stored acts as what is fresh."""
+
+    def convert(item: Any) -> Any:
+        if isinstance(item, np.ndarray | np.generic):
+            return item.tolist()
+        raise MethodError(
+            f"{what} must be made of numbers, texts, lists, arrays and dicts, "
+            f"not {type(item).__name__}."
+        )
+
+    return json.loads(json.dumps(value, default=convert))

@@ -157,6 +157,11 @@ class Dataset:
     def class_names(self) -> list[str]:
         return [str(name) for name in self.classes]
 
+    @property
+    def scored_rows(self) -> str:
+        """A hash of the features that can be tested on. Datasets that share it are one table."""
+        return content_hash(self.X[len(self.X) - self.n_test :] if self.n_test else self.X)
+
     @cached_property
     def checksum(self) -> str:
         return content_hash(self.X, self.y, self.class_names, self.n_test, self.groups, self.noise)

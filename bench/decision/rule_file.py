@@ -6,12 +6,12 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
+from ..core.arrays import plain
 from ..core.atomic import atomic_file
 from ..core.errors import InputError, MethodError
 from ..core.hashing import key_of
 from ..core.version import __version__
 from ..plugins.base import Params
-from .rules import plain
 
 FORMAT = "cautious-bench rule"
 VERSION = 1

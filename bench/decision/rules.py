@@ -1,11 +1,10 @@
 """Calling a rule, and holding it to its contract."""
 
-import json
 from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Array, read_only
+from ..core.arrays import Array, plain, read_only
 from ..core.errors import MethodError
 from ..core.rows import LabelledRows, Rows
 from ..plugins.base import call_with
@@ -13,20 +12,6 @@ from ..plugins.parts import Part
 from ..plugins.records import RulePlugin
 
 Rule = Part[RulePlugin]
-
-
-def plain(value: Any, what: str) -> Any:
-    """`value` as it comes back from JSON, so that a saved rule acts just as a fresh one does."""
-
-    def convert(item: Any) -> Any:
-        if isinstance(item, np.ndarray | np.generic):
-            return item.tolist()
-        raise MethodError(
-            f"{what} must be made of numbers, texts, lists, arrays and dicts, "
-            f"not {type(item).__name__}."
-        )
-
-    return json.loads(json.dumps(value, default=convert))
 
 
 def learn(rule: Rule, rows: LabelledRows) -> Any:

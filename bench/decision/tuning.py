@@ -5,34 +5,16 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
-from ..core.arrays import Array, read_only
+from ..core.arrays import Array, plain, read_only
 from ..core.errors import InputError, MethodError
 from ..core.rows import LabelledRows
 from ..plugins.base import Params
 from ..plugins.records import MetricPlugin
-from ..scoring.metrics import Predictions, find_metric, measure
+from ..scoring.merit import Rating, are_best, as_merit, best_rated
+from ..scoring.metrics import Predictions, find_metric
 from . import rules
 from .decision import Decision
 from .steps import Steps
-
-_TIE = 1e-12
-
-
-def _as_merit(metric: MetricPlugin, values: Any) -> Any:
-    """More merit is always better."""
-    return values if metric.higher else -values
-
-
-def _are_best(merits: Array, metric: str) -> Array:
-    best = np.fmax.reduce(merits)
-    if not best > -np.inf:
-        raise InputError(
-            f"{metric} is undefined on the calibration rows, whatever the parameter. "
-            "Tune by another."
-        )
-    return np.asarray(merits >= best - _TIE)
 
 
 class Tuning:
@@ -67,17 +49,14 @@ class Tuning:
 
     def score(self, params: Mapping[str, Any], metric: str = "u65") -> float:
         """What to maximise: the metric, negated if less is better, or -inf if it is undefined."""
-        merit, _ = self._merit_and_size(params, find_metric(metric))
-        return merit
+        return self._rating(params, find_metric(metric)).merit
 
     def best(self, candidates: Iterable[Mapping[str, Any]], metric: str = "u65") -> Params:
         """The candidate that scores best. A tie goes to the smaller sets, then to the earlier."""
         candidates = list(candidates)
         plugin = find_metric(metric)
-        tried = [self._merit_and_size(params, plugin) for params in candidates]
-        merits, sizes = np.array(tried).T
-        sizes_of_best = np.where(_are_best(merits, metric), sizes, np.inf)
-        return dict(candidates[int(sizes_of_best.argmin())])
+        ratings = [self._rating(params, plugin) for params in candidates]
+        return dict(candidates[best_rated(ratings, metric)])
 
     def curve(self, metric: str) -> Array:
         """The metric on each step of the exact curve, from the smallest sets to the largest.
@@ -89,8 +68,8 @@ class Tuning:
 
     def best_step(self, metric: str = "u65") -> int:
         """The first step of the curve on which the metric is at its best."""
-        merits = _as_merit(find_metric(metric), self.curve(metric))
-        return int(_are_best(merits, metric).argmax())
+        merits = as_merit(find_metric(metric), self.curve(metric))
+        return int(are_best(merits, metric).argmax())
 
     def pick(self, step: int, *, at_start: bool = False) -> Params:
         """The parameter in the middle of a step of the curve, or just past its start."""
@@ -110,13 +89,8 @@ class Tuning:
     def _top(self, metric: MetricPlugin) -> Array | None:
         return self._rule.takes.top_class(self.evidence) if "top" in metric.inputs else None
 
-    def _merit_and_size(
-        self, params: Mapping[str, Any], metric: MetricPlugin
-    ) -> tuple[float, float]:
-        predictions = Predictions.of(self.y, self.sets(params), self._top(metric))
-        value = measure(metric, predictions)
-        merit = -np.inf if np.isnan(value) else _as_merit(metric, value)
-        return merit, predictions.mean_size
+    def _rating(self, params: Mapping[str, Any], metric: MetricPlugin) -> Rating:
+        return Rating.of(metric, Predictions.of(self.y, self.sets(params), self._top(metric)))
 
 
 def tune(decision: Decision, rows: LabelledRows) -> tuple[rules.Rule, Params]:
@@ -132,7 +106,7 @@ def tune(decision: Decision, rows: LabelledRows) -> tuple[rules.Rule, Params]:
             f"The tuner {tuner.name} must return a dict with keys among "
             f"{list(decision.ranges)}, not {chosen!r}."
         )
-    details = rules.plain(tuning.details, f"The details of {tuner.name}")
+    details = plain(tuning.details, f"The details of {tuner.name}")
     return decision.rule_with(chosen), details
 
 

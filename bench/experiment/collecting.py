@@ -39,7 +39,8 @@ class Collect(Job):
     def needs(self) -> list[Train]:
         if not self._asks_for("proba"):
             return []
-        return [Train(self.split, model) for model in self.models if PROBA in model.gives]
+        settled = (model for model in self.models if not model.alternatives)
+        return [Train(self.split, model) for model in settled if PROBA in model.gives]
 
     @property
     def timed(self) -> bool:

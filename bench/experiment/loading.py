@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..core.design import Design
@@ -13,12 +13,11 @@ from ..core.errors import InputError, listed
 from ..core.labels import repeated
 from ..core.messages import warn
 from ..core.status import OK
-from ..core.values import is_frame
 from ..data.data import Data
 from ..data.dataset import Dataset, as_data
 from ..data.files.features import table_data
 from ..data.files.outputs import outputs_dataset
-from ..data.files.reading import is_path
+from ..data.files.reading import Reading, is_path
 from ..data.repeats import warn_of_repeats
 from ..data.splits import make_split
 from ..execution.job import Job, Place
@@ -28,9 +27,10 @@ from ..plugins import registry
 from ..plugins.limits import checked_value
 from ..plugins.parts import Part, parse_part, part_name, without_setting
 from ..plugins.records import DatasetPlugin
+from .items import is_table
 from .plan import Plan
 from .request import Request
-from .source import Source
+from .source import Source, with_tables_named
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,19 +47,6 @@ class _Load(Job):
         return lambda _: plugin(params=params, **offered)
 
 
-def _is_file(item: Any) -> bool:
-    if not isinstance(item, str):
-        return isinstance(item, PathLike)
-    name, _, _ = item.partition(":")
-    if name in registry.available(DatasetPlugin):
-        return False
-    return Path(item).exists() or any(mark in name for mark in "./\\")
-
-
-def _is_table(item: Any) -> bool:
-    return _is_file(item) or is_frame(item) or hasattr(type(item), "to_pandas")
-
-
 def _parse_dataset(text: str) -> tuple[Part[DatasetPlugin], float]:
     """The plugin, and the noise that is to be added to it. A parameter of that name comes first."""
     plugin = registry.find(DatasetPlugin, part_name(text))
@@ -67,10 +54,28 @@ def _parse_dataset(text: str) -> tuple[Part[DatasetPlugin], float]:
     noise = 0.0
     if "noise" not in plugin.defaults:
         noise = checked_value("noise", given.pop("noise", 0), 0.0, "[0, 1)")
+    if noise and plugin.gives_outputs:
+        raise InputError(f"{plugin.name} has no training labels for noise to spoil.")
     return Part(plugin, plugin.resolve(given)), noise
 
 
-def _variant(data: Any, text: str, noise: float) -> Dataset:
+def _as_outputs(data: Data, text: str, kind: str) -> Data:
+    """With its values as checked probabilities, and its classes in the order of their columns."""
+    test = None if data.X_test is None and data.y_test is None else (data.X_test, data.y_test)
+    classes = () if data.classes is None else data.classes
+    try:
+        outputs = outputs_dataset((data.X, data.y), kind, test, Reading.of({"classes": classes}))
+    except InputError as error:
+        raise InputError(f"{text}: {error}") from error
+    labels = np.array(outputs.classes, dtype=object)[outputs.y]
+    n_known = len(labels) - outputs.n_test
+    data = replace(data, X=outputs.X[:n_known], y=labels[:n_known], classes=outputs.classes)
+    return replace(data, X_test=outputs.X[n_known:], y_test=labels[n_known:]) if test else data
+
+
+def _variant(data: Any, plugin: DatasetPlugin, text: str, noise: float) -> Dataset:
+    if plugin.gives_outputs:
+        data = _as_outputs(as_data(data, text), text, plugin.gives)
     dataset = Dataset.checked(data, text)
     if not noise:
         return dataset
@@ -117,10 +122,11 @@ class Loader:
         self._check_flags_apply(items)
         if self.request.test is not None and len(items) > 1:
             raise InputError("A test file goes with one data file, not with several.")
-        return _with_distinct_names(items, [self._source(item) for item in items])
+        sources = [self._source(item) for item in items]
+        return with_tables_named(_with_distinct_names(items, sources))
 
     def _check_flags_apply(self, items: Sequence[Any]) -> None:
-        if any(map(_is_table, items)):
+        if any(map(is_table, items)):
             return
         idle = self.request.reading.flags
         test = self.request.test
@@ -156,7 +162,7 @@ class Loader:
     def _source(self, item: Any) -> Source:
         test = self.request.test
         is_pair = isinstance(test, tuple) and len(test) == 2
-        if _is_table(item):
+        if is_table(item):
             item = table_data(item, self.request.reading, None if is_pair else test)
         elif isinstance(item, str):
             return self._from_plugin(item)
@@ -184,7 +190,7 @@ class Loader:
                 return Source(text, [], failure=outcome)
             for message in outcome.warnings:
                 warn(f"{text}: {message}")
-            datasets.append(_variant(outcome.value, text, noise))
+            datasets.append(_variant(outcome.value, plugin, text, noise))
         source = self._split(datasets, plugin.fresh)
         # A built-in plugin's array is a standard set. Its frame is a table from elsewhere.
         if not plugin.builtin or isinstance(datasets[0].X, pd.DataFrame):

@@ -16,6 +16,7 @@ from ..plugins.parts import part_name
 from ..plugins.records import MetricPlugin, ModelPlugin, ReportPlugin
 from ..scoring.comparison import find_entries
 from ..scoring.metrics import all_metrics, find_metric
+from .items import gives_outputs
 from .request import Request
 from .suite import Suite
 
@@ -95,7 +96,11 @@ def _methods(texts: Sequence[str], bases: Sequence[Model]) -> list[Method]:
 
 
 def _check_need_no_calibration(methods: Sequence[Method]) -> None:
-    needy = dict.fromkeys(method.text for method in methods if method.needs_calibration)
+    needy = dict.fromkeys(
+        method.model.text if method.model.alternatives else method.text
+        for method in methods
+        if method.needs_calibration
+    )
     if needy:
         raise InputError(
             f"With calibration 0 there are no rows for {listed(needy)}. Set a share, such as 0.2."
@@ -113,10 +118,24 @@ def with_usual_reports(named: Sequence[ReportPlugin]) -> list[ReportPlugin]:
     return list(dict.fromkeys([*named, *usual]))
 
 
+def _is_on_outputs(request: Request, suite: Suite) -> bool:
+    if request.outputs is not None:
+        return True
+    of_outputs = [item for item in suite.datasets if gives_outputs(item)]
+    if of_outputs and len(of_outputs) < len(suite.datasets):
+        raise InputError(
+            f"{listed(of_outputs)} gives a model's outputs, and the other datasets give features. "
+            "Run them apart."
+        )
+    if of_outputs and request.models:
+        raise InputError(f"{listed(of_outputs)} gives a model's outputs, so models cannot apply.")
+    return bool(of_outputs)
+
+
 def make_plan(request: Request) -> Plan:
     suite = request.resolved_suite()
     notes: list[str] = []
-    bases = [given_model()] if request.outputs is not None else _base_models(suite, notes)
+    bases = [given_model()] if _is_on_outputs(request, suite) else _base_models(suite, notes)
     methods = _methods(suite.methods, bases)
     for model in dict.fromkeys(method.model for method in methods):
         check_parameters(model)

@@ -23,6 +23,7 @@ from .collecting import Collect
 from .jobs import Sweep
 from .plan import Plan
 from .source import Source
+from .tasks import Answer
 from .trial import Trial
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "sklearn", "mapie", "optuna")
@@ -33,8 +34,11 @@ def _setting(name: str, params: Params) -> Setting:
     return Setting(name, unpack_json(pack_json(params)))
 
 
-def _settings(method: Method, chosen: Params | None) -> dict[str, Setting]:
-    settings = {"model": _setting(method.model.plugin.name, method.model.settings)}
+def _settings(method: Method, answer: Answer | None) -> dict[str, Setting]:
+    model = answer.model if answer and answer.model else method.model
+    as_used = model.settings | (answer.training if answer and answer.training else {})
+    settings = {"model": _setting(model.plugin.name, as_used)}
+    chosen = answer.params if answer else None
     decision = method.decision
     if decision:
         settings["rule"] = _setting(decision.rule.plugin.name, chosen or decision.fixed_params)
@@ -45,13 +49,15 @@ def _settings(method: Method, chosen: Params | None) -> dict[str, Setting]:
 
 def _row(split: SplitName, method: Method, outcome: Outcome) -> Row:
     answer = outcome.value if outcome.status == OK else None
-    settings = _settings(method, answer.params if answer else None)
+    settings = _settings(method, answer)
     row = Row(split, method.model.text, method.text, settings, outcome.status, outcome.reason)
     if answer is None:
         return row
-    details = dict(answer.details or {})
+    details = (answer.training or {}) | (answer.details or {})
+    if answer.model:
+        details["chosen"] = answer.model.text
     if outcome.warnings:
-        details["warnings"] = list(outcome.warnings)
+        details["warnings"] = list(dict.fromkeys(outcome.warnings))
     return replace(
         row, guarantee=method.guarantee, details=details, sets=answer.sets, top=answer.top
     )

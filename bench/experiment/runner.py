@@ -129,6 +129,7 @@ def run(
     and `reason`.
     """
     results, _ = execute(Request(**locals()))
+    results._warn_of_broken_guarantees()
     for problem in results._problems():
         say(problem)
     return results

@@ -19,9 +19,10 @@ from ..decision.decision import Decision
 from ..decision.sweep import sets_along
 from ..execution.protocol import Channel
 from ..learning.model import Model
-from ..learning.training import Checkpoint, Trained
+from ..learning.training import Checkpoint, Groundwork, Trained, shared_step
 from ..plugins.base import Params
 from ..plugins.records import MetricPlugin
+from ..scoring.merit import Rating
 from ..scoring.metrics import Predictions, mean_score, row_scores
 
 _ROUNDING = 1e-9
@@ -52,6 +53,11 @@ class Learned:
 
     outputs: Mapping[Kind, Output]
     embedding: Arrays
+    details: Params
+
+    @cached_property
+    def embedding_digest(self) -> str:
+        return content_hash(*self.embedding.values())
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, model: Model, n_calibration: int) -> "Learned":
@@ -60,21 +66,27 @@ class Learned:
             evidence = kind.from_arrays(arrays)
             outputs[kind] = Output(kind, evidence[:n_calibration], evidence[n_calibration:])
         parts = PARTS if model.plugin.embeds else ()
-        return cls(outputs, {part: arrays[f"embedding.{part}"] for part in parts})
+        embedding = {part: arrays[f"embedding.{part}"] for part in parts}
+        return cls(outputs, embedding, unpack_json(arrays["details"]))
 
 
 @dataclass(frozen=True, eq=False)
 class Answer:
-    """A method's packed sets on the test rows, its model's top classes, and what was chosen."""
+    """A method's packed sets on the test rows, its model's top classes, and what was chosen.
+
+    params, details: those of its rule and tuner.
+    training: the model's own details.
+    rating: on the calibration rows, if it is one of several candidates.
+    model: the setting that was chosen, if there were several.
+    """
 
     sets: Array
     top: Array | None
     params: Params | None = None
     details: Params | None = None
-
-    @classmethod
-    def from_arrays(cls, arrays: Arrays, top: Array | None) -> "Answer":
-        return cls(arrays["sets"], top, **unpack_json(arrays["chosen"]))
+    training: Params | None = None
+    rating: Rating | None = None
+    model: Model | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,12 +97,17 @@ class Scored:
     by_row: Array | None
 
 
+def share(model: Model, X: Any, y: Array, n_classes: int, seed: int, channel: Channel) -> Arrays:
+    return {"shared": shared_step(model, X, y, n_classes, seed, channel.progress)}
+
+
 def train(
     model: Model,
     X: Mapping[str, Any],
     y: Array,
     classes: Sequence[str],
     seed: int,
+    groundwork: Groundwork,
     channel: Channel,
 ) -> Arrays:
     """Each kind of evidence that the model gives, on the calibration and then the test rows."""
@@ -103,9 +120,10 @@ def train(
         classes=classes,
         progress=channel.progress,
         checkpoint=Checkpoint(channel.resumed, channel.checkpoint),
+        groundwork=groundwork,
     )
     unseen = stacked(X["calibration"], X["test"])
-    arrays: Arrays = {}
+    arrays = {"details": pack_json(dict(trained.details))}
     for kind in model.gives:
         arrays |= kind.to_arrays(trained.evidence(kind, unseen))
     if model.plugin.embeds:
@@ -119,11 +137,24 @@ def _arrived(rows: LabelledRows, kind: Kind) -> LabelledRows:
     return LabelledRows(kind.check(rows.evidence), rows.seed, rows.y)
 
 
-def decide(decision: Decision, calibration: LabelledRows, test: Rows, channel: Channel) -> Arrays:
-    rule = predictor.fit(decision, _arrived(calibration, decision.rule.plugin.takes))
+def decide(
+    decision: Decision,
+    calibration: LabelledRows,
+    test: Rows,
+    judge: MetricPlugin | None,
+    channel: Channel,
+) -> Arrays:
+    kind = decision.rule.plugin.takes
+    calibration = _arrived(calibration, kind)
+    rule = predictor.fit(decision, calibration)
     sets = rule.predict_set(test.evidence)
     chosen = {"params": rule.params, "details": rule.details}
-    return {"sets": pack_sets(sets), "chosen": pack_json(chosen)}
+    arrays = {"sets": pack_sets(sets), "chosen": pack_json(chosen)}
+    if judge:
+        own_sets = rule.predict_set(calibration.evidence)
+        seen = Predictions.of(calibration.y, own_sets, kind.top_class(calibration.evidence))
+        arrays["rating"] = np.array(Rating.of(judge, seen))
+    return arrays
 
 
 def sweep(decision: Decision, calibration: LabelledRows, test: Rows, channel: Channel) -> Arrays:

@@ -1,8 +1,9 @@
 """A trial: every method of a run on one split."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 
 from ..core.evidence import Kind
@@ -11,7 +12,7 @@ from ..decision.sweep import left_open
 from ..execution.job import Job
 from ..learning.model import Model
 from ..method import Method
-from .jobs import Decide, Score, Sweep, TakeSets, TakeTopClass, Train
+from .jobs import AfterTraining, Choose, Decide, Score, Sweep, TakeSets, TakeTopClass, Train
 from .plan import Plan
 
 
@@ -34,8 +35,16 @@ class Trial:
         return [*chain.from_iterable(by_model.values()), *self.scores]
 
 
-def _answer(trained: Train, method: Method) -> Job:
-    return Decide(trained, method.decision) if method.decision else TakeSets(trained)
+def _best_setting(split: Split, method: Method, answer: Callable[..., AfterTraining]) -> Job:
+    """`answer` on each setting of the method's model, of which the calibration rows choose."""
+    trainings = (Train(split, model) for model in method.model.candidates)
+    candidates = tuple(answer(trained, judge=method.judge) for trained in trainings)
+    return Choose(candidates) if method.judge else candidates[0]
+
+
+def _answer(split: Split, method: Method) -> Job:
+    answer = partial(Decide, decision=method.decision) if method.decision else TakeSets
+    return _best_setting(split, method, answer)
 
 
 def _baselines(split: Split, methods: Sequence[Method]) -> dict[Model, Job]:
@@ -43,22 +52,25 @@ def _baselines(split: Split, methods: Sequence[Method]) -> dict[Model, Job]:
     kinds: dict[Model, list[Kind]] = defaultdict(list)
     for method in methods:
         kinds[method.model].append(method.kind)
-    return {model: TakeTopClass(Train(split, model), tuple(kinds[model])) for model in kinds}
+    baselines = {}
+    for model in kinds:
+        top_class = partial(TakeTopClass, kinds=tuple(kinds[model]))
+        baselines[model] = _best_setting(split, Method(model, None), top_class)
+    return baselines
 
 
 def _sweeps(split: Split, methods: Sequence[Method]) -> dict[Method, Sweep]:
     sweeps = {}
     for method in methods:
         rule = left_open(method.decision) if method.decision else None
-        if rule:
+        if rule and not method.model.alternatives:
             sweeps[method] = Sweep(Train(split, method.model), rule)
     return sweeps
 
 
 def trial(split: Split, plan: Plan, with_curves: bool) -> Trial:
     """Train, decide, score."""
-    trained = {method: Train(split, method.model) for method in plan.methods}
-    answers = {method: _answer(trained[method], method) for method in plan.methods}
+    answers = {method: _answer(split, method) for method in plan.methods}
     baselines = _baselines(split, plan.methods)
     answered = (*answers.values(), *baselines.values())
     scores = [Score(split, answered, metrics) for metrics in plan.metric_groups]

@@ -7,7 +7,7 @@ from typing import Any
 from ..core.arrays import Array
 from ..core.errors import InputError
 from ..core.evidence import Kind
-from ..plugins.base import Params
+from ..plugins.base import Params, argument_names
 from ..plugins.parts import Part
 from ..plugins.records import ModelPlugin
 from .users_estimators import follows_protocol, holds_pipeline, text_of, unfitted_copy
@@ -22,6 +22,7 @@ class Model:
     base: the model that it is built over.
     embedder: the model on whose embedding it learns, in place of the features.
     takes_frames: it holds a user's pipeline, which prepares the features itself.
+    alternatives: the settings of which calibration rows are to choose one, if its text has bars.
     """
 
     text: str
@@ -29,6 +30,12 @@ class Model:
     base: "Model | None" = field(default=None, compare=False)
     embedder: "Model | None" = field(default=None, compare=False)
     takes_frames: bool = field(default=False, compare=False)
+    alternatives: tuple["Model", ...] = field(default=(), compare=False)
+
+    @property
+    def candidates(self) -> tuple["Model", ...]:
+        """The models that are trained for it."""
+        return self.alternatives or (self,)
 
     @property
     def plugin(self) -> ModelPlugin:
@@ -59,7 +66,14 @@ class Model:
 
     @property
     def settings(self) -> Params:
-        """Every parameter, with those of the model that it is built over as `base.NAME`."""
+        """Every parameter, with those of the model that it is built over as `base.NAME`.
+
+        With alternatives, it has those on which all agree.
+        """
+        if self.alternatives:
+            first, *others = (model.settings for model in self.alternatives)
+            agreed = (key for key in first if all(other.get(key) == first[key] for other in others))
+            return {key: first[key] for key in agreed}
         if self.is_users:
             params = self.part.params["template"].get_params()
             return {key: params[key] for key in params if isinstance(params[key], _PLAIN)}
@@ -70,8 +84,16 @@ class Model:
             settings |= {f"base.{key}": value for key, value in over.settings.items()}
         return settings
 
+    @property
+    def shared_params(self) -> Params:
+        """The parameters that its plugin's `share` step names."""
+        named = argument_names(self.plugin.share) if self.plugin.share else []
+        return {name: value for name, value in self.part.params.items() if name in named}
+
     def chain(self) -> list["Model"]:
         """Itself, and every model that it is built on."""
+        if self.alternatives:
+            return [link for model in self.alternatives for link in model.chain()]
         chain = [self]
         for inner in filter(None, (self.base, self.embedder)):
             chain += inner.chain()

@@ -3,6 +3,10 @@
 import importlib
 import importlib.util
 import inspect
+import math
+from dataclasses import replace
+from itertools import product
+from typing import Any
 
 from sklearn.base import ClassifierMixin
 from sklearn.pipeline import Pipeline
@@ -11,7 +15,7 @@ from ..core.errors import InputError, explain, install_hint
 from ..core.evidence import PROBA
 from ..plugins import registry
 from ..plugins.base import Params
-from ..plugins.parts import Part, parse_part, with_settings
+from ..plugins.parts import Part, alternatives, parse_part, with_settings
 from ..plugins.records import ModelPlugin
 from .model import Model, from_estimator
 from .training import build
@@ -19,6 +23,7 @@ from .users_estimators import follows_protocol
 
 _OVER_AN_EMBEDDING = "logistic"
 _BASE = "base"
+_MOST_ALTERNATIVES = 1000
 
 
 class NeedsBase(InputError):
@@ -60,7 +65,7 @@ def _over_base(text: str, plugin: ModelPlugin, given: Params, base: Model | None
             own[key] = value
     if _BASE in own:
         base_text = with_settings(str(own.pop(_BASE)), of_base.items())
-        base = parse_model(base_text)
+        base = _one_setting(base_text, None)
     elif base and not of_base:
         text = _naming_base(text, base)
     else:
@@ -78,11 +83,7 @@ def _over_base(text: str, plugin: ModelPlugin, given: Params, base: Model | None
     return Model(text, part, base=base, takes_frames=base.takes_frames)
 
 
-def parse_model(text: str, base: Model | None = None) -> Model:
-    """Parse `name[:k=v,...]`.
-
-    A model over another takes `base=NAME` and `base.k=v`, or else the `base` that is given here.
-    """
+def _one_setting(text: str, base: Model | None) -> Model:
     name, given = parse_part(text)
     if "." in name and not registry.get(ModelPlugin, name):
         return _imported(name, given, text)
@@ -93,6 +94,48 @@ def parse_model(text: str, base: Model | None = None) -> Model:
     if _BASE in plugin.inputs:
         return _over_base(text, plugin, given, base)
     return Model(text, Part(plugin, plugin.resolve(given)))
+
+
+def _values_listed(model_name: str, key: str, value: Any) -> list[Any]:
+    """In a user's plugin, a text with no limits may well hold a bar, as a pattern does."""
+    values = alternatives(value)
+    plugin = registry.get(ModelPlugin, model_name)
+    takes_any_text = plugin and not (plugin.builtin or key in plugin.limits or key == _BASE)
+    if takes_any_text and any(isinstance(item, str) for item in values):
+        return [value]
+    if "" in values:
+        raise InputError(f"{model_name}'s {key} has an empty alternative: {value!r}.")
+    return values
+
+
+def _each_setting(text: str) -> list[str]:
+    """The text once for each choice among its alternatives."""
+    name, given = parse_part(text)
+    choices = [_values_listed(name, key, value) for key, value in given.items()]
+    count = math.prod(map(len, choices))
+    if count > _MOST_ALTERNATIVES:
+        raise InputError(
+            f"{name} is given {count:,} settings. The limit is {_MOST_ALTERNATIVES:,}."
+        )
+    if count == 1:
+        return [text]
+    return [with_settings(name, zip(given, values, strict=True)) for values in product(*choices)]
+
+
+def parse_model(text: str, base: Model | None = None) -> Model:
+    """Parse `name[:k=v,...]`, in which a value may list alternatives, as in `s=1|2`.
+
+    A model over another takes `base=NAME` and `base.k=v`, or else the `base` that is given here.
+    """
+    bases = base.candidates if base else (None,)
+    settings = _each_setting(text)
+    models = [_one_setting(setting, inner) for setting in settings for inner in bases]
+    first, *others = dict.fromkeys(models)
+    if not others:
+        return first
+    if base and first.text != settings[0]:
+        text = _naming_base(text, base)
+    return replace(first, text=text, alternatives=(first, *others))
 
 
 def check_parameters(model: Model) -> None:

@@ -1,8 +1,9 @@
 """Training a model on features, and getting its evidence."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,12 @@ from scipy.sparse import issparse
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.dummy import DummyClassifier
 
-from ..core.arrays import Array, read_only
+from ..core.arrays import Array, plain, read_only
 from ..core.errors import InputError, MethodError
 from ..core.evidence import PROBA, Evidence, Kind
 from ..core.messages import one_line, warn
 from ..core.values import admitted
+from ..plugins.base import call_with
 from .model import Model
 from .preparation import Filling, Preparation, has_text, is_table, with_text_names
 from .users_estimators import names_columns, renumber_weights, unfitted_copy
@@ -45,10 +47,58 @@ class Checkpoint:
             self.keep(arrays)
 
 
+def _base_trainer(model: Model, seed: int) -> Callable[..., "Trained"] | None:
+    return partial(Trained, model.base, seed=seed) if model.base else None
+
+
 def build(model: Model, seed: int = 0, **inputs: Any) -> Any:
     """The unfitted estimator."""
-    train_base = partial(Trained, model.base, seed=seed) if model.base else None
-    return model.plugin(params=model.part.params, seed=seed, base=train_base, **inputs)
+    base = _base_trainer(model, seed)
+    return model.plugin(params=model.part.params, seed=seed, base=base, **inputs)
+
+
+def _preparation(model: Model, X: Any) -> Preparation | None:
+    if issparse(X) or model.passes_input_on:
+        return None
+    return Preparation(X, as_codes="categorical" in model.plugin.inputs)
+
+
+def shared_step(
+    model: Model,
+    X: Any,
+    y: Array,
+    n_classes: int,
+    seed: int,
+    progress: Callable[[int, int], None] = no_progress,
+) -> Array:
+    """What the model's `share` gives on the training rows."""
+    assert model.plugin.share
+    prepare = _preparation(model, X)
+    offered = {
+        "seed": seed,
+        "n_classes": n_classes,
+        "base": _base_trainer(model, seed),
+        "categorical": prepare.categorical if prepare else None,
+        "progress": progress,
+        **model.shared_params,
+    }
+    features = prepare(admitted(X)) if prepare else _untouched(X)
+    shared = np.asarray(call_with(model.plugin.share, offered, features, read_only(y)))
+    if shared.dtype.kind not in "biuf":
+        raise MethodError(f"The share step of {model.plugin.name} must give an array of numbers.")
+    return shared
+
+
+@dataclass
+class Groundwork:
+    """What the settings of one model have in common on the same rows, so that it is done once."""
+
+    embedders: dict[Model, "Trained"] = field(default_factory=dict)
+    shared: dict[str, Array] = field(default_factory=dict)
+
+    @staticmethod
+    def key(model: Model) -> str:
+        return repr((model.shared_params, [link.text for link in model.chain()[1:]]))
 
 
 def _with_probabilities(classifier: Any, y: Array, seed: int) -> Any:
@@ -84,10 +134,12 @@ class Trained:
 
     prepare: what all its input goes through, if anything.
     filling: what input with missing numbers goes through, if a user's classifier refuses it.
+    details: what its plugin says of the training.
     """
 
     embedder: "Trained | None" = None
     filling: Filling | None = None
+    details: Mapping[str, Any] = MappingProxyType({})
 
     def __init__(
         self,
@@ -100,31 +152,38 @@ class Trained:
         classes: Sequence[Any] | None = None,
         progress: Callable[[int, int], None] = no_progress,
         checkpoint: Checkpoint | None = None,
+        groundwork: Groundwork | None = None,
     ) -> None:
+        done = groundwork or Groundwork()
         self.name = model.text
         self.n_classes = n_classes
         self.prepare: Callable[[Any], Any] | None = None
         if model.embedder:
-            self.embedder = Trained(model.embedder, X, y, n_classes, seed=seed)
+            if model.embedder not in done.embedders:
+                done.embedders[model.embedder] = Trained(model.embedder, X, y, n_classes, seed=seed)
+            self.embedder = done.embedders[model.embedder]
             X = self.embedder.embed(X)
         if model.is_users:
             self._fit_users(model, X, y, seed, classes)
             return
 
-        categorical = None
-        if not (issparse(X) or model.passes_input_on):
-            preparation = Preparation(X, as_codes="categorical" in model.plugin.inputs)
-            self.prepare = preparation
-            categorical = preparation.categorical
+        self.prepare = preparation = _preparation(model, X)
+        key = Groundwork.key(model)
+        if model.plugin.share and key not in done.shared:
+            done.shared[key] = shared_step(model, X, y, n_classes, seed, progress)
         estimator = build(
             model,
             seed,
             n_classes=n_classes,
-            categorical=categorical,
+            categorical=preparation.categorical if preparation else None,
             progress=progress,
             checkpoint=checkpoint or Checkpoint(),
+            shared=read_only(done.shared[key]) if model.plugin.share else None,
         )
         self._fit(estimator, model.gives, X, y, seed)
+        if model.plugin.details and self.estimator is estimator:
+            details = dict(model.plugin.details(estimator))
+            self.details = plain(details, f"The details of {model.plugin.name}")
 
     def _fit_users(
         self, model: Model, X: Any, y: Array, seed: int, classes: Sequence[Any] | None

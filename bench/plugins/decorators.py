@@ -101,6 +101,10 @@ model = _decorator(
     on_embedding: over a base that `embeds`, it gets that embedding as its features, and `base`
         trains a logistic regression. That saves training a network many times.
     threaded: on large data it should have all cores to itself.
+    share: `share(X, y) -> array`, a first step of training, which the model gets as `shared`. It
+        may name the model's inputs and parameters, and is done once for all settings that agree on
+        those that it names.
+    details: `details(fitted estimator) -> dict` of JSON values, which the results record.
 
     It may name `seed`, `n_classes`, `base`, `categorical`, `progress` and `checkpoint`.
     """,
@@ -114,6 +118,7 @@ dataset = _decorator(
     fresh: rows that change with `seed` are independent draws. True by default. Say False if they
         are taken from one table, so that the tests allow for their overlap.
     needs: any of "target" and "drop", to be given those flags as arguments.
+    gives: "proba" or "logits", if X is a model's outputs and not features. Nothing is then trained.
     """,
 )
 metric = _decorator(

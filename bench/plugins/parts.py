@@ -32,6 +32,13 @@ def _value(text: str) -> Any:
     return _WORDS.get(text.lower(), text)
 
 
+def alternatives(value: Any) -> list[Any]:
+    """The values that bars part, as in 5|20|50."""
+    if not isinstance(value, str) or "|" not in value:
+        return [value]
+    return [_value(piece.strip()) for piece in value.split("|")]
+
+
 def part_name(text: str) -> str:
     return text.partition(":")[0].strip()
 

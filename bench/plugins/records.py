@@ -19,6 +19,7 @@ _RESULT_COLUMN = re.compile(
 )
 # So is this one: the built-in metrics whose meaning the engine relies on.
 _MAIN_METRIC = re.compile(r"acc|u[5-9]\d|impr\.acc|size|determinacy")
+_DATASETS_GIVE = ("features", "proba", "logits")
 
 
 def _is_range(ends: Any) -> bool:
@@ -44,6 +45,7 @@ class DatasetPlugin(Plugin):
 
     fresh: bool = True
     needs: Sequence[str] = ()
+    gives: str = "features"
 
     @property
     def requested_inputs(self) -> tuple[str, ...]:
@@ -51,11 +53,20 @@ class DatasetPlugin(Plugin):
 
     def check(self) -> None:
         super().check()
+        if self.gives not in _DATASETS_GIVE:
+            raise unknown(f"`gives` of the dataset {self.name}", self.gives, _DATASETS_GIVE)
         for name in self.needs:
             if name not in ("target", "drop"):
                 raise unknown(f"need of the dataset {self.name}", name, ["target", "drop"])
             if name not in self.inputs:
                 raise InputError(f"The dataset {self.name} needs {name}, but has no such argument.")
+
+    @property
+    def gives_outputs(self) -> bool:
+        return self.gives != "features"
+
+    def facts(self) -> list[str]:
+        return ["a model's outputs"] if self.gives_outputs else []
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +80,12 @@ class ModelPlugin(Plugin):
     embeds: bool = False
     on_embedding: bool = False
     threaded: bool = False
+    share: Function | None = None
+    details: Function | None = None
+
+    @property
+    def requested_inputs(self) -> tuple[str, ...]:
+        return ("shared",) if self.share else ()
 
     @classmethod
     def read_options(cls, function: Function, options: Params) -> Params:
@@ -80,6 +97,8 @@ class ModelPlugin(Plugin):
         super().check()
         if self.on_embedding and "base" not in self.inputs:
             raise InputError(f"The model {self.name} has on_embedding, so it must ask for `base`.")
+        if self.share and "shared" not in self.inputs:
+            raise InputError(f"The model {self.name} has share=..., so it must ask for `shared`.")
 
     @property
     def evidence_in_words(self) -> list[str]:

@@ -15,6 +15,7 @@ class Exhibit:
     title, note: what stands above and below it.
     show: whether the terminal prints it too.
     data: a fuller DataFrame to save as the CSV.
+    brief: a smaller table and note for the terminal, which shortens names to keep a row to a line.
     """
 
     name: str
@@ -23,3 +24,4 @@ class Exhibit:
     note: str = ""
     show: bool = False
     data: Any = None
+    brief: tuple[Any, str] | None = None

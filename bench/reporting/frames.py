@@ -7,7 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from ..scoring.records import Row
+from ..scoring.guarantees import BROKEN
+from ..scoring.records import Row, free_name
 from .record import CurvePoint
 
 _PARTS = ("model", "rule", "tuner")
@@ -36,18 +37,9 @@ def settings_frame(rows: Sequence[Row]) -> pd.DataFrame:
     return pd.concat([pd.DataFrame(names), *params], axis=1)
 
 
-def beside_metrics(columns: pd.DataFrame, metrics: Collection[str]) -> pd.DataFrame:
-    """The engine's columns, of which one that is named like a user's metric gives way to it."""
-
-    def free_name(name: str) -> str:
-        while name in metrics:
-            name = f"bench.{name}"
-        return name
-
-    return columns.rename(columns=free_name)
-
-
-def results_frame(rows: Sequence[Row], metrics: Collection[str]) -> pd.DataFrame:
+def results_frame(
+    rows: Sequence[Row], metrics: Collection[str], broken: Collection[Row]
+) -> pd.DataFrame:
     lines = [
         {
             "dataset": row.split.dataset,
@@ -64,7 +56,9 @@ def results_frame(rows: Sequence[Row], metrics: Collection[str]) -> pd.DataFrame
         for row in rows
     ]
     table = pd.DataFrame(lines).astype({"guarantee": float})
-    return table.join(beside_metrics(settings_frame(rows), metrics))
+    added = settings_frame(rows)
+    added.insert(0, BROKEN, [row in broken for row in rows])
+    return table.join(added.rename(columns=lambda name: free_name(name, metrics)))
 
 
 def curves_frame(points: Sequence[CurvePoint]) -> pd.DataFrame:

@@ -37,10 +37,13 @@ class Rendered:
     note: str
     show: bool
     cells: Cells | None = None
+    brief: Cells | None = None
     text: str | None = None
     files: dict[str, bytes] = field(default_factory=dict)
 
     def for_terminal(self, width: int) -> str:
+        if self.brief:
+            return as_text(self.brief, width, shorten=True)
         if self.cells:
             return as_text(self.cells, width)
         lines = printable(self.text or "").splitlines()
@@ -77,6 +80,13 @@ def _as_table(exhibit: Exhibit, caveats: Sequence[str]) -> tuple[Cells, dict[str
     return cells, files
 
 
+def _in_brief(exhibit: Exhibit, caveats: Sequence[str]) -> Cells | None:
+    if exhibit.brief is None:
+        return None
+    table, note = exhibit.brief
+    return Cells.of(_with_index_shown(table), exhibit.title, [*note.splitlines(), *caveats])
+
+
 def _render(exhibit: Exhibit, caveats: Sequence[str]) -> Rendered:
     name, content = exhibit.name, exhibit.content
     if not re.fullmatch(r"\w[\w.-]*", name) or name in _TAKEN:
@@ -84,7 +94,7 @@ def _render(exhibit: Exhibit, caveats: Sequence[str]) -> Rendered:
     blank = Rendered(name, exhibit.title, exhibit.note, exhibit.show)
     if isinstance(content, pd.DataFrame | pd.Series):
         cells, files = _as_table(exhibit, caveats)
-        return replace(blank, cells=cells, files=files)
+        return replace(blank, cells=cells, brief=_in_brief(exhibit, caveats), files=files)
     if isinstance(content, str) and Path(name).suffix:
         return replace(blank, files={name: content.encode()})
     if isinstance(content, str):
@@ -139,7 +149,8 @@ def pack_rendered(rendered: Sequence[Rendered]) -> Arrays:
 def unpack_rendered(arrays: Arrays) -> list[Rendered]:
     rendered = []
     for item in unpack_json(arrays["index"]):
-        item["cells"] = Cells(**item["cells"]) if item["cells"] else None
+        for table in ("cells", "brief"):
+            item[table] = Cells(**item[table]) if item[table] else None
         item["files"] = {name: arrays[name].tobytes() for name in item["files"]}
         rendered.append(Rendered(**item))
     return rendered

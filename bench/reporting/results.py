@@ -5,14 +5,17 @@ from functools import partial
 from os import PathLike
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from ..core.arrays import Array, unpack_sets
 from ..core.design import SplitName
 from ..core.errors import InputError, listed, unknown
+from ..core.messages import warn
 from ..core.status import FAILED
 from ..plugins import registry
 from ..plugins.records import MetricPlugin
+from ..scoring import guarantees
 from ..scoring.comparison import Comparison, entry_name
 from ..scoring.designs import TestRows
 from ..scoring.leaderboard import Leaderboard
@@ -23,6 +26,17 @@ from .formats.cells import Cells
 from .formats.markup import as_html
 from .formats.text import as_text
 from .record import Record
+
+
+def _contradicted(record: Record) -> set[Row]:
+    sizes = {dataset.name: dataset.rows for dataset in record.manifest.datasets}
+    return guarantees.contradicted(
+        [
+            (row, len(record.truths[row.split].labels), sizes[row.split.dataset]["calibration"])
+            for row in record.rows
+            if row.guarantee is not None
+        ]
+    )
 
 
 class Results:
@@ -39,9 +53,10 @@ class Results:
     def __init__(self, record: Record) -> None:
         self._record = record
         self._datasets = {dataset.name: dataset for dataset in record.manifest.datasets}
-        self._comparisons: dict[tuple[str | None, ...], Comparison] = {}
+        self._comparisons: dict[tuple[object, ...], Comparison] = {}
+        self._broken = _contradicted(record)
         methods = [row for row in record.rows if not row.baseline]
-        self.table = frames.results_frame(methods, record.manifest.metrics)
+        self.table = frames.results_frame(methods, record.manifest.metrics, self._broken)
         self.settings = frames.settings_frame(methods)
         self.curves = frames.curves_frame(record.curves)
         self.manifest = stored.manifest_to_json(record.manifest)
@@ -98,39 +113,64 @@ class Results:
         score = measure(metric, self._predictions(row))
         return replace(row, scores=row.scores | {metric.name: score})
 
-    def _leaderboard(self, name: str, dataset: str | None) -> Leaderboard:
+    def _test_rows(self, rows: list[Row], name: str, builtin: MetricPlugin | None) -> TestRows:
+        splits = dict.fromkeys(row.split for row in rows)
+        truths = [self._record.truths[split] for split in splits if split in self._record.truths]
+        are_shared = all(np.array_equal(truth.labels, truths[0].labels) for truth in truths)
+        groups = truths[0].groups if truths else None
+        return TestRows(partial(self._row_scores, name, builtin), builtin, groups, are_shared)
+
+    def _promising(self, level: float) -> list[Row]:
+        """The rows of the methods that guarantee this coverage, and the baselines'."""
+        rows = self._record.rows
+        entries = {(row.model, row.method) for row in rows if row.guarantee == level}
+        if not entries:
+            raise InputError(f"No method of the run guarantees coverage {level:g}.")
+        return [row for row in rows if row.baseline or (row.model, row.method) in entries]
+
+    def _leaderboard(self, name: str, dataset: str | None, level: float | None) -> Leaderboard:
         """A built-in metric that the run did not score is scored now, from the stored sets."""
         datasets = self._record.manifest.datasets if dataset is None else [self._dataset(dataset)]
-        rows = [row for row in self._record.rows if dataset in (None, row.split.dataset)]
+        rows = self._record.rows if level is None else self._promising(level)
+        rows = [row for row in rows if dataset in (None, row.split.dataset)]
+        broken = self._broken
         metrics = dict(self._record.manifest.metrics)
         builtin = registry.builtins(MetricPlugin).get(name)
         if name not in metrics:
             if builtin is None:
                 raise unknown("metric", name, metrics)
             metrics[name] = MetricFacts.of(builtin)
-            rows = [self._also_scored(row, builtin) for row in rows]
+            scored = {row: self._also_scored(row, builtin) for row in rows}
+            rows = list(scored.values())
+            broken = {scored[row] for row in broken if row in scored}
         elif metrics[name].plugin:
             builtin = None
-        truth = self._record.truths.get(rows[0].split)
-        groups = truth.groups if truth else None
-        test = TestRows(partial(self._row_scores, name, builtin), builtin, groups)
-        return Leaderboard(rows, datasets, metrics, name, test)
+        test = self._test_rows(rows, name, builtin)
+        return Leaderboard(rows, datasets, metrics, name, test, broken)
 
     def compare(
-        self, rank_by: str | None = None, against: str | None = None, dataset: str | None = None
+        self,
+        rank_by: str | None = None,
+        against: str | None = None,
+        dataset: str | None = None,
+        *,
+        guarantee: float | None = None,
     ) -> Comparison:
         """The leaderboard with its statistics: `.table`, `.finding`, `.method` and `.p_values`.
 
         `rank_by` and `against` default to the run's own. With no `dataset`, it is over all of them.
+        With `guarantee`, it holds only the methods that promise that coverage.
         """
         manifest = self._record.manifest
         metric = rank_by or manifest.rank_by
         if metric not in manifest.metrics:
             metric = metric.replace("_", "-")
-        against = against or manifest.against
-        question = metric, against, dataset
+        if guarantee is None:
+            against = against or manifest.against
+        question = metric, against, dataset, guarantee
         if question not in self._comparisons:
-            self._comparisons[question] = self._leaderboard(metric, dataset).comparison(against)
+            leaderboard = self._leaderboard(metric, dataset, guarantee)
+            self._comparisons[question] = leaderboard.comparison(against)
         return self._comparisons[question]
 
     def leaderboard(
@@ -143,7 +183,7 @@ class Results:
         """Every metric's `mean`, `low` and `high` for each method; NaN if a run has no value."""
         tables = {}
         for metric in self._record.manifest.metrics:
-            table = self._leaderboard(metric, dataset).intervals()
+            table = self._leaderboard(metric, dataset, None).intervals()
             tables[metric] = table.set_index(["model", "method"]).sort_index()
         return pd.concat(tables, names=["metric"]).reset_index()
 
@@ -160,13 +200,17 @@ class Results:
             problems.append(f"The {what} failed: {reason}")
         return problems
 
-    def _shown(self) -> Cells:
+    def _warn_of_broken_guarantees(self) -> None:
+        for text in self.compare()._contradictions if self._broken else ():
+            warn(text)
+
+    def _shown(self, table: pd.DataFrame) -> Cells:
         comparison = self.compare()
         notes = [comparison.method, *comparison.remarks, *self._record.manifest.notes]
-        return Cells.of(comparison.display, comparison.finding, notes)
+        return Cells.of(table, comparison.finding, notes)
 
     def __repr__(self) -> str:
-        return as_text(self._shown(), 80)
+        return as_text(self._shown(self.compare().brief), 80, shorten=True)
 
     def _repr_html_(self) -> str:
-        return as_html(self._shown())
+        return as_html(self._shown(self.compare().display))

@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..core.errors import unknown
 from ..plugins.parts import split_model
+from . import guarantees
+from .records import Row
+from .series import Entry
 
-Entry = tuple[str, str]  # model, method
+_IN_BRIEF = ("acc", "u50", "u65", "u80", "impr.acc")
 
 
 def entry_name(model: str, method: str) -> str:
@@ -32,14 +34,16 @@ def find_entries(text: str, entries: Sequence[Entry]) -> list[Entry]:
     return found
 
 
-def _rank_cell(rank: Any, is_tied: bool) -> str:
-    if pd.isna(rank):
+def _guarantee_cell(level: float, is_broken: bool) -> str:
+    if not level > 0:
         return ""
-    return f"{rank}*" if is_tied else str(rank)
+    return f"≥ {level:g} broken" if is_broken else f"≥ {level:g}"
 
 
-def _guarantee_cell(level: float) -> str:
-    return f"≥ {level:g}" if level > 0 else ""
+def _p_cell(p: float) -> str:
+    if np.isnan(p):
+        return ""
+    return f"{p:.4f}" if p >= 0.0001 else "<0.0001"
 
 
 def _mean_rank_cell(rank: float) -> str:
@@ -58,10 +62,13 @@ def _difference_cell(mean: float, low: float, high: float) -> str:
 class Comparison:
     """What `Results.compare` gives.
 
-    table: the leaderboard, with `low` and `high` around the metric that ranks it.
+    table: the leaderboard, with `low` and `high` around the metric that ranks it. `tied` marks
+        the methods that could be the best, by the p-value `vs.best.p`.
     method: what the intervals cover, and how they and the tests were made.
-    testable: whether the run is large enough for any difference to pass the tests.
+    testable: whether the run is large enough to show that any method is not the best.
     p_values: Holm-adjusted, for every pair of ranked methods.
+    pairs_testable: whether it is large enough for any of those to reach 5%.
+    units: what wins, ties and losses are counted on.
     """
 
     table: pd.DataFrame
@@ -69,9 +76,12 @@ class Comparison:
     against: str | None
     covers: str
     testable: bool
+    pairs_testable: bool
+    units: str
     method: str
     p_values: pd.DataFrame
     _metrics: list[str] = field(repr=False)  # the table's columns of scores
+    _broken: list[list[Row]] = field(repr=False)  # of each method
 
     @cached_property
     def names(self) -> list[str]:
@@ -92,12 +102,18 @@ class Comparison:
         if not self.testable:
             scarce = "datasets" if self.covers == "datasets" else "independent test rows"
             return f"There are too few {scarce} to test whether its lead is more than chance."
-        n_tied = int(self.table["tied"].sum()) - 1
+        is_tied = self.table["tied"]
+        n_tied = int(is_tied[1:].sum())
+        if not is_tied[0]:
+            return (
+                "Yet another beats it more often than chance explains. "
+                f"{n_tied} of the other {n_others} could be the best."
+            )
         if not n_tied:
-            return "It is ahead of every other method by more than chance explains."
+            return "It is the only one that could be the best."
         if n_tied == n_others:
-            return "No other method can be told from it."
-        return f"{n_tied} of the other {n_others} cannot be told from it."
+            return "Any of the others could be the best too."
+        return f"{n_tied} of the other {n_others} could be the best too."
 
     @property
     def finding(self) -> str:
@@ -110,25 +126,59 @@ class Comparison:
         return f"{self._best_in_words()} {self._lead_in_words(n_ranked - 1)}"
 
     @property
+    def _contradictions(self) -> list[str]:
+        named = zip(self.names, self._broken, strict=True)
+        return [guarantees.in_words(name, rows) for name, rows in named if rows]
+
+    @property
     def remarks(self) -> list[str]:
-        """Why each method with no rank has none."""
+        """Which guarantees are broken, and why each method with no rank has none."""
         reasons = zip(self.names, self.table["reason"], strict=True)
-        return [f"Not ranked: {name}. {why}" for name, why in reasons if why]
+        unranked = [f"Not ranked: {name}. {why}" for name, why in reasons if why]
+        return [f"! {text}" for text in self._contradictions] + unranked
+
+    def _named_rows(self) -> pd.DataFrame:
+        marks = []
+        for rank, is_tied, broken in zip(
+            self.table["rank"], self.table["tied"], self._broken, strict=True
+        ):
+            mark = "" if pd.isna(rank) else str(rank)
+            mark += "*" if is_tied and self.testable else ""
+            mark += "!" if broken else ""
+            marks.append(mark)
+        return pd.DataFrame({"#": marks, "method": self.names})
+
+    def _differences(self, column: str) -> list[str]:
+        ends = self.table[f"{column}.low"], self.table[f"{column}.high"]
+        return list(map(_difference_cell, self.table[column], *ends))
+
+    @property
+    def brief(self) -> pd.DataFrame:
+        """A line for each method that a terminal can hold."""
+        metrics = list(dict.fromkeys([*_IN_BRIEF, self.metric]))
+        return self._named_rows().join(self.table[metrics])
+
+    @property
+    def duels(self) -> pd.DataFrame:
+        """The methods that were held against another, for people to read."""
+        shown = self._named_rows()
+        shown[f"{self.metric} gain"] = self.table["vs.against"].map("{:+z.4f}".format)
+        for count in ("wins", "ties", "losses"):
+            shown[count] = self.table[f"vs.against.{count}"]
+        shown["p"] = self.table["vs.against.p"].map(_p_cell)
+        return shown[shown["wins"].notna()]
 
     @property
     def display(self) -> pd.DataFrame:
         """The table for people to read."""
         table = self.table
-        ranks = list(map(_rank_cell, table["rank"], table["tied"]))
-        shown = pd.DataFrame({"#": ranks, "method": self.names}).join(table[self._metrics])
-        shown["guarantee"] = list(map(_guarantee_cell, table["guarantee"]))
+        shown = self._named_rows().join(table[self._metrics])
+        are_broken = map(bool, self._broken)
+        shown["guarantee"] = list(map(_guarantee_cell, table["guarantee"], are_broken))
         if "mean.rank" in table:
             shown["mean rank"] = list(map(_mean_rank_cell, table["mean.rank"]))
         shown[f"{self.metric} 95%"] = list(map(_interval_cell, table["low"], table["high"]))
-        if self.metric != "determinacy":  # so that 80 columns hold the rest in fewer blocks
-            shown["determinacy"] = shown.pop("determinacy")
         for column, heading in (("vs.argmax", "vs argmax"), ("vs.against", f"vs {self.against}")):
             if column in table and table[column].notna().any():
-                ends = table[f"{column}.low"], table[f"{column}.high"]
-                shown[heading] = list(map(_difference_cell, table[column], *ends))
+                shown[heading] = self._differences(column)
         return shown

@@ -11,35 +11,50 @@ from ..core.design import Design
 from ..plugins.records import MetricPlugin
 from .metrics import summarise
 from .records import DatasetFacts, Row
+from .series import Series
 from .statistics import DRAWS, OverDatasets, OverRows, OverSeeds, Uncertainty
 
 _MOST_BOOTSTRAP_CELLS = 50_000_000
+_BONFERRONI = "Bonferroni's bound over its rivals"
 
 
 @dataclass(frozen=True)
 class Assessment:
-    """`covers` is what the intervals range over, and `how` ends "Intervals are ..."."""
+    """How sure a run's comparisons are.
+
+    covers: what the intervals range over.
+    how: it ends "Intervals are ...".
+    of_best: how a method is held against all its rivals at once.
+    units: the scores on which wins are counted, (units, methods), and `unit_name` what they are.
+    least_p: the smallest one-sided p-value that the design allows.
+    """
 
     uncertainty: Uncertainty | None
     covers: str
     how: str
+    units: Array
+    unit_name: str
+    of_best: str = _BONFERRONI
+    least_p: float = 0.0
 
 
 @dataclass(frozen=True)
 class TestRows:
-    """What a bootstrap needs of one metric on one dataset.
+    """What a bootstrap needs of one metric on one table.
 
     scores: the metric on each test row of a result, (n, m), if it can be had.
     metric: the plugin that combines their means, or None if they are plainly averaged.
+    are_shared: all seeds and variants have the same test rows.
     """
 
     scores: Callable[[Row], Array | None]
     metric: MetricPlugin | None
     groups: Array | None
+    are_shared: bool
 
 
-def _absent(why: str = "") -> Assessment:
-    return Assessment(None, "nothing", f"absent{why}, as are the tests")
+def _absent(by_seed: Array, why: str = "") -> Assessment:
+    return Assessment(None, "nothing", f"absent{why}, as are the tests", by_seed, "seeds", "", 1)
 
 
 def _over_datasets(scores: Array) -> Assessment:
@@ -47,12 +62,14 @@ def _over_datasets(scores: Array) -> Assessment:
         f"t intervals over the {len(scores)} datasets, taken as independent. "
         "Tests are Wilcoxon's signed-rank"
     )
-    return Assessment(OverDatasets(scores.mean(axis=1)), "datasets", how)
+    of_best = "the largest of its rivals' statistics, with the signs of whole datasets flipped"
+    least_p = 0.5 ** len(scores)
+    return Assessment(OverDatasets(scores), "datasets", how, scores, "datasets", of_best, least_p)
 
 
 def _over_fresh_data(scores: Array) -> Assessment:
     how = f"t intervals over {len(scores)} seeds, each with its own data. Tests are paired t-tests"
-    return Assessment(OverSeeds(scores), "seeds", how)
+    return Assessment(OverSeeds(scores), "seeds", how, scores, "seeds")
 
 
 def _over_splits(scores: Array, dataset: DatasetFacts) -> Assessment:
@@ -62,21 +79,35 @@ def _over_splits(scores: Array, dataset: DatasetFacts) -> Assessment:
     )
     n_others = dataset.rows["train"] + dataset.rows["calibration"]
     overlap = dataset.rows["test"] / max(n_others, 1)
-    return Assessment(OverSeeds(scores, overlap), "seeds", how)
+    return Assessment(OverSeeds(scores, overlap), "seeds", how, scores, "seeds")
 
 
-def _over_test_rows(results: Sequence[Sequence[Row]], n_rows: int, test: TestRows) -> Assessment:
+def _row_scores(compared: Sequence[Series], n_seeds: int, test: TestRows) -> Array | None:
+    """(rows, seeds, variants, methods, m), if the metric has them and they are not too many."""
+    sample = test.scores(compared[0].rows[0])
+    if sample is None:
+        return None
+    n_rows, n_columns = sample.shape
+    n_results = len(compared) * len(compared[0].rows)
+    if n_columns > 1 and sample.size * n_results > _MOST_BOOTSTRAP_CELLS:
+        return None
+    scores = np.array([[test.scores(row) for row in series.rows] for series in compared])
+    scores = scores.reshape(len(compared), -1, n_seeds, n_rows, n_columns)
+    return scores.transpose(3, 2, 1, 0, 4)
+
+
+def _over_test_rows(
+    compared: Sequence[Series], by_seed: Array, n_rows: int, test: TestRows
+) -> Assessment:
+    if not test.are_shared:
+        return _absent(by_seed, ", as the variants' test rows differ (use several seeds)")
     n_units = n_rows if test.groups is None else len(np.unique(test.groups))
     if n_units < 2:
-        return _absent(", as the test rows are all of one group (use several seeds)")
-    n_seeds = len(results[0])
-    sample = test.scores(results[0][0])
-    if sample is None or _is_too_large(sample, len(results) * n_seeds):
-        return _absent(" for this metric on one test set")
-    scores = []
-    for of_seed in zip(*results, strict=True):
-        by_method = [np.asarray(test.scores(row)) for row in of_seed]
-        scores.append(np.stack(by_method, axis=1))
+        return _absent(by_seed, ", as the test rows are all of one group (use several seeds)")
+    n_seeds = len(by_seed)
+    scores = _row_scores(compared, n_seeds, test)
+    if scores is None:
+        return _absent(by_seed, " for this metric on one test set")
     bootstrap = OverRows(scores, partial(summarise, test.metric), test.groups)
 
     covers = "test rows"
@@ -89,29 +120,23 @@ def _over_test_rows(results: Sequence[Sequence[Row]], n_rows: int, test: TestRow
     else:
         drawn += ", so they leave out the luck of training"
     how = f"from {DRAWS:,} paired bootstrap draws of {drawn}. Tests use the same draws"
-    return Assessment(bootstrap, covers, how)
-
-
-def _is_too_large(row_scores: Array, n_results: int) -> bool:
-    has_several_columns = row_scores.shape[1] > 1
-    return has_several_columns and row_scores.size * n_results > _MOST_BOOTSTRAP_CELLS
+    if n_seeds > 1 or (test.metric and test.metric.combine):
+        return Assessment(bootstrap, covers, how, by_seed, "seeds")
+    by_row = scores.mean(axis=(1, 2, 4))
+    return Assessment(bootstrap, covers, how, by_row, "test rows")
 
 
 def assess(
-    datasets: Sequence[DatasetFacts],
-    results: Sequence[Sequence[Row]],
-    scores: Array,
-    test: TestRows,
+    dataset: DatasetFacts, compared: Sequence[Series], scores: Array, test: TestRows
 ) -> Assessment:
-    """`results` has each method's rows, and `scores` their metric: (datasets, seeds, methods)."""
-    if len(datasets) > 1:
-        return _over_datasets(scores)
-    if not results:
-        return _absent()
-    (dataset,) = datasets
+    """`scores` is (tables, seeds, methods). With one table, `dataset` is one of its variants."""
+    if len(scores) > 1:
+        return _over_datasets(scores.mean(axis=1))
     (by_seed,) = scores
+    if not compared:
+        return _absent(by_seed)
     if len(by_seed) == 1 or dataset.test_rows == Design.FIXED:
-        return _over_test_rows(results, dataset.rows["test"], test)
+        return _over_test_rows(compared, by_seed, dataset.rows["test"], test)
     if dataset.test_rows == Design.FRESH:
         return _over_fresh_data(by_seed)
     return _over_splits(by_seed, dataset)

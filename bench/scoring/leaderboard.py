@@ -1,8 +1,6 @@
 """Ranking methods: their means, intervals, paired differences and tests."""
 
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -11,68 +9,23 @@ import pandas as pd
 
 from ..core.arrays import Array
 from ..core.status import OK
-from .comparison import Comparison, Entry, entry_name, find_entries
+from . import guarantees
+from .comparison import Comparison, entry_name, find_entries
 from .designs import Assessment, TestRows, assess
 from .metrics import MAIN
-from .records import BASELINE, DatasetFacts, MetricFacts, Row
+from .records import BASELINE, DatasetFacts, MetricFacts, Row, free_name
+from .series import Series, by_method
 from .statistics import ALPHA, OverRows, allow_for_unseen, friedman, holm
 
-_TOO_FEW_DATASETS = (
-    " With so few datasets for so many pairs, no pair can pass: "
-    "compare fewer methods, or read each dataset's own table."
-)
-
-
-@dataclass(frozen=True, eq=False)
-class _Series:
-    """One method's rows, in order of dataset and seed."""
-
-    entry: Entry
-    rows: list[Row]
-
-    def scores(self, metric: str) -> Array:
-        return np.array([row.score(metric) for row in self.rows])
-
-    def mean(self, metric: str) -> float:
-        """Over the runs that have a value."""
-        return float(pd.Series(self.scores(metric)).mean())
-
-    def why_unranked(self, metric: str) -> str:
-        missing = [row for row in self.rows if np.isnan(row.score(metric))]
-        if not missing:
-            return ""
-        first = missing[0]
-        if first.status == OK:
-            why = f"{metric} is undefined"
-        else:
-            why = f"{first.status}: {first.reason.rstrip('.')}"
-        return (
-            f"{len(missing)} of {len(self.rows)} runs are missing, and left out of its means. "
-            f"On {first.split.dataset}, {why}."
-        )
-
-    def facts(self, metric: str) -> dict[str, Any]:
-        levels = [row.guarantee for row in self.rows if row.guarantee is not None]
-        return {
-            "guarantee": max(levels, default=np.nan),
-            "runs": sum(row.status == OK for row in self.rows),
-            "reason": self.why_unranked(metric),
-        }
-
-
-def _by_method(rows: Sequence[Row], baseline: bool) -> list[_Series]:
-    rows_of: dict[Entry, list[Row]] = defaultdict(list)
-    for row in rows:
-        if row.baseline == baseline:
-            rows_of[row.model, row.method].append(row)
-    return [_Series(entry, rows_of[entry]) for entry in sorted(rows_of)]
+Rivals = Mapping[int, Series]  # by the place of a ranked method
 
 
 class Leaderboard:
     """By one metric, over `rows` that are in order of dataset and seed.
 
     A method is ranked if it has a score on every run. The statistics take the ranked methods, best
-    first, and after them the baselines that have every run.
+    first, and after them the baselines that have every run. `broken` are the rows whose guarantee
+    the test rows contradict.
     """
 
     def __init__(
@@ -82,14 +35,16 @@ class Leaderboard:
         metrics: Mapping[str, MetricFacts],
         metric: str,
         test: TestRows,
+        broken: Collection[Row],
     ) -> None:
         self._datasets = datasets
         self._metrics = metrics
         self._metric = metric
         self._test = test
+        self._broken = broken
         self._sign = 1 if metrics[metric].higher else -1
 
-        methods = _by_method(rows, baseline=False)
+        methods = by_method([row for row in rows if not row.baseline], datasets)
         is_unranked = [bool(series.why_unranked(metric)) for series in methods]
         merits = self._merits(methods)
         self._methods = [methods[place] for place in np.lexsort((-merits, np.array(is_unranked)))]
@@ -98,24 +53,25 @@ class Leaderboard:
         n_runs = len(methods[0].rows)
         self._baselines = [
             series
-            for series in _by_method(rows, baseline=True)
+            for series in by_method([row for row in rows if row.baseline], datasets)
             if len(series.rows) == n_runs and not series.why_unranked(metric)
         ]
         self._compared = self._ranked + self._baselines
-        by_run = np.array([series.scores(metric) for series in self._compared]).T
+        self._n_tables = len({dataset.source for dataset in datasets})
         n_seeds = n_runs // len(datasets)
-        self._scores = by_run.reshape(len(datasets), n_seeds, len(self._compared))
+        self._scores = np.empty((self._n_tables, n_seeds, len(self._compared)))
+        for place, series in enumerate(self._compared):
+            self._scores[:, :, place] = series.by_table(metric, n_seeds)
 
-    def _merits(self, methods: Sequence[_Series]) -> Array:
+    def _merits(self, methods: Sequence[Series]) -> Array:
         means = np.array([series.mean(self._metric) for series in methods])
         return np.asarray(self._sign * means.round(12))
 
     @cached_property
     def _assessment(self) -> Assessment:
-        results = [series.rows for series in self._compared]
-        return assess(self._datasets, results, self._scores, self._test)
+        return assess(self._datasets[0], self._compared, self._scores, self._test)
 
-    def _contrast(self, series: _Series, less: _Series | None = None) -> Array:
+    def _contrast(self, series: Series, less: Series | None = None) -> Array:
         weights = np.zeros(len(self._compared))
         weights[self._compared.index(series)] += 1
         if less:
@@ -134,24 +90,44 @@ class Leaderboard:
             estimates[places, 1:] = self._assessment.uncertainty.intervals(matrix)
         return estimates
 
-    def _differences(self, rivals: Sequence[_Series], rival_of: Callable[[str], Entry]) -> Array:
-        """Each ranked method less the rival that goes with its model, if that is among `rivals`."""
-        named = {series.entry: series for series in rivals}
-        contrasts = {}
-        for place, series in enumerate(self._ranked):
-            model, _ = series.entry
-            rival = named.get(rival_of(model))
-            if rival:
-                contrasts[place] = self._contrast(series, less=rival)
-        return self._estimates(contrasts)
+    def _baseline_of_each(self) -> Rivals:
+        named = {series.entry: series for series in self._baselines}
+        wanted = ((series.entry[0], BASELINE) for series in self._ranked)
+        return {place: named[entry] for place, entry in enumerate(wanted) if entry in named}
 
-    def _differences_from(self, against: str) -> Array:
-        """From one method for all, or else from each model's own."""
+    def _rival_of_each(self, against: str) -> Rivals:
+        """One method for all, or else each model's own."""
         found = find_entries(against, [series.entry for series in self._methods])
+        named = {series.entry: series for series in self._ranked}
         _, method = found[0]
-        if len(found) == 1:
-            return self._differences(self._ranked, lambda model: found[0])
-        return self._differences(self._ranked, lambda model: (model, method))
+        rivals = {}
+        for place, series in enumerate(self._ranked):
+            entry = found[0] if len(found) == 1 else (series.entry[0], method)
+            if entry in named:
+                rivals[place] = named[entry]
+        return rivals
+
+    def _less(self, rivals: Rivals) -> dict[int, Array]:
+        """The contrast of each method with its rival."""
+        return {place: self._contrast(self._ranked[place], rivals[place]) for place in rivals}
+
+    def _duels(self, rivals: Rivals) -> pd.DataFrame:
+        """Wins, ties, losses and a p-value, Holm-corrected over these comparisons alone."""
+        contrasts = {
+            place: weights for place, weights in self._less(rivals).items() if any(weights)
+        }
+        counts = {}
+        for place, weights in contrasts.items():
+            paired = np.flatnonzero(weights)
+            leads = self._sign * (self._assessment.units[:, paired] @ weights[paired]).round(12)
+            counts[place] = [(leads > 0).sum(), (leads == 0).sum(), (leads < 0).sum()]
+        columns = ["wins", "ties", "losses"]
+        duels = pd.DataFrame(list(counts.values()), list(counts), columns, dtype="Int64")
+        duels["p"] = np.nan
+        if contrasts and self._assessment.uncertainty:
+            unadjusted = self._assessment.uncertainty.p_values(np.array(list(contrasts.values())))
+            duels["p"] = holm(np.nan_to_num(unadjusted, nan=1))
+        return duels.add_prefix("vs.against.")
 
     def _rows_seen(self) -> int:
         rows = self._datasets[0].rows
@@ -165,12 +141,32 @@ class Leaderboard:
         """Each method's mean with its interval, best first."""
         estimates = self._estimates(dict(enumerate(map(self._contrast, self._ranked))))
         bounds = self._metrics[self._metric].bounds
-        if np.isfinite(bounds).all() and len(self._datasets) == 1 and self._ranked:
+        if np.isfinite(bounds).all() and self._n_tables == 1 and self._ranked:
             means, ends = estimates[:, 0], estimates[:, 1:]
             estimates[:, 1:] = allow_for_unseen(means, ends, self._rows_seen(), bounds)
         table = self._names()
         table[["mean", "low", "high"]] = estimates.clip(*bounds)
         return table
+
+    @property
+    def _is_testable(self) -> bool:
+        return len(self._ranked) > 1 and self._assessment.least_p <= ALPHA
+
+    @property
+    def _are_pairs_testable(self) -> bool:
+        n_pairs = len(self._ranked) * (len(self._ranked) - 1) // 2
+        return n_pairs > 0 and n_pairs * 2 * self._assessment.least_p <= ALPHA
+
+    def _p_best(self) -> pd.Series:
+        """For each ranked method, the p-value that it is the best (as in Hsu 1984)."""
+        uncertainty = self._assessment.uncertainty
+        p_values = []
+        for series in self._ranked if self._is_testable else ():
+            assert uncertainty
+            rivals = (rival for rival in self._ranked if rival is not series)
+            leads = np.array([self._contrast(rival, less=series) for rival in rivals])
+            p_values.append(uncertainty.p_none_above(self._sign * leads))
+        return pd.Series(p_values, dtype=float)
 
     def _pair_p_values(self) -> Array:
         """Holm-adjusted, (ranked, ranked)."""
@@ -187,6 +183,16 @@ class Leaderboard:
         p_values[second, first] = adjusted
         return p_values
 
+    def _broken_rows(self, series: Series) -> list[Row]:
+        return [row for row in series.rows if row in self._broken]
+
+    def _facts(self, series: Series) -> dict[str, Any]:
+        return {
+            "guarantee": series.guarantee,
+            "runs": sum(row.status == OK for row in series.rows),
+            "reason": series.why_unranked(self._metric),
+        }
+
     def _table(self, shown: Sequence[str], against: str | None) -> pd.DataFrame:
         table = self._names()
         ranks = pd.Series(self._merits(self._ranked)).rank(method="min", ascending=False)
@@ -194,49 +200,59 @@ class Leaderboard:
         for metric in shown:
             table[metric] = [series.mean(metric) for series in self._methods]
         table = table.join(self.intervals()[["low", "high"]])
-        table = table.join(pd.DataFrame(series.facts(self._metric) for series in self._methods))
-        from_baseline = self._differences(self._baselines, lambda model: (model, BASELINE))
+        table = table.join(pd.DataFrame(map(self._facts, self._methods)))
+        from_baseline = self._estimates(self._less(self._baseline_of_each()))
         table[["vs.argmax", "vs.argmax.low", "vs.argmax.high"]] = from_baseline
         if against:
-            from_rival = self._differences_from(against)
+            rivals = self._rival_of_each(against)
+            from_rival = self._estimates(self._less(rivals))
             table[["vs.against", "vs.against.low", "vs.against.high"]] = from_rival
+            table = table.join(self._duels(rivals))
         return table
+
+    def _method_in_words(self, all_alike: float) -> str:
+        assessment = self._assessment
+        text = f"Intervals (95%) are {assessment.how}."
+        if self._n_tables < len(self._datasets):
+            text += " The variants of a table are averaged, and count as one dataset."
+        if self._is_testable:
+            text += (
+                " * marks the methods that could be the best, and together they hold it with 95% "
+                f"confidence. Each is tested by {assessment.of_best}."
+            )
+        if not np.isnan(all_alike):
+            text += f" Friedman's test that all rank alike gives p = {all_alike:.2g}."
+        return text
 
     def comparison(self, against: str | None) -> Comparison:
         users_metrics = [name for name, facts in self._metrics.items() if facts.plugin]
         shown = list(dict.fromkeys([*MAIN, *users_metrics, self._metric]))
         table = self._table(shown, against)
-        p_values = self._pair_p_values()
-        n_ranked = len(self._ranked)
-        n_pairs = n_ranked * (n_ranked - 1) // 2
-        testable = self._assessment.uncertainty is not None
-        text = (
-            f"Intervals (95%) are {self._assessment.how}, Holm-corrected over all {n_pairs} pairs; "
-            "* marks the best and all that cannot be told from it."
-        )
-        if len(self._datasets) > 1 and n_ranked:
-            merits = self._sign * self._scores.mean(axis=1)[:, :n_ranked]
+        all_alike = np.nan
+        if self._n_tables > 1 and self._ranked:
+            merits = self._sign * self._scores.mean(axis=1)[:, : len(self._ranked)]
             ranks = pd.DataFrame(merits.round(12)).rank(axis=1, ascending=False)
             table["mean.rank"] = ranks.mean()
             all_alike = friedman(merits)
-            p_values = np.fmax(p_values, all_alike)  # no pair counts unless the methods differ
-            if not np.isnan(all_alike):
-                text += f" Friedman's test that all rank alike gives p = {all_alike:.2g}."
-            least_p_value = 0.5 ** (len(self._datasets) - 1)
-            testable = n_pairs * least_p_value <= ALPHA
-            if not testable:
-                text += _TOO_FEW_DATASETS
-        is_tied = p_values[:1].ravel() > ALPHA
-        table["tied"] = np.pad(is_tied, (0, len(table) - n_ranked))
+        p_best = self._p_best().reindex(table.index)
+        table["tied"] = table["rank"].notna() & ~(p_best <= ALPHA)
         table["covers"] = self._assessment.covers
+        table["vs.best.p"] = p_best
+        broken = [self._broken_rows(series) for series in self._methods]
+        table[free_name(guarantees.BROKEN, self._metrics)] = [bool(rows) for rows in broken]
+
         names = [entry_name(*series.entry) for series in self._ranked]
+        p_values = np.fmax(self._pair_p_values(), all_alike)  # no pair counts unless methods differ
         return Comparison(
             table=table,
             metric=self._metric,
             against=against,
             covers=self._assessment.covers,
-            testable=testable,
-            method=text,
+            testable=self._is_testable,
+            pairs_testable=self._are_pairs_testable,
+            units=self._assessment.unit_name,
+            method=self._method_in_words(all_alike),
             p_values=pd.DataFrame(p_values, names, names),
             _metrics=shown,
+            _broken=broken,
         )

@@ -1,6 +1,6 @@
 """What a run found, as the leaderboard reads it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from ..core.arrays import Array, Arrays
@@ -10,6 +10,13 @@ from ..plugins.base import Params
 from ..plugins.records import MetricPlugin
 
 BASELINE = "argmax"  # the name of each model's own top class
+
+
+def free_name(column: str, metrics: Collection[str]) -> str:
+    """An engine's column gives way to a user's metric of its name."""
+    while column in metrics:
+        column = f"bench.{column}"
+    return column
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,9 @@ scores, given as a matrix (contrasts, methods). One weight of 1 is a method's ow
 are a paired difference.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import product
 from typing import Protocol
 
 import numpy as np
@@ -21,6 +22,7 @@ _TAILS = (ALPHA / 2, 1 - ALPHA / 2)
 _NOTHING = 1e-12  # a difference this small is rounding
 _BATCH_CELLS = 1 << 22
 _MOST_TO_ENUMERATE = 13  # beyond so many differences with ties, SciPy approximates
+_SIGN_FLIPS = 1 << 14  # all patterns of signs up to so many, and otherwise so many at random
 
 
 class Uncertainty(Protocol):
@@ -29,6 +31,9 @@ class Uncertainty(Protocol):
 
     def p_values(self, contrasts: Array) -> Array:
         """Two-sided, against a contrast of 0."""
+
+    def p_none_above(self, contrasts: Array) -> float:
+        """One-sided, that no contrast is above 0. With rivals less a method: that it is best."""
 
 
 def holm(p_values: Array) -> Array:
@@ -61,6 +66,12 @@ def _t_test(mean: Array, error: Array, n_units: int) -> Array:
     return np.where(np.abs(mean) < _NOTHING, 1, p_values)
 
 
+def _bonferroni(means: Array, two_sided: Array) -> float:
+    """The bound on the least of the one-sided p-values."""
+    one_sided = np.where(means > 0, np.nan_to_num(two_sided, nan=2) / 2, 1)
+    return float(min(1, len(means) * one_sided.min()))
+
+
 @dataclass(frozen=True)
 class OverSeeds:
     """The corrected resampled t-test (Nadeau and Bengio 2003) on scores (seeds, methods).
@@ -86,6 +97,9 @@ class OverSeeds:
         mean, error = self._mean_and_error(contrasts)
         return _t_test(mean, error, len(self.scores))
 
+    def p_none_above(self, contrasts: Array) -> float:
+        return _bonferroni(contrasts @ self.scores.mean(axis=0), self.p_values(contrasts))
+
 
 class OverDatasets(OverSeeds):
     """t intervals and Wilcoxon's signed-rank test on scores (datasets, methods).
@@ -96,6 +110,28 @@ class OverDatasets(OverSeeds):
     def p_values(self, contrasts: Array) -> Array:
         differences = (contrasts @ self.scores.T).round(12)
         return np.array([_wilcoxon(row) for row in differences])
+
+    def p_none_above(self, contrasts: Array) -> float:
+        """The largest standardised signed-rank sum, against flips of whole datasets' signs.
+
+        All contrasts share each flip, so rivals that resemble each other cost little power.
+        """
+        differences = (contrasts @ self.scores.T).round(12)
+        sizes = np.where(differences == 0, np.nan, np.abs(differences))
+        ranks = np.nan_to_num(stats.rankdata(sizes, axis=1, nan_policy="omit"))
+        deviations = np.linalg.norm(ranks, axis=1, keepdims=True).clip(min=1)
+        terms = np.sign(differences) * ranks / deviations
+        largest = (_sign_flips(len(self.scores)) @ terms.T).max(axis=1)
+        return float(np.mean(largest >= largest[0] - _NOTHING))
+
+
+def _sign_flips(n_units: int) -> Array:
+    """Patterns of ±1, (patterns, units). The first flips nothing."""
+    if 2**n_units <= _SIGN_FLIPS:
+        return np.array(list(product((1.0, -1.0), repeat=n_units)))
+    flips = np.random.default_rng(0).choice((1.0, -1.0), (_SIGN_FLIPS, n_units))
+    flips[0] = 1
+    return flips
 
 
 def _wilcoxon(differences: Array) -> float:
@@ -145,19 +181,19 @@ def _distinct(units: Array) -> tuple[Array, Array]:
 class OverRows:
     """A paired bootstrap: each draw scores all methods on the same resampled test rows.
 
-    `scores` has one array (rows, methods, m) for each seed, NaN where a row does not count.
-    `summarise` turns sums and counts (..., m) into the metric. Rows that share a group are drawn
-    together. Several seeds are resampled too.
+    `scores` is (rows, seeds, variants, methods, m), NaN where a row does not count. `summarise`
+    turns sums and counts (..., m) into the metric. Rows that share a group are drawn together.
+    Several seeds are resampled too. The variants of a table are averaged.
     """
 
     def __init__(
         self,
-        scores: Sequence[Array],
+        scores: Array,
         summarise: Callable[[Array, Array], Array],
         groups: Array | None = None,
     ) -> None:
-        stacked = np.stack(scores, axis=1)  # (rows, seeds, methods, m)
-        units = _sums_and_counts(stacked, groups)
+        n_seeds = scores.shape[1]
+        units = _sums_and_counts(scores, groups)
         self._n_units = n_units = len(units)
         self._unbiased = np.sqrt(n_units / (n_units - 1))
         # Most rows score alike, so drawing counts of the distinct ones is far quicker.
@@ -166,8 +202,9 @@ class OverRows:
         def by_seed(weights: Array) -> Array:
             """(draws, seeds, methods), from how often each draw takes each distinct unit."""
             sums, counted = np.split(weights @ distinct, 2, axis=1)
-            shape = (-1, *stacked.shape[1:])
-            return summarise(sums.reshape(shape), counted.reshape(shape))
+            shape = (-1, *scores.shape[1:])
+            by_variant = summarise(sums.reshape(shape), counted.reshape(shape))
+            return np.asarray(by_variant.mean(axis=2))
 
         rng = np.random.default_rng(0)
         n_batches = min(DRAWS, 1 + DRAWS * len(distinct) // _BATCH_CELLS)
@@ -176,7 +213,7 @@ class OverRows:
             weights = rng.multinomial(n_units, counts / n_units, len(batch))
             batches.append(by_seed(weights))
         draws = np.concatenate(batches)
-        seeds = rng.integers(len(scores), size=(DRAWS, len(scores)))
+        seeds = rng.integers(n_seeds, size=(DRAWS, n_seeds))
         self._draws = draws[np.arange(DRAWS)[:, None], seeds].mean(axis=1)
         self._estimate = by_seed(counts[None])[0].mean(axis=0)
 
@@ -197,3 +234,6 @@ class OverRows:
         """From the standard error: percentiles are too coarse for a correction over many pairs."""
         error = self._unbiased * np.nanstd(self._contrast_draws(contrasts), axis=0)
         return _t_test(contrasts @ self._estimate, error, self._n_units)
+
+    def p_none_above(self, contrasts: Array) -> float:
+        return _bonferroni(contrasts @ self._estimate, self.p_values(contrasts))

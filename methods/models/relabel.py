@@ -12,6 +12,10 @@ from bench import Array, Masses
 
 from ..rules._ranking import TIE, descending, leading, only
 
+Trainer = Callable[[Array, Array, int], Any]
+
+_USUAL_SHARE = 0.3
+
 
 def _bits(proba: Array) -> Array:
     """−p·log₂p of each cell."""
@@ -45,40 +49,46 @@ def set_labels(proba: Array, y: Array, rho: float, min_count: int) -> Array:
     return np.where(_is_rare(labels, min_count), truth, labels)
 
 
+def _fold_of_row(y: Array, folds: int, seed: int) -> Array:
+    """Each class's rows are dealt to the folds in turn, which works however few it has."""
+    n_rows = len(y)
+    shuffled = np.random.default_rng(seed).permutation(n_rows)
+    by_class = np.argsort(y[shuffled], kind="stable")
+    fold_of_row = np.empty(n_rows, dtype=int)
+    fold_of_row[shuffled[by_class]] = np.arange(n_rows) % folds
+    return fold_of_row
+
+
+def out_of_fold(
+    X: Array,
+    y: Array,
+    base: Trainer,
+    n_classes: int,
+    folds: int,
+    seed: int,
+    progress: Callable[[int, int], None],
+) -> Array:
+    """Each row's probabilities from a model that did not train on it, (n, K)."""
+    fold_of_row = _fold_of_row(y, folds, seed)
+    proba = np.empty((len(y), n_classes))
+    for fold in np.unique(fold_of_row):
+        held = fold_of_row == fold
+        model = base(X[~held], y[~held], n_classes)
+        proba[held] = model.predict_proba(X[held])
+        progress(fold + 1, folds)
+    return proba
+
+
 @dataclass
 class Relabelled:
-    base: Callable[[Array, Array, int], Any]
-    n_classes: int
+    base: Trainer
+    unseen_proba: Array
     rho: float
     min_count: int
-    folds: int
-    seed: int
-    progress: Callable[[int, int], None]
-
-    def _fold_of_row(self, y: Array) -> Array:
-        """Each class's rows are dealt to the folds in turn, which works however few it has."""
-        n_rows = len(y)
-        rng = np.random.default_rng(self.seed)
-        shuffled = rng.permutation(n_rows)
-        by_class = np.argsort(y[shuffled], kind="stable")
-        folds = np.empty(n_rows, dtype=int)
-        folds[shuffled[by_class]] = np.arange(n_rows) % self.folds
-        return folds
-
-    def _out_of_fold(self, X: Array, y: Array) -> Array:
-        """Each row's probabilities from a model that did not train on it, (n, K)."""
-        fold_of_row = self._fold_of_row(y)
-        proba = np.empty((len(y), self.n_classes))
-        for fold in np.unique(fold_of_row):
-            held = fold_of_row == fold
-            model = self.base(X[~held], y[~held], self.n_classes)
-            proba[held] = model.predict_proba(X[held])
-            self.progress(fold + 1, self.folds + 1)
-        return proba
 
     def fit(self, X: Array, y: Array) -> "Relabelled":
-        proba = self._out_of_fold(X, y)
-        labels = set_labels(proba, y, self.rho, self.min_count)
+        labels = set_labels(self.unseen_proba, y, self.rho, self.min_count)
+        self.relabelled = np.mean(labels.sum(axis=1) > 1)
         # Each distinct set is a class of the last model. With only one, there is nothing to learn.
         self.focal, new_y = np.unique(labels, axis=0, return_inverse=True)
         n_focal = len(self.focal)
@@ -92,27 +102,36 @@ class Relabelled:
             return Masses(self.focal, np.ones((len(X), 1)))
         return Masses(self.focal, self.model.predict_proba(X))
 
+    def details(self) -> dict[str, float]:
+        """With no row relabelled eclair is ndc, so a result must say what share was."""
+        return {"rho": self.rho, "relabelled": self.relabelled}
+
 
 @bench.model(
     gives="masses",
     threaded=True,
     on_embedding=True,
-    limits={"rho": "[0, inf)", "min_count": "[1, inf)", "folds": "[2, inf)"},
+    share=out_of_fold,
+    details=Relabelled.details,
+    limits={"rho": "[0, inf)", "rho_share": "[0, 1]", "min_count": "[1, inf)", "folds": "[2, inf)"},
 )
 def relabel(
-    base: Callable[[Array, Array, int], Any],
+    base: Trainer,
     n_classes: int,
-    seed: int,
-    progress: Callable[[int, int], None],
+    shared: Array,
     *,
     rho: float | None = None,
+    rho_share: float | None = None,
     min_count: int = 5,
     folds: int = 5,
 ) -> Relabelled:
     """Masses from a base model trained on set labels (Imoussaten and Jacquin 2022).
 
-    ρ is 0.3·log₂K unless it is set.
+    ρ is `rho` bits, or else `rho_share` of log₂K, by default 0.3.
     """
     if rho is None:
-        rho = 0.3 * np.log2(n_classes)
-    return Relabelled(base, n_classes, rho, min_count, folds, seed, progress)
+        share = _USUAL_SHARE if rho_share is None else rho_share
+        rho = share * np.log2(n_classes)
+    elif rho_share is not None:
+        raise bench.InputError("relabel takes rho or rho_share, not both.")
+    return Relabelled(base, shared, rho, min_count)

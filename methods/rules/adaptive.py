@@ -1,6 +1,8 @@
-"""Conformal rules that add classes in order of probability: APS, RAPS and top-k, through MAPIE."""
+"""Conformal rules that add classes in order of probability: APS, RAPS and top-k."""
 
 import math
+from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from ._ranking import TIE, by_class, descending
 from ._row_noise import uniform
 
 _RAPS_HELD_OUT = 0.2
+_PENALTIES = (0.001, 0.01, 0.1, 0.2, 0.5)  # those that its authors try
 
 
 def _above(proba: Array) -> tuple[Array, Array]:
@@ -81,34 +84,98 @@ def aps(
     return _aps_scores(proba, last_label, seed) <= learned
 
 
-def learn_raps(proba: Array, y: Array, epsilon: float, seed: int) -> dict[str, float]:
-    from ._mapie import raps_scores
+@dataclass(frozen=True)
+class _Penalised:
+    """The RAPS scores of some rows, for any penalty λ and any number k of free classes."""
 
-    n_rows = len(y)
+    count: Array  # of the more likely classes, (n, K)
+    total: Array  # of their probabilities
+    own_part: Array  # U·p
+
+    @classmethod
+    def of(cls, proba: Array, seed: int) -> "_Penalised":
+        return cls(*_above(proba), uniform(proba, seed) * proba)
+
+    def scores(self, penalty: float, free: float) -> Array:
+        """Σ of the more likely classes + U·p + λ·max(rank − k, 0)."""
+        past_free = np.maximum(self.count + 1 - free, 0)
+        return np.asarray(self.total + self.own_part + penalty * past_free)
+
+    def calibrated(self, y: Array, epsilon: float, penalty: float, free: int) -> dict[str, float]:
+        true_scores = of_truth(self.scores(penalty, free), y)
+        return {"threshold": threshold(true_scores, epsilon), "free": free, "penalty": penalty}
+
+    def sets(self, learned: dict[str, float], last_label: str) -> Array:
+        penalty, free = learned["penalty"], learned["free"]
+        if last_label == "randomized":
+            return self.scores(penalty, free) <= learned["threshold"]
+        of_class_before = self.total + penalty * np.maximum(self.count - free, 0)
+        return np.asarray(of_class_before - TIE <= learned["threshold"])
+
+
+def _held_for_choosing(n_rows: int, epsilon: float, seed: int) -> Array:
     n_held = int(n_rows * _RAPS_HELD_OUT)
     fewest_held = math.ceil(1 / min(epsilon, 1 - epsilon))
     if n_held < fewest_held:
         needed = round(fewest_held / _RAPS_HELD_OUT)
         raise bench.NotApplicable(
-            f"raps at epsilon={epsilon:g} needs {needed} calibration rows, "
-            f"as it holds out a fifth to choose its penalty; there are {n_rows}."
+            f"raps at epsilon={epsilon:g} needs {needed} calibration rows, as it holds out a fifth "
+            f"to choose its penalty; there are {n_rows}. Give penalty= and free= to hold out none."
         )
-    rng = np.random.default_rng(seed)
-    held = rng.permutation(n_rows) < n_held
-    scores, free, penalty = raps_scores(proba, y, held, epsilon, seed)
-    return {"threshold": threshold(scores, epsilon), "free": free, "penalty": penalty}
+    return np.random.default_rng(seed).permutation(n_rows) < n_held
 
 
-@bench.rule(learn=learn_raps, **conformal_options())
-def raps(proba: Array, learned: dict[str, float], *, epsilon: float = 0.05) -> Array:
-    """APS with a penalty on each class past the first few (Angelopoulos et al. 2021).
+def _frees_to_try(rows: _Penalised, y: Array, epsilon: float) -> list[int]:
+    """The k of top-k-conformal, which its authors take, and the powers of two below it."""
+    top_k = int(threshold(of_truth(rows.count, y), epsilon)) + 1
+    return sorted({top_k, *(2**power for power in range(top_k.bit_length()))})
 
-    The last label is included.
+
+def learn_raps(
+    proba: Array,
+    y: Array,
+    epsilon: float,
+    last_label: str,
+    penalty: float | None,
+    free: int | None,
+    seed: int,
+) -> dict[str, float]:
+    if penalty is not None and free is not None:
+        return _Penalised.of(proba, seed).calibrated(y, epsilon, penalty, free)
+
+    held = _held_for_choosing(len(y), epsilon, seed)
+    trial = _Penalised.of(proba[held], seed)
+    penalties = _PENALTIES if penalty is None else [penalty]
+    frees = _frees_to_try(trial, y[held], epsilon) if free is None else [free]
+
+    def total_size(setting: tuple[float, int]) -> int:
+        learned = trial.calibrated(y[held], epsilon, *setting)
+        return int(trial.sets(learned, last_label).sum())
+
+    smallest = min(product(penalties, frees), key=total_size)
+    return _Penalised.of(proba[~held], seed).calibrated(y[~held], epsilon, *smallest)
+
+
+@bench.rule(
+    learn=learn_raps,
+    **conformal_options(last_label="included | randomized", penalty="[0, inf)", free="[0, inf)"),
+)
+def raps(
+    proba: Array,
+    learned: dict[str, float],
+    seed: int,
+    *,
+    epsilon: float = 0.05,
+    last_label: str = "included",
+    penalty: float | None = None,
+    free: int | None = None,
+) -> Array:
+    """APS with a `penalty` on each class past the first `free` (Angelopoulos et al. 2021).
+
+    Whichever of those is not given is chosen for the smallest sets, on a fifth of the calibration
+    rows. The last label is treated as in `aps`.
     """
-    count, total = _above(proba)
-    past_free = np.maximum(count - learned["free"], 0)
-    scores = total + learned["penalty"] * past_free
-    return np.asarray(scores - TIE <= learned["threshold"])
+    return _Penalised.of(proba, seed).sets(learned, last_label)
 
 
 def _true_ranks(proba: Array, y: Array) -> Array:

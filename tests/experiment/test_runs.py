@@ -17,7 +17,7 @@ def test_test_labels_change_no_parameter_and_no_set():
         return bench.run("simulated", data=relabelled, calibration=0.3, force=True, jobs=0)
 
     right, wrong = run_with(data.y_test), run_with(np.roll(data.y_test, 50))
-    assert len(right.table) == 13
+    assert len(right.table) == 16
     assert right.table["params"].tolist() == wrong.table["params"].tolist()
     assert right.table["u65"].min() > 0.8
     assert wrong.table["u65"].max() < 0.3

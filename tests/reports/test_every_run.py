@@ -10,7 +10,7 @@ from runs import RIGHT_ANSWERS, publish, run_staged, run_with_right_answers, sco
 from samples import probabilities
 
 import bench
-from bench.builtin.reports import critical_difference, error_bars, heatmaps
+from bench.builtin.reports import _callouts, critical_difference, error_bars, heatmaps
 
 METHODS = ["argmax", "ndc:beta=1", "top-k:k=3", "lac:epsilon=0.2"]
 CLASSES = ["zebra", "ant", "moth", "bee"]
@@ -80,6 +80,7 @@ def test_the_leaderboard_shows_means_intervals_and_differences(study, u65):
         assert shown["u65"][row] == f"{u65[method].mean():.4f}"
         assert shown["u65 95%"][row] == f"[{low:.4f}, {high:.4f}]"
         assert shown["vs argmax"][row] == f"{gains.mean():+.4f} [{least:+.4f}, {most:+.4f}]"
+        assert shown["#"][row] == str(row + 1)  # two datasets are too few for a star
         assert shown["guarantee"][row] == ("≥ 0.8" if method == "lac:epsilon=0.2" else "")
 
 
@@ -142,14 +143,20 @@ def test_coverage_against_size_places_each_method_as_its_legend_says(study, by_h
     figure = study.figure("coverage-size")
     legend = figure.legends[0]
     looks = [(handle.get_color(), handle.get_marker()) for handle in legend.legend_handles]
-    method_of = dict(zip(looks, texts(legend.get_texts()), strict=True))
+    named = dict(zip(looks, texts(legend.get_texts()), strict=True))
+    colour_of = {name: colour for (colour, _), name in named.items()}
+    assert len({colour_of[rule] for rule in ("ndc", "top-k", "lac")}) == 3
     first_seed = by_hand.query("seed == 0").set_index(["dataset", "method"])
     for panel, dataset in zip(figure.axes, TEST_ROWS, strict=True):
         points = [line for line in panel.lines if line.get_marker() != "None"]
         assert (panel.get_title(), len(points)) == (dataset, 4)
         assert (panel.get_xlabel(), panel.get_ylabel()) == ("mean set size", "coverage")
         for point in points:
-            method = method_of[point.get_color(), point.get_marker()]
+            number, method = named[point.get_color(), point.get_marker()].split()
+            assert colour_of.get(method.partition(":")[0], point.get_color()) == point.get_color()
+            (text,) = [text for text in panel.texts if text.get_text() == number]
+            leader = [point.get_xydata()[0].tolist(), list(text.get_position())]
+            assert leader in [line.get_xydata().tolist() for line in panel.lines]
             expected = first_seed.loc[(dataset, method), ["size", "impr.acc"]].tolist()
             assert point.get_xydata().tolist() == [pytest.approx(expected)]
 
@@ -207,15 +214,31 @@ def test_critical_difference_leads_each_rank_to_its_name(diagram):
         if len(line.get_xdata()) == 3:
             (rank, _), _, (edge, depth) = line.get_xydata()
             rank_of[name_at[int(edge > rank), depth]] = rank
-    expected = {f"column:at={at}/argmax ({rank:.2f})": rank for at, rank in enumerate(MEAN_RANKS)}
+    expected = {
+        f"column:at={at}/argmax ({rank:.2f}){'*' * (at < 2)}": rank
+        for at, rank in enumerate(MEAN_RANKS)
+    }
     assert rank_of == pytest.approx(expected)
 
 
-def test_nemenyis_difference_is_the_tabulated_one(diagram):
-    (line,) = [line for line in diagram.axes[0].lines if line.get_linestyle() == "--"]
-    expected = 2.728 * np.sqrt(5 * 6 / (6 * 10))  # q is 2.728 for five methods at 5%
-    assert np.ptp(line.get_xydata()[:, 0]) == pytest.approx(expected, abs=1e-3)
-    assert texts(diagram.axes[0].texts) == ["Nemenyi's critical difference: 1.93"]
+@pytest.mark.parametrize(("n_datasets", "n_stars"), [(4, 0), (6, 1)])
+def test_what_cannot_be_tested_is_not_drawn(n_datasets, n_stars):
+    results = run_with_right_answers([[80 + n, 60, 40] for n in range(n_datasets)])
+    exhibit = critical_difference.critical_difference(results)
+    panels = exhibit.content.axes
+    assert [line for line in panels[0].lines if len(line.get_xdata()) == 2] == []
+    assert "No bars" in exhibit.note
+    names = [name for panel in panels for name in texts(panel.get_yticklabels())]
+    assert "".join(names).count("*") == exhibit.note.count("*") == n_stars
+    points = error_bars.scores(results).content.axes[0].lines
+    assert [line.get_fillstyle() for line in points].count("full") == n_stars
+
+
+def test_numbers_beside_points_in_one_spot_do_not_cover_each_other():
+    points = np.random.default_rng(0).normal(100, 1, (14, 2))
+    places = points + _callouts.offsets(points, ["12"] * 14, np.array([200, 200]))
+    gaps = np.abs(places[:, None] - places)[np.triu_indices(14, 1)]
+    assert (gaps > [9, 8]).any(axis=1).all()
 
 
 def test_of_many_classes_the_thirty_that_matter_are_shown():

@@ -80,11 +80,10 @@ def test_datasets_give_wilcoxons_test_with_holms_correction(ten_datasets):
     assert_p_values(comparison, oracles.holm_table(RIGHT_ANSWERS, oracles.wilcoxon))
     assert comparison.p_values.iloc[0, 2] == pytest.approx(10 * 2 / 2**10)
     assert comparison.table["tied"].tolist() == [True, True, False, False, False]
-    assert "all 10 pairs" in comparison.method
     low, high = oracles.t_interval(RIGHT_ANSWERS.iloc[:, 0] / 100)
     assert comparison.finding == (
         "column:at=0/argmax has the best u65, 0.8400 (95% interval over datasets: "
-        f"{low:.4f} to {high:.4f}). 1 of the other 4 cannot be told from it."
+        f"{low:.4f} to {high:.4f}). 1 of the other 4 could be the best too."
     )
 
 
@@ -98,16 +97,17 @@ def test_no_pair_differs_unless_friedmans_test_passes():
     assert 3 * oracles.wilcoxon(counts[:, 0] - counts[:, 1]) < 0.05
     comparison = run_with_right_answers(counts).compare()
     assert comparison.p_values.iloc[0, 1] == pytest.approx(np.exp(-4 / 2))
-    assert comparison.finding.endswith("No other method can be told from it.")
+    assert comparison.table["vs.best.p"][1] == oracles.p_best(counts, 1)
 
 
 @pytest.mark.parametrize(
-    ("n_datasets", "verdict"), [(5, "too few datasets"), (6, "ahead of every other method")]
+    ("n_datasets", "verdict"), [(4, "too few datasets"), (5, "only one that could be the best")]
 )
-def test_two_methods_need_six_datasets(n_datasets, verdict):
+def test_two_methods_need_five_datasets(n_datasets, verdict):
     comparison = run_with_right_answers([[80 + n, 60] for n in range(n_datasets)]).compare()
     assert comparison.p_values.iloc[0, 1] == pytest.approx(2 / 2**n_datasets)
     assert verdict in comparison.finding
+    assert comparison.display["#"].tolist() == ["1*" if n_datasets == 5 else "1", "2"]
 
 
 def test_equal_scores_share_a_rank():
@@ -155,7 +155,9 @@ def test_overlapping_splits_get_corrected_tests():
     expected = oracles.holm_table(scores, partial(oracles.t_test, overlap=60 / 240))
     assert_p_values(results.compare(), expected)
     board = by_name(results.leaderboard())
-    assert board["tied"].to_dict() == (expected[scores.mean().idxmax()] > 0.05).to_dict()
+    p_best = {name: oracles.p_best_by_t(scores, name, 60 / 240) for name in scores}
+    assert board["vs.best.p"].to_dict() == pytest.approx(p_best)
+    assert board["tied"].to_dict() == {name: p > 0.05 for name, p in p_best.items()}
 
 
 @pytest.mark.parametrize(
@@ -298,12 +300,12 @@ def test_a_difference_that_never_varies_counts_as_its_signs():
 def test_more_pairs_need_more_datasets():
     comparison = run_with_right_answers([[80 + n, 60, 40] for n in range(6)]).compare()
     assert comparison.p_values.iloc[0, 1] == pytest.approx(3 * 2 / 2**6)
-    assert "too few datasets" in comparison.finding
+    assert (comparison.testable, comparison.pairs_testable) == (True, False)
 
 
 def test_mean_ranks_are_of_the_means_over_seeds():
     right = np.array([90, 40, 70, 70])  # the first method's two seeds, then the second's
-    data = [answered(np.arange(100)[:, None] < right, name=name) for name in "ab"]
+    data = [answered(np.arange(100)[:, None] < right, name=name, mark=ord(name)) for name in "ab"]
     methods = ["column:per_seed=1/argmax", "column:at=2,per_seed=1/argmax"]
     board = run_staged(data=data, methods=methods, seeds=2, calibration=0).leaderboard()
     assert board["u65"].tolist() == pytest.approx([0.7, 0.65])

@@ -13,7 +13,9 @@ DIFFERENCE = np.array([[1.0, -1.0]])
 
 
 def over_rows(scores, groups=None):
-    return OverRows([scores[:, :, None]], lambda sums, counts: (sums / counts)[..., 0], groups)
+    return OverRows(
+        scores[:, None, None, :, None], lambda sums, counts: (sums / counts)[..., 0], groups
+    )
 
 
 def test_holm_by_hand():

@@ -1,17 +1,29 @@
-"""Plain text for a terminal, in which nothing is cut."""
+"""Plain text for a terminal, in which no number is cut."""
 
 import textwrap
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 
 from .cells import Cells
+
+_LEAST_NAME = 24  # the columns that the names of rows can always have
 
 
 def wrapped(text: str, width: int, indent: str = "") -> str:
     return textwrap.fill(
         text, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
     )
+
+
+def _without_middle(name: str, width: int) -> str:
+    if cell_len(name) <= width:
+        return name
+    head = set_cell_size(name, (width - 1) // 2)
+    tail = set_cell_size(name[::-1], width // 2)[::-1]
+    return f"{head}…{tail}"
 
 
 class _Layout:
@@ -29,11 +41,24 @@ class _Layout:
         self._keys = [0, 1] if cells.header[:1] == ["#"] else [0]
         self._name = name = self._keys[-1]
         others = self._span(range(len(self._widths)), " ") - self._widths[name]
-        room_for_names = max(width // 2 - 6, width - others)
+        self._room_left = width - others
+        room_for_names = max(min(width // 2 - 6, _LEAST_NAME), self._room_left)
         self._widths[name] = min(self._widths[name], room_for_names)
 
     def _span(self, columns: Sequence[int], gap: str) -> int:
         return sum(self._widths[column] + len(gap) for column in columns) - len(gap)
+
+    def shortened(self) -> Cells:
+        """The cells, with each long name cut unless that would make it like another."""
+        names = self._cells.column(self._name)
+        room = max(self._room_left, _LEAST_NAME)
+        cut = [_without_middle(name, room) for name in names]
+        counts = Counter(cut)
+        rows = [list(row) for row in self._cells.rows]
+        for row, short in zip(rows, cut, strict=True):
+            if counts[short] == 1:
+                row[self._name] = short
+        return replace(self._cells, rows=rows)
 
     def blocks(self) -> list[list[int]]:
         """The columns of each block."""
@@ -72,7 +97,9 @@ class _Layout:
         return "\n".join(self._fitted(line) for line in lines if line)
 
 
-def as_text(cells: Cells, width: int) -> str:
+def as_text(cells: Cells, width: int, shorten: bool = False) -> str:
+    if shorten:
+        cells = _Layout(cells, width).shortened()
     layout = _Layout(cells, width)
     paragraphs = [wrapped(cells.title, width)]
     paragraphs += map(layout.block_text, layout.blocks())

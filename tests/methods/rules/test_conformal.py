@@ -2,6 +2,7 @@ import json
 import math
 from fractions import Fraction
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,8 @@ RULES = [
     "aps",
     "aps:last_label=randomized",
     "raps",
+    "raps:last_label=randomized",
+    "raps:last_label=randomized,penalty=0.1,free=1",
     "saps",
     "top-k-conformal",
     "class-conditional",
@@ -142,6 +145,12 @@ def aps_range(proba):
     return total, total + proba
 
 
+def raps_range(proba):
+    count, total = more_likely(proba)
+    low = total + 0.3 * np.maximum(count + 1 - 2, 0)
+    return low, low + proba
+
+
 def saps_range(proba, weight):
     count, top = more_likely(proba)[0], proba.max(axis=1, keepdims=True)
     return np.where(count == 0, 0, top + (count - 1) * weight), top + count * weight
@@ -152,6 +161,7 @@ def saps_range(proba, weight):
     ("rule", "score_range"),
     [
         ("aps:last_label=randomized", aps_range),
+        ("raps:last_label=randomized,penalty=0.3,free=2", raps_range),
         ("saps", partial(saps_range, weight=0.2)),
         ("saps:weight=0.05", partial(saps_range, weight=0.05)),
     ],
@@ -159,7 +169,7 @@ def saps_range(proba, weight):
 def test_a_randomised_score_is_uniform_over_its_range(rule, score_range, epsilon):
     (proba, y), test = probabilities(5000, 6), probabilities(10_000, 6, 1)[0]
     predictor = bench.calibrate(rule, proba, y, epsilon=epsilon)
-    threshold = learnt(predictor)
+    threshold = learnt(predictor)["threshold"] if "raps" in rule else learnt(predictor)
     covered = chance_within(threshold, *score_range(proba))[np.arange(len(y)), y]
     assert covered.mean() == pytest.approx(1 - epsilon, abs=0.015)
     assert predictor.calibration["coverage"] == math.ceil(5001 * (1 - epsilon)) / 5000
@@ -217,3 +227,55 @@ def test_a_class_with_too_few_rows_is_in_every_set():
     with pytest.warns(UserWarning, match="fewer than 9 calibration rows"):
         predictor = bench.calibrate("class-conditional:epsilon=0.1", proba[kept], y[kept])
     assert predictor.predict_set([[1, 0, 0]]).tolist() == [[True, False, True]]
+
+
+@pytest.mark.parametrize("last_label", ["included", "randomized"])
+@pytest.mark.parametrize("given", [{}, {"free": 3}, {"penalty": 0.05}])
+def test_raps_takes_the_smallest_sets_on_rows_that_its_threshold_never_sees(last_label, given):
+    proba, y = peaked_or_flat(1500, 12)
+    held = np.random.default_rng(0).permutation(1500) < 300
+    fit = partial(bench.calibrate, "raps", epsilon=0.1, last_label=last_label)
+    found = learnt(fit(proba, y, **given))
+    chosen = {"penalty": found["penalty"], "free": found["free"]}
+    assert chosen == chosen | given
+    assert learnt(fit(proba[~held], y[~held], **chosen)) == found
+    smallest = fit(proba[held], y[held], **chosen).calibration["size"]
+    for penalty, free in product([0.001, 0.01, 0.1, 0.2, 0.5], [1, 2]):
+        other = {"penalty": penalty, "free": free} | given
+        assert smallest <= fit(proba[held], y[held], **other).calibration["size"]
+
+
+def test_randomised_raps_on_a_real_models_outputs(reference):
+    outputs = np.load(reference / "outputs/densenet-bc-100-cifar-100.npz")
+    proba, y = outputs["predictions"], outputs["ground_truth"]
+    sizes = {"aps": [], "raps": [], "raps:penalty=0.01,free=5": []}
+    for seed in range(4):
+        first, second = np.split(np.random.default_rng(seed).permutation(10_000), 2)
+        for rule, found in sizes.items():
+            fitted = bench.calibrate(
+                rule, proba[first], y[first], epsilon=0.1, last_label="randomized"
+            )
+            found.append(fitted.predict_set(proba[second]).sum(axis=1).mean())
+    aps, chosen, fixed = map(np.mean, sizes.values())
+    assert [aps, fixed] == pytest.approx([2.50, 2.23], abs=0.08)  # TorchCP's
+    assert chosen < aps - 0.1
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("score", ["lac", "aps", "raps", "top_k"])
+def test_the_rule_mapie_gives_mapies_sets_even_where_they_are_not_ours(score):
+    (proba, y), (test, _) = (probabilities(400, 6, seed, "overconfident") for seed in (0, 1))
+    mapie = SplitConformalClassifier(Stored().fit(proba), 0.9, score, random_state=3)
+    expected = mapie.conformalize(proba, y).predict_set(test)[1][..., 0]
+    bench.calibrate("mapie", proba, y, score=score, epsilon=0.1, seed=3).save("rule.json")
+    assert np.array_equal(bench.load("rule.json").predict_set(test), expected)
+
+
+def test_the_rule_mapie_says_where_mapie_refuses_or_loses_coverage():
+    with pytest.raises(bench.NotApplicable, match="MAPIE's aps refuses"):
+        bench.calibrate("mapie:score=aps", *probabilities(100, 2))
+    with pytest.raises(bench.NotApplicable, match="MAPIE's lac refuses"):
+        bench.calibrate("mapie:epsilon=0.01", *probabilities(50, 3))
+    y = np.arange(90) % 3
+    with pytest.warns(UserWarning, match="never takes a class below"):
+        bench.calibrate("mapie:score=aps", np.eye(3)[y], np.r_[1, y[1:]])

@@ -1,0 +1,50 @@
+"""Whether test rows contradict a guarantee of coverage."""
+
+import math
+from collections.abc import Sequence
+
+from scipy import stats
+
+from .records import Row
+
+BROKEN = "guarantee.broken"  # the column that says so
+_FALSE_ALARMS = 0.001  # in a whole run
+_ROUNDING = 1e-9
+
+
+def chance_of_so_few(n_covered: int, n_test: int, level: float, n_calibration: int) -> float:
+    """The chance of covering no more test rows, for a rule that keeps its guarantee.
+
+    A threshold at rank r of n calibration rows has coverage Beta(r, n + 1 − r), so the count is
+    beta-binomial. Ties, and rules that cover more than asked, only raise it.
+    """
+    rank = max(1, math.ceil((n_calibration + 1) * level - _ROUNDING))
+    if rank > n_calibration:  # no threshold can come from these rows
+        return float(stats.binom.cdf(n_covered, n_test, level))
+    return float(stats.betabinom.cdf(n_covered, n_test, rank, n_calibration + 1 - rank))
+
+
+def contradicted(promised: Sequence[tuple[Row, int, int]]) -> set[Row]:
+    """Of all a run's rows with a guarantee, each with its count of test and of calibration rows."""
+    broken = set()
+    for row, n_test, n_calibration in promised:
+        assert row.guarantee is not None
+        coverage = row.score("impr.acc")
+        if not coverage < row.guarantee:
+            continue
+        n_covered = round(coverage * n_test)
+        chance = chance_of_so_few(n_covered, n_test, row.guarantee, n_calibration)
+        if chance < _FALSE_ALARMS / len(promised):
+            broken.add(row)
+    return broken
+
+
+def in_words(name: str, broken: Sequence[Row]) -> str:
+    """What a method's broken rows show."""
+    worst = min(broken, key=lambda row: row.score("impr.acc"))
+    others = f", and fails on {len(broken) - 1} more of its runs" if len(broken) > 1 else ""
+    return (
+        f"The test rows contradict the guarantee of {name}: it promises {worst.guarantee:g}, "
+        f"but covers {worst.score('impr.acc'):.4f} on {worst.split.dataset}{others}. "
+        "They may not be drawn like the calibration rows."
+    )

@@ -1,0 +1,48 @@
+"""The comparison that conformal papers make: at one guarantee, whose sets are smallest."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+import bench
+from bench import Exhibit, Results
+
+_NOTE = (
+    "The mean set size on each dataset, of the methods that guarantee this coverage, in order of "
+    "mean rank. * marks those that could be the smallest there, and ! a broken guarantee."
+)
+
+
+def _on_dataset(results: Results, level: float, dataset: str) -> pd.DataFrame:
+    """Each method's `size`, `impr.acc` and `rank` there, and the `cell` that shows them."""
+    comparison = results.compare("size", dataset=dataset, guarantee=level)
+    table = comparison.table[["rank", "size", "impr.acc", "tied"]]
+    marks = comparison.brief["#"].str.lstrip("0123456789")
+    sizes = table["size"].map("{:.3f}".format)
+    cells = (sizes + marks).where(table["rank"].notna(), "")
+    return table.assign(name=comparison.names, dataset=dataset, cell=cells)
+
+
+def _at_level(results: Results, level: float, name: str) -> Exhibit:
+    datasets = [dataset["name"] for dataset in results.manifest["datasets"]]
+    long = pd.concat([_on_dataset(results, level, dataset) for dataset in datasets])
+    ranks = long.pivot(index="name", columns="dataset", values="rank").astype(float)
+    mean_ranks = ranks.mean(axis=1, skipna=False).sort_values(kind="stable")
+    cells = long.pivot(index="name", columns="dataset", values="cell")
+    table = cells.loc[mean_ranks.index, datasets]
+    table.insert(0, "rank", mean_ranks.map("{:.2f}".format).replace("nan", ""))
+    table = table.rename_axis(index="method", columns=None)
+    data = long[["name", "dataset", "size", "impr.acc", "rank", "tied"]]
+    data = data.rename(columns={"name": "method"})
+    title = f"Set size at coverage {level:g}"
+    return Exhibit(name, table, title, _NOTE, show=True, data=data, brief=(table, _NOTE))
+
+
+@bench.report(always=False)
+def sizes(results: Results) -> Iterator[Exhibit]:
+    """The methods that guarantee the same coverage, ranked by set size."""
+    levels = sorted(results.table["guarantee"].dropna().unique())
+    if not levels:
+        raise bench.NotApplicable("no method guarantees a coverage.")
+    for level in levels:
+        yield _at_level(results, level, f"sizes-{round(100 * level, 9):g}".replace(".", "_"))
