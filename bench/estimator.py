@@ -15,12 +15,13 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from .core.arrays import Array
-from .core.errors import InputError, listed
+from .core.errors import InputError, NotApplicable, listed
 from .core.evidence import KINDS, PROBA, Evidence
 from .core.labels import as_labels, class_key, encode
+from .core.messages import warn
 from .core.rows import LabelledRows
 from .core.values import admitted, are_texts, is_frame
-from .data.splits import hold_out, take
+from .data.dividing import hold_out, take
 from .decision import predictor
 from .learning.model import Model, from_estimator, given_model
 from .learning.parsing import parse_model
@@ -218,11 +219,17 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         X_kept, X_held = take(X, kept), take(X, held)
         options: dict[str, Any] = {"seed": seed, "classes": classes, "groundwork": Groundwork()}
         judge = method.judge
-        fitted = []
+        fitted: list[tuple[Trained, predictor.Predictor | None, dict[str, Any]]] = []
         ratings = []
         for model in method.model.candidates:
-            self._model = Trained(model, X_kept, y[kept], len(classes), **options)
-            self.rule_ = self._calibrated(method, X_held, y[held], seed)
+            try:
+                self._model = Trained(model, X_kept, y[kept], len(classes), **options)
+                self.rule_ = self._calibrated(method, X_held, y[held], seed)
+            except NotApplicable as error:
+                if not fitted and model is method.model.candidates[-1]:
+                    raise
+                warn(f"{model.text} does not apply, and is left out: {error}")
+                continue
             fitted.append((self._model, self.rule_, model.settings | dict(self._model.details)))
             if judge:
                 ratings.append(self._rating(judge, X_held, y[held]))

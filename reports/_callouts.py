@@ -39,8 +39,14 @@ def offsets(points: Array, texts: Sequence[str], frame: Array) -> Array:
     return np.array(chosen)
 
 
+def settle(figure: Any) -> None:
+    """Fix the figure's layout, on which the labels' places depend."""
+    figure.get_layout_engine().execute(figure)
+    figure.set_layout_engine("none")
+
+
 def draw(panel: Any, places: Array, texts: Sequence[str], colours: Sequence[str]) -> None:
-    """Label these places, (n, 2) in the data's units. The figure must be laid out already."""
+    """Label these places, (n, 2) in the data's units. The figure must be settled."""
     to_points = 72 / panel.figure.dpi
     box = panel.get_window_extent()
     points = (panel.transData.transform(places) - box.p0) * to_points

@@ -48,7 +48,7 @@ def finished(results: Results, collected: Mapping[str, Array] | None = None) -> 
 def tuned_ndc(results: Results, collected: Mapping[str, Array]) -> pd.DataFrame:
     """The first seed's rows of ndc with a tuner, with `beta` and a threshold's `p`."""
     rows = finished(results, collected)
-    rows = rows.query("rule == 'ndc' and tuner != '' and seed == 0")
+    rows = rows.query("rule == 'ndc' and tuner != '' and seed == 0 and fold == 0")
     if rows.empty:
         raise bench.NotApplicable("the run has no ndc with a tuner.")
     return rows.assign(beta=rows["rule.beta"], p=rows.get("tuner.p"))

@@ -1,5 +1,10 @@
 """Which of a run's rows, datasets and methods a report shows."""
 
+import re
+from collections.abc import Iterable, Mapping
+from itertools import count
+from typing import Any
+
 import pandas as pd
 
 import bench
@@ -12,10 +17,55 @@ _MOST_DATASETS = 12
 
 
 def good_rows(results: Results) -> pd.DataFrame:
-    """The rows of the results in which a method gave sets, with their settings."""
+    """The rows of the results in which a method gave sets, at the usual level, with settings."""
+    results = results.at()
     table = results.table.copy()
     table[results.settings.columns] = results.settings  # in place of any user's metric so named
     return table[table["status"] == "ok"]
+
+
+def first_split(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.query("seed == 0 and fold == 0")
+
+
+def in_words(value: Any) -> str:
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def at_level(level: Mapping[str, Any]) -> str:
+    """Words to follow a title, or none for a run with no sweep."""
+    settings = ", ".join(f"{axis}={in_words(value)}" for axis, value in level.items())
+    return f" at {settings}" if settings else ""
+
+
+def at_usual_level(results: Results) -> str:
+    return at_level(results.at().levels[0])
+
+
+def meaning_of_marks(cells: Iterable[str]) -> str:
+    """Of those that these cells hold."""
+    text = "".join(cells)
+    meanings = {"*": "could be the best, at the 5% level", "!": "has a broken guarantee"}
+    found = (mark for mark in meanings if mark in text)
+    return " ".join(f"{mark} marks each that {meanings[mark]}." for mark in found)
+
+
+def file_names(names: Iterable[str]) -> dict[str, str]:
+    """Each name as a part of a file's, distinct even where letter case is not."""
+    parts: dict[str, str] = {}
+    for name in names:
+        stem = part = re.sub(r"\W+", "-", name).strip("-")[:40] or "unnamed"
+        taken = set(map(str.casefold, parts.values()))
+        for number in count(2):
+            if part.casefold() not in taken:
+                break
+            part = f"{stem}-{number}"
+        parts[name] = part
+    return parts
+
+
+def dataset_files(results: Results) -> dict[str, str]:
+    return file_names(dataset["name"] for dataset in results.manifest["datasets"])
 
 
 def drawn_datasets(results: Results) -> tuple[list[str], str]:
@@ -34,16 +84,22 @@ def broken_entries(results: Results) -> set[Entry]:
     column = BROKEN
     while column in results.manifest["metrics"]:
         column = f"bench.{column}"
-    rows = results.table[results.table[column]]
+    table = results.at().table
+    rows = table[table[column]]
     return set(zip(rows["model"], rows["method"], strict=True))
 
 
-def entry_names(results: Results) -> dict[Entry, str]:
-    """Each method's name in a figure, in the leaderboard's order."""
+def plain_names(results: Results) -> dict[Entry, str]:
+    """Each method's name, in the leaderboard's order."""
     comparison = results.compare()
     table = comparison.table
     entries = zip(table["model"], table["method"], strict=True)
-    names = dict(zip(entries, comparison.names, strict=True))
+    return dict(zip(entries, comparison.names, strict=True))
+
+
+def entry_names(results: Results) -> dict[Entry, str]:
+    """The same, with a mark on each whose guarantee is broken."""
+    names = plain_names(results)
     for entry in broken_entries(results):
         names[entry] += " (guarantee broken)"
     return names

@@ -59,6 +59,16 @@ def one_panel(width: float, height: float, margin: float = 0) -> tuple[Any, Any]
     return figure, axes[0]
 
 
+def logarithmic_x(panel: Any, spread: float) -> None:
+    """With plain numbers for ticks. `spread` is the largest value over the smallest."""
+    from matplotlib.ticker import LogLocator, NullLocator
+
+    panel.set_xscale("log")
+    steps = (1,) if spread > 300 else (1, 2, 5) if spread > 3 else (1, 1.5, 2, 3, 5, 7)
+    panel.xaxis.set(major_locator=LogLocator(subs=steps), minor_locator=NullLocator())
+    panel.xaxis.set_major_formatter("{x:g}")
+
+
 def looks() -> Iterator[dict[str, Any]]:
     """Pairs of colour and marker, 77 before one repeats."""
     for colour, marker in zip(cycle(COLOURS), cycle(MARKERS)):

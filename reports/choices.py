@@ -7,7 +7,7 @@ import pandas as pd
 import bench
 from bench import Exhibit, Results
 
-from ._runs import entry_names, good_rows
+from ._runs import at_usual_level, entry_names, good_rows
 
 _NOTE = (
     "The setting that the calibration rows chose most often, and in how many runs. ρ, in bits, and "
@@ -40,5 +40,8 @@ def choices(results: Results) -> Exhibit | None:
     names = entry_names(results)
     lines = [_summary(names[entry], of_entry[entry]) for entry in names if entry in of_entry]
     return Exhibit(
-        "choices", pd.DataFrame(lines).dropna(axis=1, how="all"), "Models' settings", _NOTE
+        "choices",
+        pd.DataFrame(lines).dropna(axis=1, how="all"),
+        "Models' settings" + at_usual_level(results),
+        _NOTE,
     )

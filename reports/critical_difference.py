@@ -12,7 +12,7 @@ import pandas as pd
 import bench
 from bench import Array, Exhibit, Results
 
-from ._runs import entry_names
+from ._runs import at_usual_level, entry_names
 from ._style import COLOURS, drawing, label, most_lines, one_panel
 
 # Depths below the axis of ranks, in lines of text.
@@ -130,4 +130,5 @@ def critical_difference(results: Results) -> Exhibit | None:
     note = _BARS if comparison.pairs_testable else _NO_BARS
     if comparison.testable:
         note = f"{_STARS} {note}"
-    return Exhibit("critical-difference", figure, "Mean ranks over the datasets", note)
+    title = "Mean ranks over the datasets" + at_usual_level(results)
+    return Exhibit("critical-difference", figure, title, note)

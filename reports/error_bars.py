@@ -7,7 +7,7 @@ import pandas as pd
 import bench
 from bench import Exhibit, Results
 
-from ._runs import entry_names
+from ._runs import at_usual_level, entry_names
 from ._style import COLOURS, drawing, label, most_lines, panels
 
 
@@ -51,4 +51,4 @@ def scores(results: Results) -> Exhibit:
     if table["low"].notna().any():
         note = f"Bars are 95% intervals over {comparison.covers}. "
     note += "A filled point could be the best." if comparison.testable else "Nothing is tested."
-    return Exhibit("scores", figure, f"{metric} of each method", note)
+    return Exhibit("scores", figure, f"{metric} of each method{at_usual_level(results)}", note)

@@ -10,8 +10,18 @@ import bench
 from bench import Exhibit, Results
 
 from . import _callouts
-from ._runs import drawn_datasets, entry_names, good_rows
-from ._style import DASHES, MANY_COLOURS, MARKERS, count_lines, drawing, label, legend_below, panels
+from ._runs import at_usual_level, drawn_datasets, entry_names, first_split, good_rows
+from ._style import (
+    DASHES,
+    MANY_COLOURS,
+    MARKERS,
+    count_lines,
+    drawing,
+    label,
+    legend_below,
+    logarithmic_x,
+    panels,
+)
 
 Look = dict[str, Any]
 
@@ -21,7 +31,7 @@ _NEAR = 0.08  # of the frame
 _LOGARITHMIC_FROM = 4
 _LEGEND_WIDTH = 44
 _NOTE = (
-    "Test rows of the first seed; up and left is better. A line follows one rule as its parameter "
+    "Test rows of the first split; up and left is better. A line follows one rule as its parameter "
     "moves. A number is a method's line in the leaderboard. The methods of one rule share its "
     "colour, and differ in their marker."
 )
@@ -58,8 +68,6 @@ def _curve_looks(curves: pd.DataFrame, methods: pd.DataFrame) -> dict[tuple[str,
 
 def _frame(panel: Any, points: pd.DataFrame, least_span: tuple[float, float]) -> None:
     """It follows the methods. Their curves run on past it."""
-    from matplotlib.ticker import LogLocator, NullLocator
-
     low, high = points[_PLACE].min().to_numpy(), points[_PLACE].max().to_numpy()
     margin = 0.12 * np.maximum(high - low, least_span)
     left, bottom = low - margin
@@ -67,9 +75,7 @@ def _frame(panel: Any, points: pd.DataFrame, least_span: tuple[float, float]) ->
     panel.locator_params(nbins=5)
     if high[0] > _LOGARITHMIC_FROM and low[0] > 0:
         left, right = low[0] / 1.25, high[0] * 1.2
-        panel.set_xscale("log")
-        panel.xaxis.set(major_locator=LogLocator(2), minor_locator=NullLocator())
-        panel.xaxis.set_major_formatter("{x:g}")
+        logarithmic_x(panel, right / left)
     panel.set(xlim=(left, right), ylim=(bottom, top), xlabel="mean set size", ylabel="coverage")
 
 
@@ -119,7 +125,7 @@ def coverage_size(results: Results) -> Exhibit:
     datasets, remark = drawn_datasets(results)
     methods = _methods(results)
     looks = _curve_looks(results.curves, methods)
-    first_seed = good_rows(results).query("seed == 0")[["dataset", "model", "method", *_PLACE]]
+    first_seed = first_split(good_rows(results))[["dataset", "model", "method", *_PLACE]]
     points = first_seed.join(methods, on=["model", "method"])
     views = [(name, name, points[points["dataset"] == name]) for name in datasets]
     if len(datasets) == 1 and len(points) > _CROWD:
@@ -139,9 +145,9 @@ def coverage_size(results: Results) -> Exhibit:
                 _draw(panel, shown, results.curves[results.curves["dataset"] == dataset], looks)
                 _frame(panel, shown, (0.3, 0.1) if title == dataset else (0.01, 0.003))
         legend_below(figure, handles, columns=3)
-        figure.get_layout_engine().execute(figure)  # the numbers are placed on the final layout
-        figure.set_layout_engine("none")
+        _callouts.settle(figure)
         for panel, (_, _, shown) in zip(axes, views, strict=True):
             if not shown.empty:
                 _number(panel, shown)
-    return Exhibit("coverage-size", figure, "Coverage against mean set size", _NOTE + remark)
+    title = "Coverage against mean set size" + at_usual_level(results)
+    return Exhibit("coverage-size", figure, title, _NOTE + remark)

@@ -10,7 +10,7 @@ import pandas as pd
 import bench
 from bench import Array, Exhibit, Results
 
-from ._runs import Entry, drawn_datasets, entry_names, good_rows
+from ._runs import Entry, at_usual_level, dataset_files, drawn_datasets, entry_names, good_rows
 from ._style import SHADES, drawing, label, most_lines, one_panel
 
 _MOST_CLASSES = 30
@@ -47,14 +47,14 @@ class _Dataset:
 def _pooled(results: Results, dataset: str, names: dict[Entry, str]) -> dict[str, _Pooled]:
     rows = good_rows(results)
     rows = rows[rows["dataset"] == dataset]
-    seeds_of = rows.groupby(["model", "method"])["seed"].agg(list)
+    rows_of = dict(iter(rows.groupby(["model", "method"])))
     methods = {}
     for entry, name in names.items():
-        if entry not in seeds_of:
+        if entry not in rows_of:
             continue
-        seeds = seeds_of[entry]
-        labels = [results.labels(dataset, seed) for seed in seeds]
-        sets = [results.sets(*entry, dataset, seed) for seed in seeds]
+        splits = rows_of[entry][["seed", "fold"]].values.tolist()
+        labels = [results.labels(dataset, *split) for split in splits]
+        sets = [results.sets(*entry, dataset, *split) for split in splits]
         methods[name] = _Pooled(np.concatenate(labels), np.concatenate(sets))
     return methods
 
@@ -63,12 +63,13 @@ def _each_dataset(results: Results) -> Iterator[_Dataset]:
     datasets, remark = drawn_datasets(results)
     names = entry_names(results)
     has_several = len(datasets) > 1
-    for number, dataset in enumerate(datasets, start=1):
+    files = dataset_files(results)
+    for dataset in datasets:
         yield _Dataset(
             classes=np.array(results.classes(dataset)),
-            methods=_pooled(results, dataset, names),
-            name_suffix=f"-{number}" if has_several else "",
-            title_suffix=f" on {dataset}" if has_several else "",
+            methods=_pooled(results.at(), dataset, names),
+            name_suffix=f"-{files[dataset]}" if has_several else "",
+            title_suffix=(f" on {dataset}" if has_several else "") + at_usual_level(results),
             remark=remark,
         )
 

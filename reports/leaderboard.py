@@ -1,13 +1,21 @@
 """The leaderboard, and the tables behind it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
 import bench
 from bench import Exhibit, Results
 
-from ._runs import BROKEN, broken_entries
+from ._runs import (
+    BROKEN,
+    at_usual_level,
+    broken_entries,
+    dataset_files,
+    in_words,
+    meaning_of_marks,
+    plain_names,
+)
 
 _LEGEND = (
     "guarantee: the coverage promised on rows drawn like the calibration rows; the other methods "
@@ -16,7 +24,26 @@ _LEGEND = (
 )
 
 
+def _protocol(results: Results) -> str:
+    """Nothing is said of a run on a model's outputs, which trains none."""
+    if not any(dataset["rows"].get("train") for dataset in results.manifest["datasets"]):
+        return ""
+    if results.manifest["suite"]["refit"]:
+        return "Refit: a method that needs no calibration rows trains on them too."
+    return "No refit: all methods train on the same rows, less any for calibration."
+
+
+def _at_all_levels(results: Results, tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """One table for each level, with that level's values in its last columns."""
+    marked = []
+    for level, table in zip(results.levels, tables, strict=True):
+        values = {axis: in_words(value) for axis, value in level.items()}
+        marked.append(pd.concat([table, pd.DataFrame(values, table.index)], axis=1))
+    return pd.concat(marked, ignore_index=True)
+
+
 def _board(results: Results, name: str, dataset: str | None = None) -> Exhibit:
+    """The terminal and LaTeX get the usual level, as the sweeps have tables of their own."""
     comparison = results.compare(dataset=dataset)
     models = comparison.table["model"].unique()
     title = f"Leaderboard by {comparison.metric}"
@@ -24,18 +51,24 @@ def _board(results: Results, name: str, dataset: str | None = None) -> Exhibit:
         title += f" on {dataset}"
     if len(models) == 1:
         title += f", model {models[0]}"
-    notes = [comparison.finding, comparison.method, _LEGEND, *comparison.remarks]
-    brief_notes = [comparison.finding, *comparison.remarks]
-    if comparison.testable:
-        brief_notes[0] += " * marks each that could."
+    level = at_usual_level(results)
+    legend = " ".join(filter(None, [meaning_of_marks(comparison.brief["#"]), _protocol(results)]))
+    finding = comparison.finding
+    if level:
+        finding += f" That is{level}."
+        legend = f"The scores are{level}. {legend}"
+    each = [results.at(level).compare(dataset=dataset) for level in results.levels]
+    remarks = dict.fromkeys(remark for one in each for remark in one.remarks)
+    notes = [finding, comparison.method, _protocol(results), _LEGEND, *remarks]
     return Exhibit(
         name,
-        comparison.display,
+        _at_all_levels(results, (one.display for one in each)),
         title,
         note="\n".join(notes),
         show=dataset is None,
-        data=comparison.table,
-        brief=(comparison.brief, "\n".join(brief_notes)),
+        data=results.leaderboard(dataset=dataset),
+        brief=(comparison.brief, "\n".join([comparison.finding, legend, *comparison.remarks])),
+        legend=legend,
     )
 
 
@@ -43,10 +76,10 @@ def _board(results: Results, name: str, dataset: str | None = None) -> Exhibit:
 def leaderboard(results: Results) -> Iterator[Exhibit]:
     """Methods ranked, with intervals, paired differences and ties; overall and for each dataset."""
     yield _board(results, "leaderboard")
-    datasets = results.manifest["datasets"]
-    if len(datasets) > 1:
-        for number, dataset in enumerate(datasets, start=1):
-            yield _board(results, f"dataset-{number}", dataset["name"])
+    files = dataset_files(results)
+    if len(files) > 1:
+        for dataset, file in files.items():
+            yield _board(results, f"dataset-{file}", dataset)
 
 
 @bench.report
@@ -62,24 +95,27 @@ def against(results: Results) -> Exhibit | None:
         f"Wins, ties and losses count {comparison.units}. p is two-sided, by the leaderboard's "
         f"test, and Holm-corrected over these {len(duels)} comparisons alone."
     )
-    title = f"Against {comparison.against}, by {comparison.metric}"
-    return Exhibit("against", duels, title, note, show=True, brief=(duels, note))
+    note = f"{note} {meaning_of_marks(duels['#'])}".strip()
+    title = f"Against {comparison.against}, by {comparison.metric}{at_usual_level(results)}"
+    return Exhibit("against", duels, title, note, show=True, brief=(duels, note), legend=note)
 
 
-def _cell(mean: float, low: float, high: float) -> str:
+def _cell(mean: float, low: float, high: float, digits: int) -> str:
     if pd.isna(mean):
         return ""
     if pd.isna(low):
-        return f"{mean:.4f}"
-    return f"{mean:.4f} [{low:.4f}, {high:.4f}]"
+        return f"{mean:.{digits}f}"
+    return f"{mean:.{digits}f} [{low:.{digits}f}, {high:.{digits}f}]"
 
 
 @bench.report
 def intervals(results: Results) -> Exhibit:
     """Every metric of every method, with its interval."""
-    long = results.intervals()
+    suite = results.manifest["suite"]
+    long = results.at().intervals(metrics=suite["metrics"])
     estimates = long[["mean", "low", "high"]].values
-    cells = long.assign(cell=[_cell(*estimate) for estimate in estimates])
+    digits = suite["digits"]
+    cells = long.assign(cell=[_cell(mean, low, high, digits) for mean, low, high in estimates])
     wide = cells.pivot(index=["model", "method"], columns="metric", values="cell")
     metrics = long["metric"].unique()  # in their own order, which `pivot` loses
     wide = wide[metrics]
@@ -89,6 +125,10 @@ def intervals(results: Results) -> Exhibit:
         long[BROKEN] = [
             entry in broken for entry in zip(long["model"], long["method"], strict=True)
         ]
+    if results.manifest["labels"]:
+        wide.index = pd.Index([plain_names(results)[entry] for entry in wide.index], name="method")
     covers = results.compare().covers
     note = f"95% intervals over {covers}. A cell is empty when a run has no value for it."
-    return Exhibit("intervals", wide, "All metrics", note, data=long)
+    return Exhibit(
+        "intervals", wide, "All metrics" + at_usual_level(results), note, data=long, legend=note
+    )

@@ -8,6 +8,8 @@ from typing import Any
 import bench
 from bench import Exhibit, Results
 
+from ._runs import at_usual_level
+
 # The full table of metrics is folded away, and so is what concerns one dataset of several.
 _FOLDED = ("intervals", "dataset-", "together-", "class-coverage-")
 
@@ -39,7 +41,7 @@ def page(results: Results, exhibits: Sequence[Any]) -> Exhibit:
     for item in exhibits:
         if not (item.cells or item.text or item.name in images):
             continue
-        if item.name.startswith(_FOLDED):
+        if item.name.startswith(_FOLDED) or "-on-" in item.name:
             folded.append(item)
         elif item.name == "leaderboard":
             main.insert(0, item)
@@ -47,10 +49,11 @@ def page(results: Results, exhibits: Sequence[Any]) -> Exhibit:
             main.append(item)
 
     comparison = results.compare()
+    level = at_usual_level(results)
     has_failed = results.table["status"] == "failed"
     text = _template().render(
         manifest=results.manifest,
-        finding=comparison.finding,
+        finding=comparison.finding + (f" That is{level}." if level else ""),
         contradictions=[text for text in comparison.remarks if text.startswith("!")],
         main=main,
         folded=folded,

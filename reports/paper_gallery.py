@@ -50,7 +50,7 @@ def _draw_example(panel: Any, image: Array, truth: str, members: Array) -> None:
 @bench.report(collect=_first_images, always=False)
 def gallery(results: Results, collected: Mapping[str, Array]) -> Exhibit:
     """Test images with their predicted sets."""
-    rows = good_rows(results).query("seed == 0")
+    rows = good_rows(results).query("seed == 0 and fold == 0")
     if "images" not in collected or rows.empty:
         raise bench.NotApplicable("it needs 28 × 28 images, and a method that gave sets.")
     preferred = rows[rows["method"] == "ndc+exact"]

@@ -163,7 +163,7 @@ def strange_samples(results: Results, collected: Mapping[str, Array]) -> Iterato
         "missed by": wrong[:, strange].sum(axis=0),
     }
     table = pd.DataFrame(columns)
-    ndc_rows = finished(results).query("method == 'ndc+threshold' and seed == 0")
+    ndc_rows = finished(results).query("method == 'ndc+threshold' and seed == 0 and fold == 0")
     ndc = None if ndc_rows.empty else ndc_rows.iloc[0]
     if ndc is not None:
         sets = results.sets(ndc["model"], ndc["method"])

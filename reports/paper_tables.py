@@ -32,6 +32,7 @@ _NOTE_3 = (
     "paper appears to do: it is there for comparison, and is no fair result. The leaderboard says "
     "which differences are within sampling noise."
 )
+_LEGEND_3 = "β is chosen on the calibration rows, but the oracle's on the test rows."
 _NOTE_4 = (
     "The paper's figures are those of a nearest-neighbour score on raw pixels, so lac on the same "
     "model as ndc is there too, as the like-for-like comparison with Table 3. Each row of ours "
@@ -95,7 +96,7 @@ def table3(results: Results, collected: Mapping[str, Array]) -> Exhibit:
     n_seeds = results.manifest["suite"]["seeds"]
     if n_seeds > 1:
         note += f" This is the first of {n_seeds} seeds."
-    return Exhibit("table3", shown, title, note, show=True, data=table)
+    return Exhibit("table3", shown, title, note, show=True, data=table, legend=_LEGEND_3)
 
 
 def _conformal_means(results: Results) -> pd.DataFrame:

@@ -7,6 +7,8 @@ import pandas as pd
 import bench
 from bench import Exhibit, Results
 
+from ._runs import at_usual_level
+
 _NOTE = (
     "The mean set size on each dataset, of the methods that guarantee this coverage, in order of "
     "mean rank. * marks those that could be the smallest there, and ! a broken guarantee."
@@ -17,8 +19,9 @@ def _on_dataset(results: Results, level: float, dataset: str) -> pd.DataFrame:
     """Each method's `size`, `impr.acc` and `rank` there, and the `cell` that shows them."""
     comparison = results.compare("size", dataset=dataset, guarantee=level)
     table = comparison.table[["rank", "size", "impr.acc", "tied"]]
+    digits = min(3, results.manifest["suite"]["digits"])
     marks = comparison.brief["#"].str.lstrip("0123456789")
-    sizes = table["size"].map("{:.3f}".format)
+    sizes = table["size"].map(lambda size: f"{size:.{digits}f}")
     cells = (sizes + marks).where(table["rank"].notna(), "")
     return table.assign(name=comparison.names, dataset=dataset, cell=cells)
 
@@ -34,14 +37,16 @@ def _at_level(results: Results, level: float, name: str) -> Exhibit:
     table = table.rename_axis(index="method", columns=None)
     data = long[["name", "dataset", "size", "impr.acc", "rank", "tied"]]
     data = data.rename(columns={"name": "method"})
-    title = f"Set size at coverage {level:g}"
-    return Exhibit(name, table, title, _NOTE, show=True, data=data, brief=(table, _NOTE))
+    title = f"Set size at coverage {level:g}{at_usual_level(results)}"
+    return Exhibit(
+        name, table, title, _NOTE, show=True, data=data, brief=(table, _NOTE), legend=_NOTE
+    )
 
 
 @bench.report(always=False)
 def sizes(results: Results) -> Iterator[Exhibit]:
     """The methods that guarantee the same coverage, ranked by set size."""
-    levels = sorted(results.table["guarantee"].dropna().unique())
+    levels = sorted(results.at().table["guarantee"].dropna().unique())
     if not levels:
         raise bench.NotApplicable("no method guarantees a coverage.")
     for level in levels:

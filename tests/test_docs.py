@@ -7,7 +7,13 @@ import pytest
 from runs import figures_kept
 from samples import ROOT, write
 
-PAGES = ["docs/add-a-method.md", "docs/own-data.md", "README.md", "docs/reference.md"]
+PAGES = [
+    "docs/add-a-method.md",
+    "docs/own-data.md",
+    "README.md",
+    "docs/reference.md",
+    "docs/studies.md",
+]
 SET_UP = re.compile(r"^(make|pip) ", re.MULTILINE)
 
 
@@ -28,15 +34,15 @@ def test_the_examples_run(page, cli, capfd):
     processes and rendering would take nine tenths of the time.
     """
     text = (ROOT / page).read_text()
-    blocks = re.findall(r"^```(python|sh)\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+    blocks = re.findall(r"^```(python|sh|toml)\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
     assert blocks
     for language, code in blocks:
-        if name := re.match(r"# (\w+\.py)\n", code):
+        if name := re.match(r"# (\w+\.(?:py|toml))\n", code):
             write(name[1], code)
         elif language == "python":
             runpy.run_path(str(write("example.py", code)), run_name="__main__")
             assert "failed" not in capfd.readouterr().err, code
-        elif not SET_UP.search(code):
+        elif language == "sh" and not SET_UP.search(code):
             for words in commands_in(code):
                 with figures_kept():
                     result = cli(*words, *(["--jobs=0"] if words[0] == "run" else []))

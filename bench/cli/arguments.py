@@ -4,6 +4,7 @@ import argparse
 from typing import Any
 
 from ..core.version import __version__
+from ..plugins.parts import read_value
 from ..plugins.records import RECORDS
 
 
@@ -23,7 +24,7 @@ def _add_reading(parser: argparse.ArgumentParser, labelled: bool = True) -> None
     if labelled:
         target = "the column of labels (default: the last)"
         flags.add_argument("--target", metavar="COL", help=target)
-        _many(flags, "--labels", "FILE", "labels kept in a file of their own; a second for --test")
+        _many(flags, "--labels", "FILE", "labels kept in a file of their own; more for --test")
     _many(flags, "--classes", "NAME", "the class columns in order, or the classes of unnamed ones")
     _many(flags, "--drop", "COL", "columns to leave out")
     no_header = "the first row is data; columns are then named 1, 2, ..."
@@ -51,6 +52,28 @@ def _add_cache(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _axis(text: str) -> tuple[str, list[Any]]:
+    name, equals, values = text.partition("=")
+    pieces = [piece.strip() for piece in values.split(",")]
+    if not (equals and all(pieces)):
+        raise argparse.ArgumentTypeError(f"write NAME=V,V,..., as noise=0,0.2, and not {text!r}")
+    return name.strip(), list(map(read_value, pieces))
+
+
+def _add_study(run: argparse.ArgumentParser) -> None:
+    flags = run.add_argument_group("studies")
+    folds = "cross-validation; --seeds then counts its repeats"
+    flags.add_argument("--folds", type=int, metavar="N", help=folds)
+    axes = "noise, noise-all, train, calibration, missing, shift, or PLUGIN.PARAMETER"
+    _many(flags, "--sweep", "NAME=V,V", f"an axis: {axes}", type=_axis)
+    apart = "move one axis at a time, in place of every combination"
+    flags.add_argument("--apart", action="store_true", default=None, help=apart)
+    time = "train on the earliest rows, calibrate on the next, and test on the latest"
+    flags.add_argument("--time", metavar="COL", help=time)
+    refit = "a method that needs no calibration rows trains on them too"
+    flags.add_argument("--refit", action="store_true", default=None, help=refit)
+
+
 def _add_run(run: argparse.ArgumentParser) -> None:
     run.add_argument(
         "--suite", metavar="NAME|FILE", help="one that `bench list` shows, or a TOML file"
@@ -63,9 +86,7 @@ def _add_run(run: argparse.ArgumentParser) -> None:
         "tables (CSV, TSV, xlsx, Parquet, ARFF), or datasets such as iris and openml:41",
     )
     _add_outputs(source)
-    run.add_argument(
-        "--test", metavar="FILE", help="fixed test rows, in the form of the first file"
-    )
+    _many(run, "--test", "FILE", "fixed test rows, in the form of the first file; each is ranked")
     _add_reading(run)
     run.add_argument(
         "--group", metavar="COL", help="a column whose rows must stay together in a split"
@@ -79,6 +100,7 @@ def _add_run(run: argparse.ArgumentParser) -> None:
         metavar="SHARE",
         help="of the rows that are not test rows (default: 0.2)",
     )
+    _add_study(run)
     _add_ranking(run)
     run.add_argument("--out", metavar="DIR", help="the result folder (default: results/NAME)")
     _add_cache(run)
@@ -100,6 +122,8 @@ def _add_run(run: argparse.ArgumentParser) -> None:
 def _add_report(report: argparse.ArgumentParser) -> None:
     report.add_argument("folder", metavar="DIR")
     _add_ranking(report)
+    _many(report, "--metrics", "METRIC", "those that the leaderboard and the sweeps show")
+    report.add_argument("--digits", type=int, metavar="N", help="decimals in tables (default: 4)")
 
 
 def _add_new(new: argparse.ArgumentParser) -> None:

@@ -8,7 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..core.atomic import writing_to
-from ..core.errors import listed
+from ..core.errors import InputError, listed
+from ..core.labels import repeated
 from ..core.messages import printable, say
 from ..execution.places import executors
 from ..execution.scheduler import Scheduler
@@ -17,6 +18,7 @@ from ..experiment.plan import with_usual_reports
 from ..experiment.publishing import publish
 from ..experiment.request import Request
 from ..experiment.runner import execute
+from ..experiment.suite import Suite
 from ..plugins import registry
 from ..plugins.catalogue import Catalogue
 from ..plugins.records import ReportPlugin
@@ -38,6 +40,11 @@ def _show(results: Results, rendered: Sequence[Rendered], out: Path) -> None:
 
 def run(arguments: Namespace) -> int:
     given = {name: value for name, value in vars(arguments).items() if value is not None}
+    if arguments.sweep:
+        twice = repeated(name for name, _ in arguments.sweep)
+        if twice:
+            raise InputError(f"--sweep names {listed(twice)} twice. Write NAME=V,V,... once.")
+        given["sweep"] = dict(arguments.sweep)
     request = Request(**given)
     out = Path(request.out or request.default_out())
     results, rendered = execute(replace(request, out=out))
@@ -59,7 +66,12 @@ def _reports_at_hand(names: Sequence[str]) -> list[ReportPlugin]:
 def report(arguments: Namespace) -> int:
     out = Path(arguments.folder)
     record = read_record(out)
+    asked = Suite().with_values(metrics=arguments.metrics, digits=arguments.digits)
+    look = {
+        key: vars(asked)[key] for key in ("metrics", "digits") if vars(arguments)[key] is not None
+    }
     record = record.with_manifest(
+        suite={**record.manifest.suite, **look},
         rank_by=arguments.rank_by or record.manifest.rank_by,
         against=arguments.against or record.manifest.against,
     )

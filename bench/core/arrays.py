@@ -95,3 +95,12 @@ def plain(value: Any, what: str) -> Any:
         )
 
     return json.loads(json.dumps(value, default=convert))
+
+
+def under(prefix: str, arrays: Arrays) -> Arrays:
+    return {f"{prefix}.{name}": array for name, array in arrays.items()}
+
+
+def from_under(prefix: str, arrays: Arrays) -> Arrays:
+    start = f"{prefix}."
+    return {key.removeprefix(start): arrays[key] for key in arrays if key.startswith(start)}

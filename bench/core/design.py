@@ -1,7 +1,35 @@
 """What tells one split from another, and how the splits of a dataset are related."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
+
+PARTS = ("train", "calibration", "test")
+
+# One value on each axis of a run, as pairs. Several test files are an axis too.
+Level = tuple[tuple[str, Any], ...]
+TEST = "test"
+# The axes that change the rows, with the value at which each changes nothing.
+PLAIN = {"noise": 0, "noise-all": 0, "train": 1, "calibration": 1, "missing": 0, "shift": 0}
+
+
+def usual_value(axis: str, values: Sequence[Any]) -> Any:
+    """Where an axis stands while another moves: at no change, or else at its first value."""
+    unchanged = (value for value in values if axis in PLAIN and value == PLAIN[axis])
+    return next(unchanged, values[0])
+
+
+def usual_level(levels: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    return {axis: usual_value(axis, [level[axis] for level in levels]) for axis in levels[0]}
+
+
+def value_in_words(value: Any) -> str:
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def level_in_words(level: Mapping[str, Any]) -> str:
+    return ", ".join(f"{axis}={value_in_words(value)}" for axis, value in level.items())
 
 
 class Design(StrEnum):
@@ -19,3 +47,9 @@ class SplitName:
     dataset: str
     repeat: int
     fold: int = 0
+    level: Level = ()
+
+    def __str__(self) -> str:
+        fold = f", fold {self.fold}" if self.fold else ""
+        level = f", {level_in_words(dict(self.level))}" if self.level else ""
+        return f"{self.dataset}, seed {self.repeat}{fold}{level}"

@@ -16,6 +16,7 @@ class Data:
     groups: one value for each row of X. Rows that share one are never parted by a split.
     name: what tables call it.
     note: a caveat that every table of its results should carry.
+    times: one number or date for each row of X. The earliest rows then train, and the latest test.
     """
 
     X: Any
@@ -26,3 +27,4 @@ class Data:
     groups: Any = None
     name: str | None = None
     note: str | None = None
+    times: Any = None

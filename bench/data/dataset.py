@@ -1,5 +1,6 @@
 """A dataset once it is checked."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -14,6 +15,8 @@ from ..core.labels import as_labels, class_list, encode
 from ..core.values import admitted, are_texts
 from .data import Data
 from .target import sorted_classes, unlearnable
+
+Pair = tuple[Any, Any]  # features and labels
 
 
 def _as_table(X: Any, name: str) -> Any:
@@ -69,19 +72,28 @@ def _have_same_columns(X: Any, other: Any) -> bool:
     return bool(other.shape[1:] == X.shape[1:])
 
 
-def _with_test_rows(X: Any, labels: Array, data: Data, name: str) -> tuple[Any, Array]:
-    X_test = _features(data.X_test, f"{name}'s test rows")
+def _time_ranks(times: Any, n_rows: int, name: str) -> Array | None:
+    if times is None:
+        return None
+    values = pd.Series(as_labels(times)).infer_objects()
+    if len(values) != n_rows or values.isna().any() or pd.api.types.is_string_dtype(values):
+        raise InputError(f"{name} must have one number or date for each row as its times.")
+    return np.asarray(values.rank(method="dense"), dtype=int)
+
+
+def _test_rows(X: Any, labels: Array, data: Data, test: Pair, name: str) -> tuple[Any, Array]:
+    X_test = _features(test[0], f"{name}'s test rows")
     classes = data.classes
-    if classes is None and np.ndim(admitted(data.y_test)) > np.ndim(admitted(data.y)):
+    if classes is None and np.ndim(admitted(test[1])) > np.ndim(admitted(data.y)):
         classes = sorted_classes(labels, name)  # what one-hot columns stand for
-    y_test = as_labels(data.y_test, classes)
+    y_test = as_labels(test[1], classes)
     has_labels = len(X_test) > 0 and y_test.shape == (len(X_test),)
     if not (has_labels and _have_same_columns(X, X_test)):
         raise InputError(
             f"The test rows of {name} must have the same columns as X, and one label each."
         )
     unlearnable(labels, y_test, name)
-    return stacked(X, X_test), np.concatenate([labels, y_test])
+    return X_test, y_test
 
 
 def stacked(X: Any, below: Any) -> Any:
@@ -106,8 +118,10 @@ def as_data(data: Any, name: str) -> Data:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Rows with labels 0..K-1. Fixed test rows, if any, are the last `n_test`.
+    """Rows with labels 0..K-1. Fixed test rows, if any, come last.
 
+    test_sizes: the number of rows in each set of those.
+    groups, times: of the other rows, as numbers.
     variant_of: the name of the table, if this is a variant of it such as `wine:noise=0.2`.
     noise: the share of training labels that each split makes wrong.
     """
@@ -116,14 +130,16 @@ class Dataset:
     X: Any = field(repr=False)
     y: Array = field(repr=False)
     classes: list[Any]
-    n_test: int = 0
+    test_sizes: tuple[int, ...] = ()
     groups: Array | None = field(default=None, repr=False)
     note: str | None = None
     variant_of: str | None = None
     noise: float = 0.0
+    times: Array | None = field(default=None, repr=False)
 
     @classmethod
-    def checked(cls, data: Any, name: str) -> "Dataset":
+    def checked(cls, data: Any, name: str, tests: Sequence[Pair] = ()) -> "Dataset":
+        """`tests` are sets of test rows, for data that has none of its own."""
         data = as_data(data, name)
         name = data.name or name
         X = _features(data.X, name)
@@ -134,19 +150,25 @@ class Dataset:
                 f"{name} has {n_known} rows of features, but labels of shape {labels.shape}."
             )
         groups = _group_numbers(data.groups, n_known, name)
+        times = _time_ranks(data.times, n_known, name)
         if data.X_test is not None or data.y_test is not None:
-            X, labels = _with_test_rows(X, labels, data, name)
+            if tests:
+                raise InputError("The data has test rows of its own, so `test` cannot be given.")
+            tests = [(data.X_test, data.y_test)]
+        tests = [_test_rows(X, labels, data, test, name) for test in tests]
+        for X_test, y_test in tests:
+            X, labels = stacked(X, X_test), np.concatenate([labels, y_test])
         if data.classes is None:
             classes = sorted_classes(labels, name)
         else:
             classes = class_list(data.classes, len(data.classes))
         y = encode(labels, (len(X),), classes)
-        return cls(name, X, y, classes, len(X) - n_known, groups, data.note)
+        test_sizes = tuple(len(y_test) for _, y_test in tests)
+        return cls(name, X, y, classes, test_sizes, groups, data.note, times=times)
 
     @property
-    def source(self) -> str:
-        """The name that it shares with all variants of its table."""
-        return self.variant_of or self.name
+    def n_test(self) -> int:
+        return sum(self.test_sizes)
 
     @property
     def condition(self) -> dict[str, float]:
@@ -159,9 +181,19 @@ class Dataset:
 
     @property
     def scored_rows(self) -> str:
-        """A hash of the features that can be tested on. Datasets that share it are one table."""
-        return content_hash(self.X[len(self.X) - self.n_test :] if self.n_test else self.X)
+        """A hash of the features that can be tested on, whatever their names, types and order."""
+        table = pd.DataFrame(self.X[len(self.X) - self.n_test :] if self.n_test else self.X)
+        columns = (
+            column.astype(float if pd.api.types.is_numeric_dtype(column.dtype) else str)
+            for _, column in table.items()
+        )
+        row_hashes = np.zeros(len(table), dtype=np.uint64)
+        for column in columns:
+            row_hashes = pd.util.hash_array(row_hashes ^ pd.util.hash_array(column.to_numpy()))
+        return content_hash(np.sort(row_hashes))
 
     @cached_property
     def checksum(self) -> str:
-        return content_hash(self.X, self.y, self.class_names, self.n_test, self.groups, self.noise)
+        dated = () if self.times is None else (self.times,)
+        rows = self.X, self.y, self.class_names, self.n_test, self.groups
+        return content_hash(*rows, self.noise, *dated)

@@ -13,7 +13,7 @@ def warn_of_repeats(split: Split) -> None:
     if not (has_features or dataset.n_test):
         return
     hashes = pd.util.hash_pandas_object(pd.DataFrame(dataset.X), index=False).to_numpy()
-    others = np.delete(hashes, split.rows["test"])
+    others = hashes[np.concatenate([split.rows["train"], split.rows["calibration"]])]
     is_repeat = np.isin(hashes[split.rows["test"]], others)
     if has_features:
         is_suspect = bool(is_repeat.any())
@@ -22,7 +22,7 @@ def warn_of_repeats(split: Split) -> None:
         is_suspect = are_varied and bool(is_repeat.all())
     if is_suspect:
         warn(
-            f"{dataset.name}: {is_repeat.sum()} of {len(is_repeat)} test rows repeat a training or "
-            "calibration row, which can flatter a result. Remove the duplicates, or keep them "
-            "together with --group."
+            f"{split.name.dataset}: {is_repeat.sum()} of {len(is_repeat)} test rows repeat a "
+            "training or calibration row, which can flatter a result. Remove the duplicates, or "
+            "keep them together with --group."
         )

@@ -1,138 +1,163 @@
-"""Dividing a dataset into training, calibration and test rows. All methods share each split."""
+"""A dataset's training, calibration and test rows at one level. All methods share each split."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from sklearn.model_selection import train_test_split
 
 from ..core.arrays import Array
-from ..core.design import SplitName
-from ..core.errors import InputError
+from ..core.design import PLAIN, TEST, Level, SplitName
 from ..core.hashing import content_hash
+from . import spoiling
 from .dataset import Dataset
-
-PARTS = ("train", "calibration", "test")
-
-
-def take(X: Any, rows: Array) -> Any:
-    """Those rows of an array, a list, or any library's frame."""
-    if isinstance(X, pd.DataFrame | pd.Series):
-        return X.iloc[rows]
-    if isinstance(X, list | tuple):
-        return [X[row] for row in rows]
-    is_arrow = hasattr(X, "to_pandas") and hasattr(X, "take")
-    return X.take(rows) if is_arrow else X[rows]
+from .dividing import Division, take
 
 
-def _held_by_class(y: Array, n_held: int, seed: int) -> Array:
-    is_held = np.zeros(len(y), dtype=bool)
-    eligible = np.flatnonzero(np.bincount(y)[y] > 1)
-    if 0 < n_held < len(eligible):
-        smaller_side = min(n_held, len(eligible) - n_held)
-        can_stratify = smaller_side >= len(np.unique(y[eligible]))
-        strata = y[eligible] if can_stratify else None
-        _, held = train_test_split(eligible, test_size=n_held, stratify=strata, random_state=seed)
-        is_held[held] = True
-    classes, first_rows = np.unique(y, return_index=True)
-    is_wholly_held = ~np.isin(classes, y[~is_held])
-    is_held[first_rows[is_wholly_held]] = False
-    return is_held
+@dataclass(frozen=True)
+class TestSet:
+    """One of a division's sets of test rows, and what is done to its features."""
+
+    place: int = 0
+    missing: float = 0
+    shift: float = 0
 
 
-def _held_by_group(groups: Array, n_held: int, seed: int) -> Array:
-    """Whole groups in a random order, until there are enough rows. The last group always stays."""
-    turn_of_group = np.random.default_rng(seed).permutation(groups.max() + 1)
-    turn = turn_of_group[groups]
-    last_turn = np.searchsorted(np.bincount(turn).cumsum(), n_held)
-    return np.asarray((turn <= last_turn) & (turn < turn.max()))
+@dataclass(frozen=True, eq=False)
+class Training:
+    """All that a model sees. The levels that leave its training rows alone share one.
 
+    rows, y: those that it is trained on.
+    calibration: the rows that it answers for, beside each of `tests`.
+    """
 
-def hold_out(y: Array, share: float, seed: int, groups: Array | None = None) -> tuple[Array, Array]:
-    """The rows kept and those held out: by groups, or stratified so that each class keeps a row."""
-    n_held = max(1, round(len(y) * share))
-    if not share:
-        is_held = np.zeros(len(y), dtype=bool)
-    elif groups is None:
-        is_held = _held_by_class(y, n_held, seed)
-    else:
-        is_held = _held_by_group(groups, n_held, seed)
-    return np.flatnonzero(~is_held), np.flatnonzero(is_held)
+    dataset: Dataset
+    name: SplitName
+    division: Division
+    rows: Array
+    y: Array
+    calibration: Array
+    tests: Sequence[TestSet]
+
+    @property
+    def seed(self) -> int:
+        return self.name.repeat
+
+    def test_features(self, test: TestSet) -> Any:
+        X = take(self.dataset.X, self.division.tests[test.place])
+        if test.shift:
+            X = spoiling.shifted(
+                X, take(self.dataset.X, self.division.train), test.shift, self.seed
+            )
+        return spoiling.emptied(X, test.missing, self.seed) if test.missing else X
+
+    def features(self) -> Iterator[Any]:
+        """Of the training rows, the calibration rows, and then each set of test rows."""
+        yield take(self.dataset.X, self.rows)
+        yield take(self.dataset.X, self.calibration)
+        yield from map(self.test_features, self.tests)
+
+    @cached_property
+    def digest(self) -> str:
+        """Calibration and test labels are no part of it."""
+        return content_hash(*map(content_hash, self.features()), self.y)
 
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """The row numbers and the labels of each of the `PARTS`."""
+    """`rows` and `y` have the row numbers and the labels of each part.
 
-    dataset: Dataset
-    name: SplitName
-    seed: int  # of every random draw on this split
-    rows: dict[str, Array]
-    y: dict[str, Array]
-
-    def __str__(self) -> str:
-        return f"{self.name.dataset}, seed {self.name.repeat}"
-
-    def features(self, part: str) -> Any:
-        return take(self.dataset.X, self.rows[part])
-
-    @cached_property
-    def model_inputs(self) -> str:
-        """The hash of all that a model sees. Calibration and test labels are no part of it."""
-        return content_hash(*map(self.features, PARTS), self.y["train"])
-
-
-@dataclass(frozen=True)
-class Shares:
-    """How the rows are divided.
-
-    test: of all rows, if the dataset has no test rows of its own.
-    calibration: of the rest.
-    trains: whether any model needs training rows. If not, all rows calibrate or test.
+    calibration_places, test: where those are among what its `training` answers for.
+    refitted: the same split with its calibration rows among the training rows, if that is wanted.
     """
 
-    calibration: float
-    test: float
-    trains: bool = True
+    name: SplitName
+    training: Training
+    calibration_places: Array
+    test: TestSet
+    rows: dict[str, Array]
+    y: dict[str, Array]
+    refitted: "Split | None" = None
+
+    @property
+    def dataset(self) -> Dataset:
+        return self.training.dataset
+
+    @property
+    def seed(self) -> int:
+        """Of every random draw on this split."""
+        return self.training.seed
+
+    def features(self, part: str) -> Any:
+        if part == "test":
+            return self.training.test_features(self.test)
+        return take(self.dataset.X, self.rows[part])
 
 
-def _divide(dataset: Dataset, rows: Array, share: float, seed: int) -> tuple[Array, Array]:
-    groups = None if dataset.groups is None else dataset.groups[rows]
-    kept, held = hold_out(dataset.y[rows], share, seed, groups)
-    if share and not len(held):
-        units = "rows" if groups is None else "groups"
-        raise InputError(f"{dataset.name} has too few {units} to be split.")
-    return rows[kept], rows[held]
+class Splitter:
+    """The splits of one division at several levels. `test_names` name its sets of test rows."""
 
+    def __init__(
+        self, dataset: Dataset, name: SplitName, division: Division, test_names: Sequence[str]
+    ) -> None:
+        self._dataset = dataset
+        self._name = name
+        self._division = division
+        self._test_names = list(test_names)
+        self._trainings: dict[tuple[float, ...], Training] = {}
+        # The untouched test rows come first at every level, as they do with no sweep.
+        self._tests: dict[tuple[float, ...], list[TestSet]] = defaultdict(lambda: [TestSet()])
 
-def _parts(dataset: Dataset, shares: Shares, seed: int) -> tuple[Array, Array, Array]:
-    n_rows = len(dataset.y)
-    known, test = np.split(np.arange(n_rows), [n_rows - dataset.n_test])
-    if not shares.trains:
-        if not dataset.n_test:
-            test, known = _divide(dataset, known, shares.calibration, seed)
-        return known[:0], known, test
-    if not dataset.n_test:
-        known, test = _divide(dataset, known, shares.test, seed)
-    train, calibration = _divide(dataset, known, shares.calibration, seed)
-    return train, calibration, test
+    def _part(self, part: str, values: Mapping[str, Any], noise: float) -> tuple[Array, Array]:
+        """Which of the part's rows are kept, and their labels."""
+        is_calibration = part == "calibration"
+        y = self._dataset.y[getattr(self._division, part)]
+        places = np.arange(len(y))
+        if values[part] < 1 and len(y):
+            # Calibration rows are drawn with no regard to their labels, as a guarantee assumes.
+            strata = 0 * y if is_calibration else y
+            places = spoiling.kept_places(strata, values[part], self._name.repeat)
+        n_classes = len(self._dataset.classes)
+        noisy = spoiling.with_noise(y, noise, n_classes, self._name.repeat, is_calibration)
+        return places, noisy[places]
 
+    def _training(self, key: tuple[float, ...], test: TestSet, *rows: Array) -> Training:
+        if test not in self._tests[key]:
+            self._tests[key].append(test)
+        if key not in self._trainings:
+            train, y, calibration = rows
+            self._trainings[key] = Training(
+                self._dataset, self._name, self._division, train, y, calibration, self._tests[key]
+            )
+        return self._trainings[key]
 
-def _with_noise(y: Array, share: float, n_classes: int, seed: int) -> Array:
-    """That share of the labels, each moved to another class at random."""
-    rng = np.random.default_rng(seed)
-    spoilt = rng.permutation(len(y))[: round(share * len(y))]
-    shifts = rng.integers(1, n_classes, len(spoilt))
-    noisy = y.copy()
-    noisy[spoilt] = (y[spoilt] + shifts) % n_classes
-    return noisy
+    def split(self, level: Level, refit: bool) -> Split:
+        values: dict[str, Any] = PLAIN | dict(level)
+        division = self._division
+        place = self._test_names.index(values[TEST]) if TEST in values else 0
+        test = TestSet(place, values["missing"], values["shift"])
+        noise = self._dataset.noise or values["noise"] or values["noise-all"]
+        trained, y_train = self._part("train", values, noise)
+        held, y_held = self._part("calibration", values, values["noise-all"])
+        rows = {
+            "train": division.train[trained],
+            "calibration": division.calibration[held],
+            "test": division.tests[place],
+        }
+        y = {"train": y_train, "calibration": y_held, "test": self._dataset.y[rows["test"]]}
+        key = noise, values["train"]
+        training = self._training(key, test, rows["train"], y_train, division.calibration)
+        split = Split(replace(self._name, level=level), training, held, test, rows, y)
+        if not (refit and len(held)):
+            return split
 
-
-def make_split(dataset: Dataset, shares: Shares, repeat: int) -> Split:
-    seed = repeat
-    rows = dict(zip(PARTS, _parts(dataset, shares, seed), strict=True))
-    y = {part: dataset.y[rows[part]] for part in PARTS}
-    y["train"] = _with_noise(y["train"], dataset.noise, len(dataset.classes), seed)
-    return Split(dataset, SplitName(dataset.name, repeat), seed, rows, y)
+        both = np.concatenate([rows["train"], rows["calibration"]])
+        order = np.argsort(both)
+        none = held[:0]
+        rows = rows | {"train": both[order], "calibration": none}
+        y = y | {"train": np.concatenate([y_train, y_held])[order], "calibration": none}
+        wider_key = (*key, values["noise-all"], values["calibration"])
+        training = self._training(wider_key, test, rows["train"], y["train"], none)
+        return replace(split, refitted=Split(split.name, training, none, test, rows, y))

@@ -7,12 +7,14 @@ from typing import Any
 from ..core.errors import InputError, listed, unknown
 from ..core.evidence import SETS
 from ..plugins import registry
-from ..plugins.base import Params
+from ..plugins.base import Params, call_with
 from ..plugins.parts import Part, parse_part, split_model, split_tuner
 from ..plugins.records import MetricPlugin, ModelPlugin, RulePlugin, TunerPlugin
 from ..scoring.metrics import find_metric
 
 Ranges = Mapping[str, tuple[float, float]]
+
+_MOST_TRIALS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -50,10 +52,30 @@ class Decision:
             return float(tuner.params[tuner.plugin.guarantee])
         return None
 
+    def with_parts(
+        self, text: str, rule: Part[RulePlugin], tuner: Part[TunerPlugin] | None
+    ) -> "Decision":
+        """With these in place of its own, checked."""
+        if tuner is None:
+            return Decision(text, rule, self.ranges)
+        _check_trials(tuner, self.ranges)
+        metric = find_metric(tuner.params["metric"]) if "metric" in tuner.params else None
+        return Decision(text, rule, self.ranges, tuner, metric)
+
     def rule_with(self, chosen: Mapping[str, Any]) -> Part[RulePlugin]:
         """The rule with these parameters, checked, in place of its own."""
         plugin = self.rule.plugin
         return Part(plugin, plugin.resolve({**self.rule.params, **chosen}))
+
+
+def _check_trials(tuner: Part[TunerPlugin], ranges: Ranges) -> None:
+    if tuner.plugin.trials is None:
+        return
+    count = call_with(tuner.plugin.trials, tuner.params, ranges)
+    if count > _MOST_TRIALS:
+        raise InputError(
+            f"{tuner.plugin.name} would try {count:,} values, and the limit is {_MOST_TRIALS:,}."
+        )
 
 
 def _check_pairing(rule: RulePlugin, tuner: TunerPlugin, ranges: Ranges) -> None:
@@ -122,7 +144,6 @@ def parse_decision(text: str, overrides: Mapping[str, Any] | None = None) -> Dec
     tuner_name, tuner_given = parse_part(tuner_text)
     tuner = registry.find(TunerPlugin, tuner_name)
     _check_pairing(rule, tuner, ranges)
-    tuner_params = tuner.resolve(tuner_given)
-    metric = find_metric(tuner_params["metric"]) if "metric" in tuner_params else None
-    rule_params = rule.resolve(_placeholders(rule, ranges) | given)
-    return Decision(text, Part(rule, rule_params), ranges, Part(tuner, tuner_params), metric)
+    tuner_part = Part(tuner, tuner.resolve(tuner_given))
+    rule_part = Part(rule, rule.resolve(_placeholders(rule, ranges) | given))
+    return Decision(text, rule_part, ranges).with_parts(text, rule_part, tuner_part)

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from typing import Any, ClassVar
 
+from ..core.status import OK
 from ..plugins.catalogue import Catalogue
-from .protocol import Task
+from .protocol import Outcome, Task
 
 
 class Place(Enum):
@@ -36,6 +37,11 @@ class Job(ABC):
     def timed(self) -> bool:
         """Whether the run's time limit holds for it."""
         return True
+
+    def obstacle(self, needed: Sequence[Outcome]) -> Outcome | None:
+        """The outcome of a need that it cannot do without, if one did not succeed."""
+        unmet = (need for need in needed if need.status != OK)
+        return None if self.tolerant else next(unmet, None)
 
     def threaded(self, inputs: Sequence[Any]) -> bool:
         """Whether it should have all cores to itself."""

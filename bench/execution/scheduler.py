@@ -78,8 +78,7 @@ class _Batch:
         return [need.value if need.status == OK else None for need in self._needed(job)]
 
     def _obstacle(self, job: Job) -> Outcome | None:
-        unmet = (need for need in self._needed(job) if need.status != OK)
-        return None if job.tolerant else next(unmet, None)
+        return job.obstacle(self._needed(job))
 
     def _has_room(self, job: Job) -> bool:
         executor = self._scheduler.executors[job.place]

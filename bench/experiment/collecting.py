@@ -6,17 +6,18 @@ from functools import partial
 from typing import Any
 
 from ..core.arrays import Arrays, storable
+from ..core.design import PARTS
 from ..core.evidence import PROBA
 from ..core.hashing import key_of
-from ..data.splits import PARTS, Split
+from ..data.splits import Split
 from ..execution.job import Job
 from ..execution.protocol import Channel, Task
 from ..learning.model import Model
 from ..plugins.base import argument_names, call_with
 from ..plugins.catalogue import Catalogue
 from ..plugins.records import ReportPlugin
-from .jobs import Train
-from .tasks import Learned, Output
+from .jobs import Look
+from .tasks import Output, Seen
 
 
 def _collect(report: ReportPlugin, offered: Mapping[str, Any], channel: Channel) -> Arrays:
@@ -28,7 +29,7 @@ def _collect(report: ReportPlugin, offered: Mapping[str, Any], channel: Channel)
 class Collect(Job):
     report: ReportPlugin
     split: Split
-    models: tuple[Model, ...]
+    models: tuple[tuple[Model, Model], ...]  # each as the run names it, and as it is at this level
     tolerant = True
 
     def _asks_for(self, name: str) -> bool:
@@ -36,27 +37,28 @@ class Collect(Job):
         return name in argument_names(self.report.collect)
 
     @property
-    def needs(self) -> list[Train]:
+    def needs(self) -> list[Look]:
         if not self._asks_for("proba"):
             return []
-        settled = (model for model in self.models if not model.alternatives)
-        return [Train(self.split, model) for model in settled if PROBA in model.gives]
+        settled = (form for _, form in self.models if not form.alternatives)
+        return [Look(self.split, model) for model in settled if PROBA in model.gives]
 
     @property
     def timed(self) -> bool:
         return not self.report.builtin
 
-    def _probabilities(self, inputs: Sequence[Learned | None]) -> dict[str, Output]:
+    def _probabilities(self, inputs: Sequence[Seen | None]) -> dict[str, Output]:
         trainings = zip(self.needs, inputs, strict=True)
-        return {job.model.text: learned.outputs[PROBA] for job, learned in trainings if learned}
+        name_of = {form: model.text for model, form in self.models}
+        return {name_of[job.model]: seen.outputs[PROBA] for job, seen in trainings if seen}
 
-    def key(self, inputs: Sequence[Learned | None], catalogue: Catalogue) -> str:
+    def key(self, inputs: Sequence[Seen | None], catalogue: Catalogue) -> str:
         split = self.split
         proba = [(model, output.digest) for model, output in self._probabilities(inputs).items()]
-        rows = split.dataset.checksum, split.model_inputs, split.seed
+        rows = split.dataset.checksum, split.training.digest, split.seed, split.name.level
         return key_of("collect", catalogue.hash_of(self.report), rows, proba)
 
-    def task(self, inputs: Sequence[Learned | None]) -> Task:
+    def task(self, inputs: Sequence[Seen | None]) -> Task:
         split = self.split
         outputs = self._probabilities(inputs).items()
         offered = {

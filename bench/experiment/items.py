@@ -23,8 +23,13 @@ def is_table(item: Any) -> bool:
     return _is_file(item) or is_frame(item) or hasattr(type(item), "to_pandas")
 
 
+def plugin_of(item: Any) -> DatasetPlugin | None:
+    if not isinstance(item, str) or _is_file(item):
+        return None
+    return registry.find(DatasetPlugin, part_name(item))
+
+
 def gives_outputs(item: Any) -> bool:
     """Whether it names a plugin that gives a model's outputs in place of features."""
-    if not isinstance(item, str) or _is_file(item):
-        return False
-    return registry.find(DatasetPlugin, part_name(item)).gives_outputs
+    plugin = plugin_of(item)
+    return plugin is not None and plugin.gives_outputs

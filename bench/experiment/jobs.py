@@ -1,21 +1,26 @@
 """The jobs of one split: what each needs, what its key covers, and what its task is given."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from ..core.arrays import Array, Arrays, pack_sets, unpack_json
+from ..core.errors import listed
 from ..core.evidence import SETS, Kind
 from ..core.hashing import content_hash, key_of
+from ..core.messages import warn
 from ..core.rows import LabelledRows, Rows
-from ..data.splits import PARTS, Split
+from ..core.status import NOT_APPLICABLE
+from ..core.timing import Seconds
+from ..data.splits import Split, Training
 from ..decision.decision import Decision
 from ..execution.job import Job, Place
-from ..execution.protocol import Task
+from ..execution.protocol import Outcome, Task
 from ..learning.model import Model
 from ..learning.training import Groundwork
 from ..plugins.catalogue import Catalogue
@@ -24,7 +29,7 @@ from ..plugins.records import MetricPlugin
 from ..scoring.merit import Rating, best_rated
 from ..scoring.metrics import Predictions
 from . import tasks
-from .tasks import Answer, Learned, Output
+from .tasks import Answer, Learned, Output, Seen
 
 _THREADED_CELLS = 5_000_000
 
@@ -47,38 +52,39 @@ def decision_key(decision: Decision, catalogue: Catalogue) -> list[Any]:
 class _OnTrainingRows(Job):
     """Its first input is what the model's embedder `Learned`, if it has one."""
 
-    split: Split
+    training: Training
     model: Model
 
     def __str__(self) -> str:
-        return f"{self.model.text} on {self.split}"
+        return f"{self.model.text} on {self.training.name}"
 
     @property
     def needs(self) -> list[Job]:
-        return [Train(self.split, self.model.embedder)] if self.model.embedder else []
+        return [Train(self.training, self.model.embedder)] if self.model.embedder else []
 
     @property
     def _on_its_features(self) -> Model:
         """The model less its embedder, whose embedding it is given in place of the features."""
         return replace(self.model, embedder=None)
 
-    def _features(self, inputs: Sequence[Any], part: str) -> Any:
-        return inputs[0].embedding[part] if self.model.embedder else self.split.features(part)
+    def _features(self, inputs: Sequence[Any]) -> Iterator[Any]:
+        return iter(inputs[0].embedding) if self.model.embedder else self.training.features()
 
     def threaded(self, inputs: Sequence[Any]) -> bool:
-        features = inputs[0].embedding["train"] if self.model.embedder else self.split.dataset.X
-        n_cells = len(self.split.y["train"]) * math.prod(features.shape[1:])
+        features = inputs[0].embedding[0] if self.model.embedder else self.training.dataset.X
+        n_cells = len(self.training.y) * math.prod(features.shape[1:])
         return self.model.plugin.threaded and bool(n_cells > _THREADED_CELLS)
 
     def _key_of(self, model: Model, inputs: Sequence[Any], catalogue: Catalogue) -> str:
-        split = self.split
+        training = self.training
         if self.model.embedder:
-            rows = content_hash(inputs[0].embedding_digest, split.y["train"])
+            rows = content_hash(inputs[0].embedding_digest, training.y)
         else:
-            rows = split.model_inputs
-        names = split.dataset.class_names
+            rows = training.digest
+        names = training.dataset.class_names
         classes = names if model.is_users else len(names)  # `class_weight` goes by name
-        return key_of(type(self).__name__, model_key(model, catalogue), rows, classes, split.seed)
+        code = model_key(model, catalogue)
+        return key_of(type(self).__name__, code, rows, classes, training.seed)
 
 
 class Share(_OnTrainingRows):
@@ -89,9 +95,9 @@ class Share(_OnTrainingRows):
         return self._key_of(replace(self._on_its_features, part=part), inputs, catalogue)
 
     def task(self, inputs: Sequence[Any]) -> Task:
-        split = self.split
-        rows = self._features(inputs, "train"), split.y["train"], len(split.dataset.classes)
-        return partial(tasks.share, self._on_its_features, *rows, split.seed)
+        training = self.training
+        rows = next(self._features(inputs)), training.y, len(training.dataset.classes)
+        return partial(tasks.share, self._on_its_features, *rows, training.seed)
 
 
 class Train(_OnTrainingRows):
@@ -99,7 +105,7 @@ class Train(_OnTrainingRows):
 
     @property
     def needs(self) -> list[Job]:
-        shared = [Share(self.split, self.model)] if self.model.plugin.share else []
+        shared = [Share(self.training, self.model)] if self.model.plugin.share else []
         return [*super().needs, *shared]
 
     @property
@@ -110,24 +116,44 @@ class Train(_OnTrainingRows):
         return self._key_of(self._on_its_features, inputs, catalogue) if self.model.learns else None
 
     def task(self, inputs: Sequence[Any]) -> Task:
-        split = self.split
+        training = self.training
         model = self._on_its_features
-        X = {part: self._features(inputs, part) for part in PARTS}
         groundwork = Groundwork()
         if model.plugin.share:
             groundwork.shared[Groundwork.key(model)] = inputs[-1]["shared"]
-        classes = split.dataset.class_names
-        return partial(tasks.train, model, X, split.y["train"], classes, split.seed, groundwork)
+        rows = list(self._features(inputs)), training.y, training.dataset.class_names
+        return partial(tasks.train, model, *rows, training.seed, groundwork)
 
     def value(self, inputs: Sequence[Any], result: Arrays) -> Learned:
-        return Learned.from_arrays(result, self.model, len(self.split.y["calibration"]))
+        borrowed = [inputs[0].seconds, *inputs[0].borrowed] if self.model.embedder else []
+        if self.model.plugin.share:
+            borrowed.append(np.append(inputs[-1]["seconds"], 0 * result["seconds"][1:]))
+        return Learned(result, len(self.training.calibration), borrowed)
+
+
+@dataclass(frozen=True)
+class Look(Job):
+    """Gives what is `Seen` of a trained model on one split."""
+
+    split: Split
+    model: Model
+    place = Place.THIS_PROCESS
+
+    @property
+    def needs(self) -> list[Job]:
+        return [Train(self.split.training, self.model)]
+
+    def task(self, inputs: Sequence[Learned]) -> Task:
+        split = self.split
+        test = split.training.tests.index(split.test)
+        return lambda _: inputs[0].seen_by(self.model, split.calibration_places, test)
 
 
 @dataclass(frozen=True)
 class AfterTraining(Job):
     """With a `judge`, its `Answer` has a rating by that metric on the calibration rows."""
 
-    trained: Train
+    trained: Look
     judge: MetricPlugin | None = field(default=None, kw_only=True)
 
     @property
@@ -145,17 +171,17 @@ class AfterTraining(Job):
 class _OfRule(AfterTraining):
     decision: Decision
 
-    def _output(self, inputs: Sequence[Learned]) -> Output:
+    def _output(self, inputs: Sequence[Seen]) -> Output:
         return inputs[0].outputs[self.decision.rule.plugin.takes]
 
-    def _rows(self, inputs: Sequence[Learned]) -> tuple[LabelledRows, Rows]:
+    def _rows(self, inputs: Sequence[Seen]) -> tuple[LabelledRows, Rows]:
         """The calibration rows, and the test rows with no labels."""
         split = self.trained.split
         output = self._output(inputs)
         calibration = LabelledRows(output.calibration, split.seed, split.y["calibration"])
         return calibration, Rows(output.test, split.seed)
 
-    def key(self, inputs: Sequence[Learned], catalogue: Catalogue) -> str:
+    def key(self, inputs: Sequence[Seen], catalogue: Catalogue) -> str:
         split = self.trained.split
         rows = self._output(inputs).digest, content_hash(split.y["calibration"]), split.seed
         judge = catalogue.hash_of(self.judge) if self.judge else None
@@ -165,15 +191,17 @@ class _OfRule(AfterTraining):
 class Decide(_OfRule):
     """Gives the `Answer` of a rule and its tuner."""
 
-    def task(self, inputs: Sequence[Learned]) -> Task:
+    def task(self, inputs: Sequence[Seen]) -> Task:
         return partial(tasks.decide, self.decision, *self._rows(inputs), self.judge)
 
-    def value(self, inputs: Sequence[Learned], result: Arrays) -> Answer:
+    def value(self, inputs: Sequence[Seen], result: Arrays) -> Answer:
         return Answer(
             sets=result["sets"],
             top=self._output(inputs).top,
             training=inputs[0].details,
             rating=Rating(*result["rating"]) if self.judge else None,
+            seconds=Seconds(*(inputs[0].seconds + result["seconds"])),
+            borrowed=inputs[0].borrowed,
             **unpack_json(result["chosen"]),
         )
 
@@ -181,7 +209,7 @@ class Decide(_OfRule):
 class Sweep(_OfRule):
     """Gives the `values` of a rule's one open parameter, and its packed test `sets` at each."""
 
-    def task(self, inputs: Sequence[Learned]) -> Task:
+    def task(self, inputs: Sequence[Seen]) -> Task:
         return partial(tasks.sweep, self.decision, *self._rows(inputs))
 
 
@@ -190,11 +218,13 @@ class TakeSets(AfterTraining):
 
     place = Place.THIS_PROCESS
 
-    def task(self, inputs: Sequence[Learned]) -> Task:
+    def task(self, inputs: Sequence[Seen]) -> Task:
         output = inputs[0].outputs[SETS]
         sets = pack_sets(np.asarray(output.test))
         rating = self._rating(np.asarray(output.calibration))
-        return lambda _: Answer(sets, top=None, training=inputs[0].details, rating=rating)
+        seen = inputs[0]
+        answer = Answer(sets, None, training=seen.details, rating=rating)
+        return lambda _: replace(answer, seconds=seen.seconds, borrowed=seen.borrowed)
 
 
 @dataclass(frozen=True)
@@ -204,7 +234,7 @@ class TakeTopClass(AfterTraining):
     kinds: tuple[Kind, ...]
     place = Place.THIS_PROCESS
 
-    def task(self, inputs: Sequence[Learned]) -> Task:
+    def task(self, inputs: Sequence[Seen]) -> Task:
         outputs = (inputs[0].outputs[kind] for kind in reversed(self.kinds))
         output = next((output for output in outputs if output.top is not None), None)
         if output is None:
@@ -225,14 +255,25 @@ class Choose(Job):
     def needs(self) -> tuple[Job, ...]:
         return self.candidates
 
-    def _best(self, answers: Sequence[Any]) -> Answer | None:
-        if None in answers:
+    def obstacle(self, needed: Sequence[Outcome]) -> Outcome | None:
+        """A setting that does not apply is left out, unless all are."""
+        is_possible = [need.status != NOT_APPLICABLE for need in needed]
+        return super().obstacle(list(compress(needed, is_possible)) or needed)
+
+    def _best(self, inputs: Sequence[Any]) -> Answer | None:
+        models = [candidate.trained.model for candidate in self.candidates]
+        answers = [replace(a, model=model) for a, model in zip(inputs, models, strict=True) if a]
+        if not answers:
             return None
+        left_out = [model.text for a, model in zip(inputs, models, strict=True) if not a]
+        if left_out:
+            warn(f"These settings do not apply, and are left out: {listed(left_out, 3)}.")
         judge = self.candidates[0].judge
         assert judge
-        best = best_rated([answer.rating for answer in answers], judge.name)
-        chosen: Answer = replace(answers[best], model=self.candidates[best].trained.model)
-        return chosen
+        best: Answer = answers[best_rated([answer.rating for answer in answers], judge.name)]
+        train, tune, _ = np.sum([answer.seconds for answer in answers], axis=0)
+        borrowed = frozenset(piece for answer in answers for piece in answer.borrowed)
+        return replace(best, seconds=Seconds(train, tune, best.seconds.predict), borrowed=borrowed)
 
     def task(self, inputs: Sequence[Answer | None]) -> Task:
         return lambda _: self._best(inputs)

@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from ..core.design import Design
+from ..core.design import Level
 from ..core.errors import InputError, listed
 from ..core.labels import repeated
 from ..core.messages import warn
@@ -16,18 +15,18 @@ from ..core.status import OK
 from ..data.data import Data
 from ..data.dataset import Dataset, as_data
 from ..data.files.features import table_data
-from ..data.files.outputs import outputs_dataset
+from ..data.files.outputs import outputs_data
 from ..data.files.reading import Reading, is_path
 from ..data.repeats import warn_of_repeats
-from ..data.splits import make_split
 from ..execution.job import Job, Place
-from ..execution.protocol import Task
+from ..execution.protocol import Outcome, Task
 from ..execution.scheduler import Scheduler
 from ..plugins import registry
 from ..plugins.limits import checked_value
 from ..plugins.parts import Part, parse_part, part_name, without_setting
 from ..plugins.records import DatasetPlugin
-from .items import is_table
+from .items import is_table, plugin_of
+from .parameters import parameters
 from .plan import Plan
 from .request import Request
 from .source import Source, with_tables_named
@@ -47,36 +46,44 @@ class _Load(Job):
         return lambda _: plugin(params=params, **offered)
 
 
-def _parse_dataset(text: str) -> tuple[Part[DatasetPlugin], float]:
+def _parse_dataset(text: str, level: Level) -> tuple[Part[DatasetPlugin], float]:
     """The plugin, and the noise that is to be added to it. A parameter of that name comes first."""
     plugin = registry.find(DatasetPlugin, part_name(text))
     _, given = parse_part(text, first=next(iter(plugin.defaults), None))
+    values = dict(level)
+    for axis, parameter in parameters(values).items():
+        if parameter.names(plugin.name):
+            given[parameter.name] = values[axis]
     noise = 0.0
     if "noise" not in plugin.defaults:
         noise = checked_value("noise", given.pop("noise", 0), 0.0, "[0, 1)")
     if noise and plugin.gives_outputs:
         raise InputError(f"{plugin.name} has no training labels for noise to spoil.")
+    if noise and values.keys() & {"noise", "noise-all"}:
+        raise InputError(f"{text} has noise of its own, so the sweep cannot add any.")
     return Part(plugin, plugin.resolve(given)), noise
 
 
-def _as_outputs(data: Data, text: str, kind: str) -> Data:
-    """With its values as checked probabilities, and its classes in the order of their columns."""
-    test = None if data.X_test is None and data.y_test is None else (data.X_test, data.y_test)
-    classes = () if data.classes is None else data.classes
+def _checked(data: Any, plugin: DatasetPlugin, text: str) -> Dataset:
+    if not plugin.gives_outputs:
+        return Dataset.checked(data, text)
+    data = as_data(data, text)
+    tests = [] if data.X_test is None and data.y_test is None else [(data.X_test, data.y_test)]
+    reading = Reading.of({"classes": data.classes})
     try:
-        outputs = outputs_dataset((data.X, data.y), kind, test, Reading.of({"classes": classes}))
+        outputs, tests = outputs_data((data.X, data.y), plugin.gives, reading, tests)
     except InputError as error:
         raise InputError(f"{text}: {error}") from error
-    labels = np.array(outputs.classes, dtype=object)[outputs.y]
-    n_known = len(labels) - outputs.n_test
-    data = replace(data, X=outputs.X[:n_known], y=labels[:n_known], classes=outputs.classes)
-    return replace(data, X_test=outputs.X[n_known:], y_test=labels[n_known:]) if test else data
+    data = replace(
+        data, X=outputs.X, y=outputs.y, X_test=None, y_test=None, classes=outputs.classes
+    )
+    return Dataset.checked(data, text, tests)
 
 
 def _variant(data: Any, plugin: DatasetPlugin, text: str, noise: float) -> Dataset:
-    if plugin.gives_outputs:
-        data = _as_outputs(as_data(data, text), text, plugin.gives)
-    dataset = Dataset.checked(data, text)
+    dataset = _checked(data, plugin, text)
+    if "noise" in plugin.defaults:
+        return replace(dataset, variant_of=without_setting(text, "noise"))
     if not noise:
         return dataset
     if isinstance(data, Data) and data.name:
@@ -86,26 +93,28 @@ def _variant(data: Any, plugin: DatasetPlugin, text: str, noise: float) -> Datas
     return replace(dataset, variant_of=without_setting(text, "noise"), noise=noise)
 
 
-def _design(datasets: Sequence[Dataset], declared_fresh: bool) -> Design:
-    """A plugin may ask for the seed and yet give the same rows for each."""
-    rows_change = len({dataset.checksum for dataset in datasets}) > 1
-    if rows_change:
-        return Design.FRESH if declared_fresh else Design.RESAMPLED
-    return Design.FIXED if datasets[0].n_test else Design.RESAMPLED
-
-
 def _with_distinct_names(items: Sequence[Any], sources: list[Source]) -> list[Source]:
     """Two files called data.csv go by their paths."""
     shared = repeated(source.name for source in sources)
     distinct = []
     for number, (item, source) in enumerate(zip(items, sources, strict=True), start=1):
         if source.name in shared:
-            source = source.renamed(str(item) if is_path(item) else f"{source.name}-{number}")
+            source = replace(source, name=str(item) if is_path(item) else f"{source.name}-{number}")
         distinct.append(source)
     twice = repeated(source.name for source in distinct)
     if twice:
         raise InputError(f"The dataset {listed(twice)} is listed twice.")
     return distinct
+
+
+def _check_splits(source: Source, plugin: DatasetPlugin | None) -> None:
+    """Refuse now what cannot be split or spoilt, and warn of test rows that repeat others."""
+    first = source.first_split
+    for test in first.training.tests[1:]:
+        first.training.test_features(test)
+    # A built-in plugin's array is a standard set. Its frame is a table from elsewhere.
+    if not (plugin and plugin.builtin) or isinstance(source.usual.X, pd.DataFrame):
+        warn_of_repeats(first)
 
 
 @dataclass(frozen=True)
@@ -117,64 +126,54 @@ class Loader:
 
     def sources(self) -> list[Source]:
         if self.request.outputs is not None:
-            return [self._from_outputs()]
-        items = self.plan.suite.datasets
-        self._check_flags_apply(items)
-        if self.request.test is not None and len(items) > 1:
-            raise InputError("A test file goes with one data file, not with several.")
-        sources = [self._source(item) for item in items]
-        return with_tables_named(_with_distinct_names(items, sources))
+            sources = [self._from_outputs()]
+            items: Sequence[Any] = [None]
+        else:
+            items = self.plan.suite.datasets
+            self._check_flags_apply(items)
+            if self.request.tests and len(items) > 1:
+                raise InputError("A test file goes with one data file, not with several.")
+            sources = _with_distinct_names(items, [self._source(item) for item in items])
+        sources = with_tables_named(sources)
+        for item, source in zip(items, sources, strict=True):
+            if not source.failure:
+                _check_splits(source, plugin_of(item))
+        return sources
 
     def _check_flags_apply(self, items: Sequence[Any]) -> None:
         if any(map(is_table, items)):
             return
         idle = self.request.reading.flags
-        test = self.request.test
-        if test is not None and (isinstance(items[0], str) or not isinstance(test, tuple)):
+        tests = self.request.tests
+        are_pairs = all(isinstance(test, tuple) for test in tests)
+        if tests and (isinstance(items[0], str) or not are_pairs):
             idle.append("test")
-        for text in filter(is_path, items):
-            needs = registry.find(DatasetPlugin, part_name(text)).needs
-            idle = [flag for flag in idle if flag not in needs]
+        for plugin in filter(None, map(plugin_of, items)):
+            idle = [flag for flag in idle if flag not in plugin.needs]
         if idle:
             raise InputError(
                 f"{listed(idle)} can apply only to a table given as data, and there is none."
             )
 
-    def _split(self, datasets: Sequence[Dataset], fresh: bool = False) -> Source:
-        """`datasets` holds one for each seed, or one for all."""
-        splits = []
-        for repeat in range(self.plan.suite.seeds):
-            dataset = datasets[repeat % len(datasets)]
-            splits.append(make_split(dataset, self.plan.shares, repeat))
-        return Source(datasets[0].name, splits, _design(datasets, fresh))
-
-    def _of_users_rows(self, dataset: Dataset) -> Source:
-        source = self._split([dataset])
-        warn_of_repeats(source.splits[0])
-        return source
+    def _of_users_rows(self, data: Any, tests: Sequence[Any]) -> Source:
+        dataset = Dataset.checked(data, "data", tests)
+        return Source(dataset.name, self.plan, dict.fromkeys(self.plan.levels, (dataset,)))
 
     def _from_outputs(self) -> Source:
         request = self.request
         kind = "proba" if request.logits is None else "logits"
-        dataset = outputs_dataset(request.outputs, kind, request.test, request.reading)
-        return self._of_users_rows(dataset)
+        data, tests = outputs_data(request.outputs, kind, request.reading, request.tests)
+        return self._of_users_rows(data, tests)
 
     def _source(self, item: Any) -> Source:
-        test = self.request.test
-        is_pair = isinstance(test, tuple) and len(test) == 2
         if is_table(item):
-            item = table_data(item, self.request.reading, None if is_pair else test)
-        elif isinstance(item, str):
+            return self._of_users_rows(*table_data(item, self.request.reading, self.request.tests))
+        if isinstance(item, str):
             return self._from_plugin(item)
-        if is_pair:
-            data = as_data(item, "data")
-            if data.X_test is not None:
-                raise InputError("The data has test rows of its own, so `test` cannot be given.")
-            item = replace(data, X_test=test[0], y_test=test[1])
-        return self._of_users_rows(Dataset.checked(item, "data"))
+        return self._of_users_rows(item, self.request.tests)
 
-    def _from_plugin(self, text: str) -> Source:
-        part, noise = _parse_dataset(text)
+    def _draws(self, text: str, part: Part[DatasetPlugin], noise: float) -> list[Dataset] | Outcome:
+        """One dataset for each seed or one for all; or else the plugin's failure."""
         plugin = part.plugin
         self.scheduler.catalogue.hash_of(plugin)  # which says so if it cannot go to a worker
         data_dir = Path(self.request.data_dir) if self.request.data_dir else None
@@ -187,12 +186,25 @@ class Loader:
             if outcome.bad_input:
                 raise InputError(outcome.reason)
             if outcome.status != OK:
-                return Source(text, [], failure=outcome)
+                return outcome
             for message in outcome.warnings:
                 warn(f"{text}: {message}")
             datasets.append(_variant(outcome.value, plugin, text, noise))
-        source = self._split(datasets, plugin.fresh)
-        # A built-in plugin's array is a standard set. Its frame is a table from elsewhere.
-        if not plugin.builtin or isinstance(datasets[0].X, pd.DataFrame):
-            warn_of_repeats(source.splits[0])
-        return source
+        return datasets
+
+    def _from_plugin(self, text: str) -> Source:
+        parsed = {level: _parse_dataset(text, level) for level in self.plan.levels}
+        loaded: dict[str, list[Dataset]] = {}  # by what the plugin is given
+        datasets = {}
+        for level, (part, noise) in parsed.items():
+            key = repr((part.params, noise))
+            if key not in loaded:
+                draws = self._draws(text, part, noise)
+                if isinstance(draws, Outcome):
+                    return Source(text, self.plan, {}, failure=draws)
+                loaded[key] = draws
+            datasets[level] = loaded[key]
+        if len({tuple(draws[0].class_names) for draws in loaded.values()}) > 1:
+            raise InputError(f"The sweep changes the classes of {text}. List each as a dataset.")
+        name = datasets[self.plan.usual_level][0].name
+        return Source(name, self.plan, datasets, fresh=part.plugin.fresh)

@@ -1,26 +1,31 @@
 """What a run will do, checked in full before anything is trained."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ..core.design import Level, usual_level
 from ..core.errors import InputError, install_hint, listed
 from ..core.labels import repeated
 from ..core.messages import say
-from ..data.splits import Shares
+from ..data.dividing import Shares
 from ..learning.model import Model, from_estimator, given_model
 from ..learning.parsing import check_parameters, lacks_library, parse_model
 from ..method import Method, expand
 from ..plugins import registry
 from ..plugins.parts import part_name
 from ..plugins.records import MetricPlugin, ModelPlugin, ReportPlugin
-from ..scoring.comparison import find_entries
+from ..scoring.comparison import entry_name, find_entries
 from ..scoring.metrics import all_metrics, find_metric
-from .items import gives_outputs
+from .items import gives_outputs, plugin_of
+from .levels import NEED_FEATURES, Axes, checked_axes, levels_of
+from .parameters import method_at, parameters
 from .request import Request
 from .suite import Suite
 
 _LIBRARY_NAMES = {"torch": "PyTorch"}
+_MOST_RESULTS = 500_000
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,12 @@ class Plan:
     notes: list[str]
     rank_by: str
     against: str | None
+    levels: Mapping[Level, Mapping[Method, Method]]  # each method as it is at each level
+    labels: Mapping[str, str]  # by the method's full name
+
+    @property
+    def usual_level(self) -> Level:
+        return tuple(usual_level([dict(level) for level in self.levels]).items())
 
     @property
     def models(self) -> tuple[Model, ...]:
@@ -40,7 +51,7 @@ class Plan:
     @property
     def shares(self) -> Shares:
         trains = any(model.learns for model in self.models)
-        return Shares(self.suite.calibration, self.suite.test, trains)
+        return Shares(self.suite.calibration, self.suite.test, trains, self.suite.folds)
 
     @property
     def metric_groups(self) -> list[tuple[MetricPlugin, ...]]:
@@ -107,10 +118,10 @@ def _check_need_no_calibration(methods: Sequence[Method]) -> None:
         )
 
 
-def _metrics(methods: Sequence[Method], rank_by: str) -> dict[str, MetricPlugin]:
+def _metrics(methods: Iterable[Method], named: Sequence[str]) -> dict[str, MetricPlugin]:
     decisions = (method.decision for method in methods if method.decision)
     tuned_by = [decision.metric.name for decision in decisions if decision.metric]
-    return all_metrics([rank_by, *sorted(tuned_by)])
+    return all_metrics([*named, *sorted(tuned_by)])
 
 
 def with_usual_reports(named: Sequence[ReportPlugin]) -> list[ReportPlugin]:
@@ -132,26 +143,111 @@ def _is_on_outputs(request: Request, suite: Suite) -> bool:
     return bool(of_outputs)
 
 
+def _without_swept_values(suite: Suite, axes: Axes) -> Suite:
+    for parameter in parameters(axes).values():
+        suite = replace(
+            suite,
+            datasets=tuple(parameter.cleared(i) if plugin_of(i) else i for i in suite.datasets),
+            models=tuple(parameter.cleared(m) if isinstance(m, str) else m for m in suite.models),
+            methods=tuple(map(parameter.cleared_method, suite.methods)),
+            labels={parameter.cleared_method(key): name for key, name in suite.labels.items()},
+        )
+    return suite
+
+
+def _check_axes_apply(axes: Axes, suite: Suite, methods: Sequence[Method]) -> None:
+    if not any(method.model.learns for method in methods):
+        idle = [axis for axis in axes if axis in NEED_FEATURES] + ["refit"] * suite.refit
+        if idle:
+            raise InputError(f"{listed(idle)} cannot apply to a model's outputs: nothing trains.")
+    plugins = [plugin.name for plugin in map(plugin_of, suite.datasets) if plugin]
+    for axis, parameter in parameters(axes).items():
+        changes_any = any(parameter.in_method(one, axes[axis][0]) != one for one in methods)
+        if not (changes_any or any(map(parameter.names, plugins))):
+            raise InputError(
+                f"The sweep over {axis} would change nothing: no dataset or method of the run has "
+                f"{parameter.plugin}, with {parameter.name} left to be set and not tuned."
+            )
+
+
+def _check_size(suite: Suite, n_levels: int, methods: Sequence[Method]) -> None:
+    counts = {
+        "datasets": max(len(suite.datasets), 1),
+        "seeds": suite.seeds,
+        "folds": suite.folds,
+        "levels": n_levels,
+        "methods": sum(len(method.model.candidates) for method in methods),
+    }
+    total = math.prod(counts.values())
+    if total > _MOST_RESULTS:
+        factors = " × ".join(f"{count:,} {what}" for what, count in counts.items() if count > 1)
+        raise InputError(
+            f"This design has {total:,} results ({factors}). The limit is {_MOST_RESULTS:,}."
+        )
+
+
+def _full_name(method: Method) -> str:
+    return entry_name(method.model.text, method.text)
+
+
+def _labels(suite: Suite, bases: Sequence[Model], methods: Sequence[Method]) -> dict[str, str]:
+    """A key is a method as the suite writes it, or as the leaderboard does."""
+    labels = {}
+    for key, label in suite.labels.items():
+        named = [method for method in methods if key in (_full_name(method), method.text)]
+        if key in suite.methods:
+            named = expand(key, bases)
+        if not named:
+            say(f"The label {label!r} is not used, as the run has no {key}.")
+        for method in named:
+            labels[_full_name(method)] = (
+                label if len(named) == 1 else f"{method.model.text}/{label}"
+            )
+    twice = repeated(labels.get(name, name) for name in map(_full_name, methods))
+    if twice:
+        raise InputError(f"Two methods have the label {listed(twice)}.")
+    return labels
+
+
 def make_plan(request: Request) -> Plan:
     suite = request.resolved_suite()
+    axes = checked_axes(suite.sweep)
+    suite = _without_swept_values(suite, axes)
     notes: list[str] = []
     bases = [given_model()] if _is_on_outputs(request, suite) else _base_models(suite, notes)
     methods = _methods(suite.methods, bases)
-    for model in dict.fromkeys(method.model for method in methods):
+    _check_axes_apply(axes, suite, methods)
+    levels = levels_of(axes, suite.apart, request.test_names)
+    _check_size(suite, len(levels), methods)
+    at_level = {level: {one: method_at(one, dict(level)) for one in methods} for level in levels}
+    all_forms = [method for forms in at_level.values() for method in forms.values()]
+    for model in dict.fromkeys(method.model for method in all_forms):
         check_parameters(model)
-    whole_file_calibrates = request.outputs is not None and request.test is not None
-    if not (suite.calibration or whole_file_calibrates):
+    all_others_calibrate = not bases[0].learns and (request.tests or suite.folds > 1)
+    if not (suite.calibration or all_others_calibrate):
         _check_need_no_calibration(methods)
+    labels = _labels(suite, bases, methods)
     if request.against:
-        find_entries(request.against, [(method.model.text, method.text) for method in methods])
+        find_entries(request.against, [(one.model.text, one.text) for one in methods], labels)
     rank_by = find_metric(request.rank_by).name
     named_reports = [registry.find(ReportPlugin, name) for name in suite.reports]
+    shown = tuple(find_metric(name).name for name in suite.metrics)
+    as_run = replace(
+        suite,
+        models=tuple(base.text for base in bases),
+        sweep=axes,
+        test_files=tuple(request.test_names),
+        time=request.time or "",
+        metrics=shown,
+    )
     return Plan(
-        suite=replace(suite, models=tuple(base.text for base in bases)),
+        suite=as_run,
         methods=methods,
-        metrics=_metrics(methods, rank_by),
+        metrics=_metrics(all_forms, [rank_by, *shown]),
         reports=with_usual_reports(named_reports),
         notes=notes,
         rank_by=rank_by,
         against=request.against,
+        levels=at_level,
+        labels=labels,
     )

@@ -1,6 +1,6 @@
 """Running the reports on results, and saving what they give."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -16,7 +16,7 @@ from ..execution.protocol import Channel, Outcome, Task
 from ..execution.scheduler import Scheduler
 from ..plugins.catalogue import Catalogue
 from ..plugins.records import ReportPlugin
-from ..reporting import folder, stored
+from ..reporting import folder, frames, stored
 from ..reporting.exhibition import Exhibition
 from ..reporting.formats.spreadsheet import as_csv
 from ..reporting.record import Record, collection_label, report_label
@@ -60,9 +60,21 @@ class _Render(Job):
         return unpack_rendered(result)
 
 
-def _digest(record: Record, predictions: bytes) -> str:
+def _digest(record: Record, files: Mapping[str, bytes]) -> str:
     about = replace(record.manifest, files={}, command=None, failures={})
-    return key_of(hash_bytes(predictions), hash_bytes(stored.manifest_file(about)))
+    return key_of(*map(hash_bytes, [*files.values(), stored.manifest_file(about)]))
+
+
+def _files(results: Results, record: Record) -> dict[str, bytes]:
+    """Those that are no report's."""
+    files = {
+        stored.PREDICTIONS: stored.predictions_file(record),
+        stored.TABLE: as_csv(results.table),
+    }
+    if results.timings["train"].notna().any():
+        files[stored.TIMINGS] = as_csv(results.timings)
+    splits = frames.splits_frame(record)
+    return files if splits.empty else files | {stored.SPLITS: as_csv(splits)}
 
 
 def _exhibit(exhibition: Exhibition, report: ReportPlugin, outcome: Outcome) -> dict[str, str]:
@@ -97,11 +109,11 @@ def publish(
     reports = [report for report in reports if collection_label(report.name) not in failures]
     for report in reports:
         failures.pop(report_label(report.name), None)
-    predictions = stored.predictions_file(record)
-    digest = _digest(record, predictions)
+    results = Results(record)
+    files = _files(results, record)
+    digest = _digest(record, files)
     exhibition = Exhibition()
 
-    results = Results(record)
     jobs = [_Render(report, results, digest) for report in reports if not report.gathers]
     outcomes = scheduler.outcomes(jobs)
     for job in jobs:
@@ -113,8 +125,9 @@ def publish(
         failures |= _exhibit(exhibition, report, outcome)
 
     record = record.with_manifest(failures=failures)
-    table = Results(record).table  # anew, as a report in this process could have changed its own
-    files = {stored.PREDICTIONS: predictions, stored.TABLE: as_csv(table)}
-    files |= files_of(exhibition.items)
+    exhibited = files_of(exhibition.items)
+    for name in exhibited.keys() & files.keys():
+        warn(f"Your report writes {name}, so the built-in file of that name is left out.")
+    files |= exhibited
     manifest = folder.write(out, record.manifest, files, keep_others)
     return Results(replace(record, manifest=manifest)), exhibition.items

@@ -4,14 +4,16 @@ import platform
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 
-from ..core.arrays import Arrays, pack_json, unpack_json, unpack_sets
+from ..core.arrays import Array, Arrays, pack_json, unpack_json, unpack_sets
 from ..core.design import SplitName
 from ..core.errors import listed
 from ..core.libraries import library_version
 from ..core.messages import warn
 from ..core.status import FAILED, OK
 from ..core.version import __version__
+from ..data.splits import Split
 from ..execution.job import Job
 from ..execution.protocol import Outcome
 from ..method import Method
@@ -47,9 +49,10 @@ def _settings(method: Method, answer: Answer | None) -> dict[str, Setting]:
     return settings
 
 
-def _row(split: SplitName, method: Method, outcome: Outcome) -> Row:
+def _row(split: SplitName, method: Method, form: Method, outcome: Outcome) -> Row:
+    """`form` is the method as it is at the split's level."""
     answer = outcome.value if outcome.status == OK else None
-    settings = _settings(method, answer)
+    settings = _settings(form, answer)
     row = Row(split, method.model.text, method.text, settings, outcome.status, outcome.reason)
     if answer is None:
         return row
@@ -58,17 +61,28 @@ def _row(split: SplitName, method: Method, outcome: Outcome) -> Row:
         details["chosen"] = answer.model.text
     if outcome.warnings:
         details["warnings"] = list(dict.fromkeys(outcome.warnings))
+    seconds = answer.all_seconds
     return replace(
-        row, guarantee=method.guarantee, details=details, sets=answer.sets, top=answer.top
+        row,
+        guarantee=form.guarantee,
+        details=details,
+        sets=answer.sets,
+        top=answer.top,
+        seconds=seconds if form.needs_calibration else seconds._replace(tune=0.0),
     )
+
+
+def _in_own_files(split: Split) -> dict[str, Array]:
+    """Each part's row numbers. Fixed test rows count from the start of their own file."""
+    test = split.rows["test"]
+    return split.rows | {"test": test - test[0] if split.dataset.n_test else test}
 
 
 def _truth(trial: Trial) -> Truth:
     split = trial.split
     groups = split.dataset.groups
-    if groups is None or split.dataset.n_test:
-        return Truth(split.y["test"], None)
-    return Truth(split.y["test"], groups[split.rows["test"]])
+    test_groups = None if groups is None or split.dataset.n_test else groups[split.rows["test"]]
+    return Truth(split.y["test"], test_groups, _in_own_files(split))
 
 
 def _versions(plan: Plan) -> dict[str, str]:
@@ -106,19 +120,21 @@ class Recorder:
 
     def add_unloaded(self, source: Source) -> None:
         assert source.failure
-        for repeat in range(self._plan.suite.seeds):
-            split = SplitName(source.name, repeat)
-            self._rows += [_row(split, method, source.failure) for method in self._plan.methods]
+        suite, levels = self._plan.suite, self._plan.levels
+        for repeat, fold, level in product(range(suite.seeds), range(suite.folds), levels):
+            split = SplitName(source.name, repeat, fold, level)
+            self._rows += [_row(split, *forms, source.failure) for forms in levels[level].items()]
 
     def add_trial(self, trial: Trial) -> None:
         split = trial.split.name
         rows: dict[Job, Row] = {}
         for method, job in trial.answers.items():
             outcome = self._outcomes[job]
-            rows[job] = _row(split, method, outcome)
+            rows[job] = _row(split, method, trial.forms[method], outcome)
             self._note_warnings(outcome.warnings, f"{method.text} on {split.dataset}")
         for model, job in trial.baselines.items():
-            row = _row(split, Method(model, None), self._outcomes[job])
+            alone = Method(model, None)
+            row = _row(split, alone, alone, self._outcomes[job])
             if row.sets is not None:
                 rows[job] = replace(row, method=BASELINE, baseline=True)
         self._add_scores(trial, rows)
@@ -126,9 +142,9 @@ class Recorder:
         self._truths[split] = _truth(trial)
 
         answered = (method for method in trial.sweeps if rows[trial.answers[method]].status == OK)
-        sweeps = {trial.sweeps[method] for method in answered}
-        for sweep in sorted(sweeps, key=lambda job: (job.trained.model.text, job.decision.text)):
-            self._add_curve(sweep)
+        model_of = {trial.sweeps[method]: method.model.text for method in answered}
+        for sweep in sorted(model_of, key=lambda job: (model_of[job], job.decision.text)):
+            self._add_curve(sweep, model_of[sweep])
 
     def _add_scores(self, trial: Trial, rows: Mapping[Job, Row]) -> None:
         for job in trial.scores:
@@ -144,9 +160,9 @@ class Recorder:
                     if scored.by_row is not None:
                         rows[answered].row_scores[name] = scored.by_row
 
-    def _add_curve(self, sweep: Sweep) -> None:
+    def _add_curve(self, sweep: Sweep, model: str) -> None:
         split = sweep.trained.split
-        dataset, model, rule = split.name.dataset, sweep.trained.model.text, sweep.decision.text
+        dataset, rule = split.name.dataset, sweep.decision.text
         outcome = self._outcomes[sweep]
         if outcome.status != OK:
             self._note_warnings([f"No curve is drawn. {outcome.reason}"], f"{rule} on {dataset}")
@@ -182,5 +198,7 @@ class Recorder:
             rank_by=plan.rank_by,
             against=plan.against,
             command=command,
+            levels=[dict(level) for level in plan.levels],
+            labels=plan.labels,
         )
         return Record(manifest, self._rows, self._truths, self._curves, self._collected)

@@ -1,13 +1,14 @@
 """What a user asked a run to do."""
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import InputError
-from ..data.files.reading import FilePath, Reading, is_path
+from ..core.errors import InputError, listed
+from ..core.labels import repeated
+from ..data.files.reading import FilePath, Reading, as_tests, is_path
 from .suite import Suite, read_suite
 
 
@@ -48,15 +49,18 @@ class Request:
     scheduler: str | None = None
     timeout: float | None = None
     force: bool = False
+    folds: int | None = None
+    sweep: Mapping[str, Any] | None = None
+    apart: bool | None = None
+    time: str | None = None
+    refit: bool | None = None
     command: str | None = None
 
     def __post_init__(self) -> None:
         if len(self._sources) > 1 or not (self._sources or self.suite):
             raise InputError("Say what to run on: a suite, or one of data, proba and logits.")
-        if self.outputs is not None and (self.models or self.group):
-            raise InputError(
-                "models and group apply to data with features, not to proba or logits."
-            )
+        if self.outputs is not None and self.models:
+            raise InputError("models apply to data with features, not to proba or logits.")
         if self.data_dir and not Path(self.data_dir).is_dir():
             raise InputError(f"The data folder {self.data_dir} does not exist.")
 
@@ -73,6 +77,38 @@ class Request:
     def reading(self) -> Reading:
         return Reading.of(vars(self))
 
+    @property
+    def tests(self) -> list[Any]:
+        return as_tests(self.test)
+
+    @property
+    def test_names(self) -> list[str]:
+        """Each file's stem, or its path if two share that; a number for rows in memory."""
+        names = [
+            Path(test).stem if is_path(test) else f"test-{number}"
+            for number, test in enumerate(self.tests, start=1)
+        ]
+        shared = repeated(names)
+        pairs = zip(self.tests, names, strict=True)
+        names = [str(test) if name in shared and is_path(test) else name for test, name in pairs]
+        if repeated(names):
+            raise InputError(f"The test file {listed(repeated(names))} is listed twice.")
+        return names
+
+    def completed(self) -> "Request":
+        """With what its suite says of reading the suite's own data."""
+        if self._sources:
+            return self
+        suite = self.resolved_suite()
+        return replace(
+            self,
+            test=self.tests or list(suite.test_files) or None,
+            target=self.target or suite.target or None,
+            group=self.group or suite.group or None,
+            time=self.time or suite.time or None,
+            drop=self.drop or suite.drop,
+        )
+
     def resolved_suite(self) -> Suite:
         """The suite with the other arguments put in. On other data, it loses its reports."""
         suite = read_suite(self.suite) if self.suite else Suite(_name_after(self._sources[0]))
@@ -83,6 +119,10 @@ class Request:
             models=self.models,
             seeds=self.seeds,
             calibration=self.calibration,
+            folds=self.folds,
+            sweep=self.sweep,
+            apart=self.apart,
+            refit=self.refit,
             reports=[] if self._sources else None,
         )
         if not (suite.datasets or self._sources):

@@ -1,6 +1,6 @@
 """A run from start to finish: plan, load, train, decide, score, report."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -44,11 +44,13 @@ def _compute(
     """Only a run with a result folder draws curves, on each first split, and collects."""
     reporting = bool(request.out)
     splits = [split for source in sources for split in source.splits]
-    trials = {split: trial(split, plan, reporting and not split.name.repeat) for split in splits}
+    firsts = [source.first_split for source in sources if reporting and not source.failure]
+    trials = {split: trial(split, plan, with_curves=split in firsts) for split in splits}
     collections = []
-    if reporting and splits:
+    if firsts:
+        models = {method.model: form.model for method, form in trials[firsts[0]].forms.items()}
         collectors = (report for report in plan.reports if report.collect)
-        collections = [Collect(report, splits[0], plan.models) for report in collectors]
+        collections = [Collect(report, firsts[0], tuple(models.items())) for report in collectors]
 
     jobs: list[Job] = [job for each in trials.values() for job in each.jobs]
     rows = [job for each in trials.values() for job in each.answers.values()]
@@ -73,6 +75,7 @@ def _tally(scheduler: Scheduler, store: Store) -> str:
 
 def execute(request: Request) -> tuple[Results, list[Rendered]]:
     with loaded(as_list(request.plugins)):
+        request = request.completed()
         plan = make_plan(request)
         cache = cache_folder(request.cache)
         store = Store(cache, fresh=request.force)
@@ -120,11 +123,17 @@ def run(
     scheduler: str | None = None,
     timeout: float | None = None,
     force: bool = False,
+    folds: int | None = None,
+    sweep: Mapping[str, Any] | None = None,
+    apart: bool | None = None,
+    time: str | None = None,
+    refit: bool | None = None,
 ) -> Results:
     """Compare methods. The arguments are the flags of `bench run`: see docs/reference.md.
 
     `data` also takes a DataFrame, a `bench.Data` or a pair (X, y); `proba` and `logits` a pair
-    (values, y); `test` such a pair or a DataFrame; and `models` scikit-learn classifiers. Reports
+    (values, y); `test` such a pair, a DataFrame, or a list; `sweep` a dict of lists; and
+    `models` scikit-learn classifiers. Reports
     are made only when `out` is given. A method that fails does not raise: see the table's `status`
     and `reason`.
     """

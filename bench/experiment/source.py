@@ -1,62 +1,99 @@
-"""One dataset of a run, split for every seed."""
+"""One dataset of a run, at every level and for every seed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
-from ..core.design import Design
-from ..data.splits import Split
+from ..core.design import PARTS, Design, Level, SplitName
+from ..data.dataset import Dataset
+from ..data.dividing import divisions
+from ..data.splits import Split, Splitter
 from ..execution.protocol import Outcome
 from ..scoring.records import DatasetFacts
+from .plan import Plan
 
-_GROUPED = (
-    "Rows come in groups, so a coverage guarantee, which assumes exchangeable rows, is approximate."
-)
+_APPROXIMATE = "so a coverage guarantee, which assumes exchangeable rows, is approximate."
 
 
 @dataclass(frozen=True)
 class Source:
-    """If its plugin failed, it has that outcome in place of splits and a design.
+    """If its plugin failed, it has that outcome in place of datasets.
 
-    `table` is the name that it shares with the other variants of its table.
+    datasets: at each level, one for each seed or one for all. Levels share them where they can.
+    fresh: rows that change with the seed are independent draws.
+    table: the name that it shares with the other variants of its table.
     """
 
     name: str
-    splits: list[Split]
-    design: Design | None = None
+    plan: Plan
+    datasets: Mapping[Level, Sequence[Dataset]]
+    fresh: bool = False
     failure: Outcome | None = None
     table: str | None = None
 
-    def renamed(self, name: str) -> "Source":
+    @property
+    def usual(self) -> Dataset:
+        """That of the first seed, at the usual level."""
+        return self.datasets[self.plan.usual_level][0]
+
+    def _splitters(self, dataset: Dataset, repeat: int) -> list[Splitter]:
+        tests = self.plan.suite.test_files
+        return [
+            Splitter(dataset, SplitName(self.name, repeat, fold), division, tests)
+            for fold, division in enumerate(divisions(dataset, self.plan.shares, repeat))
+        ]
+
+    @cached_property
+    def splits(self) -> list[Split]:
+        """In order of seed, fold and level."""
         splits = []
-        for split in self.splits:
-            dataset = replace(split.dataset, name=name)
-            splits.append(replace(split, dataset=dataset, name=replace(split.name, dataset=name)))
-        return replace(self, name=name, splits=splits)
+        for repeat in range(self.plan.suite.seeds):
+            drawn = {level: each[repeat % len(each)] for level, each in self.datasets.items()}
+            splitters = {one: self._splitters(one, repeat) for one in dict.fromkeys(drawn.values())}
+            for fold in range(self.plan.suite.folds):
+                for level, dataset in drawn.items():
+                    splits.append(splitters[dataset][fold].split(level, self.plan.suite.refit))
+        return splits
+
+    @property
+    def first_split(self) -> Split:
+        """At the usual level."""
+        usual = self.plan.usual_level
+        return next(split for split in self.splits if split.name.level == usual)
 
     @property
     def caveats(self) -> list[str]:
-        if not self.splits:
+        if self.failure:
             return []
-        dataset = self.splits[0].dataset
-        caveats = [dataset.note] if dataset.note else []
-        if dataset.groups is not None:
-            caveats.append(_GROUPED)
+        caveats = [self.usual.note] if self.usual.note else []
+        if self.usual.groups is not None:
+            caveats.append(f"Rows come in groups, {_APPROXIMATE}")
+        if self.usual.times is not None:
+            caveats.append(f"Rows are split by time, {_APPROXIMATE}")
         return caveats
 
     @property
+    def _design(self) -> Design:
+        """A plugin may ask for the seed and yet give the same rows for each."""
+        rows_change = len({one.checksum for one in self.datasets[self.plan.usual_level]}) > 1
+        if rows_change:
+            return Design.FRESH if self.fresh else Design.RESAMPLED
+        is_fixed = self.usual.n_test or self.usual.times is not None
+        return Design.FIXED if is_fixed else Design.RESAMPLED
+
+    @property
     def facts(self) -> DatasetFacts:
-        if not self.splits:
+        if self.failure:
             return DatasetFacts(self.name, self.name)
-        first = self.splits[0]
         checksums = dict.fromkeys(split.dataset.checksum for split in self.splits)
         return DatasetFacts(
             name=self.name,
-            source=self.table or first.dataset.source,
-            condition=first.dataset.condition,
-            classes=first.dataset.class_names,
+            source=self.table or self.usual.variant_of or self.name,
+            condition=self.usual.condition,
+            classes=self.usual.class_names,
             checksums=list(checksums),
-            rows={part: len(y) for part, y in first.y.items()},
-            test_rows=self.design,
+            rows={part: len(self.first_split.y[part]) for part in PARTS},
+            test_rows=self._design,
         )
 
 
@@ -67,10 +104,10 @@ def with_tables_named(sources: Sequence[Source]) -> list[Source]:
     table_of: dict[tuple[str, str], str] = {}
     named = []
     for source in sources:
-        if source.splits:
-            dataset = source.splits[0].dataset
-            signs = [("name", dataset.source), ("rows", dataset.scored_rows)]
-            table = next((table_of[sign] for sign in signs if sign in table_of), dataset.source)
+        if not source.failure:
+            own = source.usual.variant_of or source.name
+            signs = [("name", own), ("rows", source.usual.scored_rows)]
+            table = next((table_of[sign] for sign in signs if sign in table_of), own)
             table_of |= dict.fromkeys(signs, table)
             source = replace(source, table=table)
         named.append(source)

@@ -8,11 +8,20 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError, unknown
+from ..data.files.reading import as_list
 from ..plugins.limits import checked_value
 
 VERSION = 1
 _FOLDER = Path(__file__).parents[1] / "suites"
-_LIMITS = {"seeds": "[1, 10000]", "calibration": "[0, 1)", "test": "(0, 1)"}
+_LIMITS = {
+    "seeds": "[1, 10000]",
+    "calibration": "[0, 1)",
+    "test": "(0, 1)",
+    "folds": "[1, 10000]",
+    "digits": "[0, 12]",
+}
+_CHECKED_LATER = ("sweep",)
+_MAY_BE_EMPTY = ("reports", "metrics", "drop", "test_files")
 _SHAPES: dict[type, tuple[type, str]] = {  # by the type of a key's default
     tuple: (list, 'a list of texts, as in ["a", "b"]'),
     dict: (dict, "a table of texts"),
@@ -34,6 +43,18 @@ class Suite:
     calibration: float = 0.2
     test: float = 0.2
     stand_ins: Mapping[str, str] = field(default_factory=dict)
+    folds: int = 1
+    refit: bool = False
+    sweep: Mapping[str, Any] = field(default_factory=dict)
+    apart: bool = False
+    test_files: tuple[Any, ...] = ()  # in a file, `test` with files in place of a share
+    target: str = ""
+    group: str = ""
+    time: str = ""
+    drop: tuple[str, ...] = ()
+    labels: Mapping[str, str] = field(default_factory=dict)
+    metrics: tuple[str, ...] = ()
+    digits: int = 4
 
     def with_values(self, **values: Any) -> "Suite":
         """The suite with the values that are not None put in, checked."""
@@ -45,12 +66,12 @@ _DEFAULTS = vars(Suite())
 
 
 def _checked(key: str, value: Any) -> Any:
-    if key in _LIMITS:
-        return checked_value(key, value, _DEFAULTS[key], _LIMITS[key])
+    if key in _LIMITS or isinstance(_DEFAULTS[key], bool):
+        return checked_value(key, value, _DEFAULTS[key], _LIMITS.get(key))
     if not isinstance(_DEFAULTS[key], tuple):
         return value
     items = tuple(value) if isinstance(value, list | tuple) else (value,)
-    if not items and key != "reports":
+    if not items and key not in _MAY_BE_EMPTY:
         raise InputError(f"{key} is empty. Name at least one.")
     return items
 
@@ -69,7 +90,7 @@ def _check_version(value: Any) -> None:
 
 
 def _check_shape(key: str, value: Any, default: Any) -> None:
-    if type(default) not in _SHAPES:
+    if type(default) not in _SHAPES or key in _CHECKED_LATER:
         return
     shape, in_words = _SHAPES[type(default)]
     items = value.values() if isinstance(value, dict) else value
@@ -87,12 +108,17 @@ def _from_file(path: Path, extenders: tuple[Path, ...]) -> Suite:
     table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     _check_version(table.pop("version", VERSION))
     defaults = {"extends": "", **_DEFAULTS}
+    keys = ["version", *defaults]
+    keys.remove("test_files")
+    for key in table:
+        if key not in keys:
+            raise unknown("key", key, keys)
+    if isinstance(table.get("test"), str | list):
+        table["test_files"] = as_list(table.pop("test"))
     for key, value in table.items():
-        if key not in defaults:
-            raise unknown("key", key, ["version", *defaults])
         _check_shape(key, value, defaults[key])
-    if "datasets" in table:
-        table["datasets"] = [_beside(path, name) for name in table["datasets"]]
+    for key in table.keys() & {"datasets", "test_files"}:
+        table[key] = [_beside(path, name) for name in table[key]]
     suite = Suite()
     if "extends" in table:
         parent = table.pop("extends")

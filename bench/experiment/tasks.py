@@ -1,19 +1,28 @@
 """The work that a run hands to workers. No model, rule or tuner is ever given a test label."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Array, Arrays, pack_json, pack_sets, unpack_json, unpack_sets
+from ..core.arrays import (
+    Array,
+    Arrays,
+    from_under,
+    pack_json,
+    pack_sets,
+    under,
+    unpack_json,
+    unpack_sets,
+)
 from ..core.errors import MethodError
 from ..core.evidence import Evidence, Kind
 from ..core.hashing import content_hash
 from ..core.rows import LabelledRows, Rows
+from ..core.timing import Seconds, Stopwatch
 from ..data.dataset import stacked
-from ..data.splits import PARTS
 from ..decision import predictor
 from ..decision.decision import Decision
 from ..decision.sweep import sets_along
@@ -26,6 +35,7 @@ from ..scoring.merit import Rating
 from ..scoring.metrics import Predictions, mean_score, row_scores
 
 _ROUNDING = 1e-9
+_SPENT = "bench.seconds"
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,25 +59,58 @@ class Output:
 
 @dataclass(frozen=True, eq=False)
 class Learned:
-    """All that one training gave. `embedding` has each part's rows, if the model embeds."""
+    """All that one training gave.
 
-    outputs: Mapping[Kind, Output]
-    embedding: Arrays
-    details: Params
+    arrays: as `train` stores them.
+    borrowed: the `seconds` of the work that it shares with other models, such as an embedder's.
+    """
+
+    arrays: Arrays
+    n_calibration: int
+    borrowed: Sequence[Array]
+
+    @property
+    def seconds(self) -> Array:
+        """To train, to answer for the calibration rows, and then for each set of test rows."""
+        return self.arrays["seconds"]
+
+    @property
+    def embedding(self) -> list[Array]:
+        """Of the rows of `Training.features`, if the model embeds."""
+        return [self.arrays[f"embedding.{part}"] for part in range(len(self.seconds))]
 
     @cached_property
     def embedding_digest(self) -> str:
-        return content_hash(*self.embedding.values())
+        return content_hash(*self.embedding)
 
-    @classmethod
-    def from_arrays(cls, arrays: Arrays, model: Model, n_calibration: int) -> "Learned":
+    def _evidence(self, kind: Kind, test: int) -> Evidence:
+        return kind.from_arrays(from_under(f"test.{test}", self.arrays))
+
+    def seen_by(self, model: Model, calibration: Array, test: int) -> "Seen":
+        """With the calibration rows at these places, and that set of test rows."""
         outputs = {}
         for kind in model.gives:
-            evidence = kind.from_arrays(arrays)
-            outputs[kind] = Output(kind, evidence[:n_calibration], evidence[n_calibration:])
-        parts = PARTS if model.plugin.embeds else ()
-        embedding = {part: arrays[f"embedding.{part}"] for part in parts}
-        return cls(outputs, embedding, unpack_json(arrays["details"]))
+            first = self._evidence(kind, 0)
+            is_whole = len(calibration) == self.n_calibration
+            held = first[: self.n_calibration] if is_whole else kind.check(first[calibration])
+            tested = self._evidence(kind, test) if test else first[self.n_calibration :]
+            outputs[kind] = Output(kind, held, tested)
+        share_held = len(calibration) / max(self.n_calibration, 1)
+        own, *borrowed = (
+            Seconds(train, tune * share_held, predict[test])
+            for train, tune, *predict in (self.seconds, *self.borrowed)
+        )
+        return Seen(outputs, unpack_json(self.arrays["details"]), own, frozenset(borrowed))
+
+
+@dataclass(frozen=True, eq=False)
+class Seen:
+    """What a trained model gives on one split."""
+
+    outputs: Mapping[Kind, Output]
+    details: Params
+    seconds: Seconds
+    borrowed: frozenset[Seconds]
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +130,14 @@ class Answer:
     training: Params | None = None
     rating: Rating | None = None
     model: Model | None = None
+    seconds: Seconds = field(default_factory=Seconds)
+    borrowed: frozenset[Seconds] = frozenset()
+
+    @property
+    def all_seconds(self) -> Seconds:
+        """What the method would cost if it ran alone."""
+        total = np.sum([self.seconds, *sorted(self.borrowed)], axis=0)
+        return Seconds(*total.round(6).tolist())
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,37 +149,60 @@ class Scored:
 
 
 def share(model: Model, X: Any, y: Array, n_classes: int, seed: int, channel: Channel) -> Arrays:
-    return {"shared": shared_step(model, X, y, n_classes, seed, channel.progress)}
+    with Stopwatch() as watch:
+        shared = shared_step(model, X, y, n_classes, seed, channel.progress)
+    return {"shared": shared, "seconds": np.array(watch.seconds)}
+
+
+def _timed_checkpoint(channel: Channel, watch: Stopwatch) -> tuple[Checkpoint, float]:
+    """One that also keeps the time spent, and the time that an earlier try has spent."""
+    resumed = dict(channel.resumed or {})
+    spent = float(resumed.pop(_SPENT, 0))
+
+    def keep(arrays: Mapping[str, Array]) -> None:
+        channel.checkpoint({**arrays, _SPENT: np.array(spent + watch.seconds)})
+
+    return Checkpoint(None if channel.resumed is None else resumed, keep), spent
 
 
 def train(
     model: Model,
-    X: Mapping[str, Any],
+    features: Sequence[Any],
     y: Array,
     classes: Sequence[str],
     seed: int,
     groundwork: Groundwork,
     channel: Channel,
 ) -> Arrays:
-    """Each kind of evidence that the model gives, on the calibration and then the test rows."""
-    trained = Trained(
-        model,
-        X["train"],
-        y,
-        len(classes),
-        seed=seed,
-        classes=classes,
-        progress=channel.progress,
-        checkpoint=Checkpoint(channel.resumed, channel.checkpoint),
-        groundwork=groundwork,
-    )
-    unseen = stacked(X["calibration"], X["test"])
-    arrays = {"details": pack_json(dict(trained.details))}
-    for kind in model.gives:
-        arrays |= kind.to_arrays(trained.evidence(kind, unseen))
+    """Each kind of evidence on each set of test rows. The first has the calibration rows on top."""
+    X, calibration, *tests = features
+    with Stopwatch() as watch:
+        checkpoint, spent = _timed_checkpoint(channel, watch)
+        trained = Trained(
+            model,
+            X,
+            y,
+            len(classes),
+            seed=seed,
+            classes=classes,
+            progress=channel.progress,
+            checkpoint=checkpoint,
+            groundwork=groundwork,
+        )
+        training = spent + watch.lap()
+        arrays = {"details": pack_json(dict(trained.details))}
+        answering = []
+        for place, rows in enumerate([stacked(calibration, tests[0]), *tests[1:]]):
+            for kind in model.gives:
+                arrays |= under(f"test.{place}", kind.to_arrays(trained.evidence(kind, rows)))
+            answering.append(watch.lap())
+    tuning = answering[0] * len(calibration) / (len(calibration) + len(tests[0]))
+    seconds = [training, tuning, answering[0] - tuning, *answering[1:]]
+    arrays["seconds"] = np.array(seconds) if model.learns else np.zeros(len(seconds))
     if model.plugin.embeds:
-        arrays |= {f"embedding.{part}": trained.embed(X[part]) for part in PARTS if len(X[part])}
-        arrays.setdefault("embedding.calibration", arrays["embedding.test"][:0])
+        embedded = [trained.embed(rows) if len(rows) else None for rows in features]
+        for part, rows in enumerate(embedded):
+            arrays[f"embedding.{part}"] = arrays["embedding.0"][:0] if rows is None else rows
     return arrays
 
 
@@ -146,10 +220,13 @@ def decide(
 ) -> Arrays:
     kind = decision.rule.plugin.takes
     calibration = _arrived(calibration, kind)
-    rule = predictor.fit(decision, calibration)
-    sets = rule.predict_set(test.evidence)
+    with Stopwatch() as watch:
+        rule = predictor.fit(decision, calibration)
+        tuning = watch.lap()
+        sets = rule.predict_set(test.evidence)
+        seconds = np.array([0, tuning if decision.needs_calibration else 0, watch.lap()])
     chosen = {"params": rule.params, "details": rule.details}
-    arrays = {"sets": pack_sets(sets), "chosen": pack_json(chosen)}
+    arrays = {"sets": pack_sets(sets), "chosen": pack_json(chosen), "seconds": seconds}
     if judge:
         own_sets = rule.predict_set(calibration.evidence)
         seen = Predictions.of(calibration.y, own_sets, kind.top_class(calibration.evidence))

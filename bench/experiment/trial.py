@@ -1,26 +1,30 @@
 """A trial: every method of a run on one split."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 
-from ..core.evidence import Kind
 from ..data.splits import Split
 from ..decision.sweep import left_open
 from ..execution.job import Job
 from ..learning.model import Model
 from ..method import Method
-from .jobs import AfterTraining, Choose, Decide, Score, Sweep, TakeSets, TakeTopClass, Train
+from .jobs import AfterTraining, Choose, Decide, Look, Score, Sweep, TakeSets, TakeTopClass
 from .plan import Plan
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """The jobs whose outcomes are recorded. `sweeps` has the curve that each method lies on."""
+    """The jobs whose outcomes are recorded, by the methods as the run names them.
+
+    forms: each method as it is at this split's level.
+    sweeps: the curve that each lies on.
+    """
 
     split: Split
+    forms: Mapping[Method, Method]
     answers: dict[Method, Job]
     baselines: dict[Model, Job]
     scores: list[Score]
@@ -35,44 +39,48 @@ class Trial:
         return [*chain.from_iterable(by_model.values()), *self.scores]
 
 
+def _rows_for(split: Split, method: Method) -> Split:
+    """With --refit, a method that needs no calibration rows trains on them too."""
+    return split if method.needs_calibration else split.refitted or split
+
+
 def _best_setting(split: Split, method: Method, answer: Callable[..., AfterTraining]) -> Job:
     """`answer` on each setting of the method's model, of which the calibration rows choose."""
-    trainings = (Train(split, model) for model in method.model.candidates)
+    trainings = (Look(split, model) for model in method.model.candidates)
     candidates = tuple(answer(trained, judge=method.judge) for trained in trainings)
     return Choose(candidates) if method.judge else candidates[0]
 
 
 def _answer(split: Split, method: Method) -> Job:
     answer = partial(Decide, decision=method.decision) if method.decision else TakeSets
-    return _best_setting(split, method, answer)
+    return _best_setting(_rows_for(split, method), method, answer)
 
 
-def _baselines(split: Split, methods: Sequence[Method]) -> dict[Model, Job]:
-    """Each model's own top class is its methods' baseline, whether or not argmax is among them."""
-    kinds: dict[Model, list[Kind]] = defaultdict(list)
-    for method in methods:
-        kinds[method.model].append(method.kind)
-    baselines = {}
-    for model in kinds:
-        top_class = partial(TakeTopClass, kinds=tuple(kinds[model]))
-        baselines[model] = _best_setting(split, Method(model, None), top_class)
-    return baselines
+def _baseline(split: Split, methods: Sequence[Method]) -> Job:
+    """The top class of these methods' model, trained on the most rows that any of them uses."""
+    least_needy = min(methods, key=lambda method: method.needs_calibration)
+    top_class = partial(TakeTopClass, kinds=tuple(method.kind for method in methods))
+    return _best_setting(_rows_for(split, least_needy), Method(least_needy.model, None), top_class)
 
 
-def _sweeps(split: Split, methods: Sequence[Method]) -> dict[Method, Sweep]:
+def _sweeps(split: Split, forms: Mapping[Method, Method]) -> dict[Method, Sweep]:
     sweeps = {}
-    for method in methods:
-        rule = left_open(method.decision) if method.decision else None
-        if rule and not method.model.alternatives:
-            sweeps[method] = Sweep(Train(split, method.model), rule)
+    for method, form in forms.items():
+        rule = left_open(form.decision) if form.decision else None
+        if rule and not form.model.alternatives and _rows_for(split, form) is split:
+            sweeps[method] = Sweep(Look(split, form.model), rule)
     return sweeps
 
 
 def trial(split: Split, plan: Plan, with_curves: bool) -> Trial:
     """Train, decide, score."""
-    answers = {method: _answer(split, method) for method in plan.methods}
-    baselines = _baselines(split, plan.methods)
+    forms = plan.levels[split.name.level]
+    answers = {method: _answer(split, form) for method, form in forms.items()}
+    on_model: dict[Model, list[Method]] = defaultdict(list)
+    for method, form in forms.items():
+        on_model[method.model].append(form)
+    baselines = {model: _baseline(split, methods) for model, methods in on_model.items()}
     answered = (*answers.values(), *baselines.values())
     scores = [Score(split, answered, metrics) for metrics in plan.metric_groups]
-    sweeps = _sweeps(split, plan.methods) if with_curves else {}
-    return Trial(split, answers, baselines, scores, sweeps)
+    sweeps = _sweeps(split, forms) if with_curves else {}
+    return Trial(split, forms, answers, baselines, scores, sweeps)

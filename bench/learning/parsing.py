@@ -100,9 +100,10 @@ def _values_listed(model_name: str, key: str, value: Any) -> list[Any]:
     """In a user's plugin, a text with no limits may well hold a bar, as a pattern does."""
     values = alternatives(value)
     plugin = registry.get(ModelPlugin, model_name)
-    takes_any_text = plugin and not (plugin.builtin or key in plugin.limits or key == _BASE)
-    if takes_any_text and any(isinstance(item, str) for item in values):
-        return [value]
+    if plugin and not (plugin.builtin or key in plugin.limits or key.partition(".")[0] == _BASE):
+        is_text = any(isinstance(item, str) for item in (plugin.defaults.get(key), *values))
+        if is_text:
+            return [value]
     if "" in values:
         raise InputError(f"{model_name}'s {key} has an empty alternative: {value!r}.")
     return values

@@ -88,6 +88,8 @@ tuner = _decorator(
 
     needs: "entry" for a rule with entry values, or the name of a parameter that the rule must tune.
     guarantee: the parameter that holds the coverage level it guarantees.
+    trials: `trials(ranges) -> int`, how many values it will try, so that an absurd number is
+        refused before any work. It may name the tuner's parameters.
     """,
 )
 model = _decorator(

@@ -23,7 +23,7 @@ class Part(Generic[P]):
     params: Params
 
 
-def _value(text: str) -> Any:
+def read_value(text: str) -> Any:
     for number in (int, float):
         try:
             return number(text)
@@ -36,7 +36,7 @@ def alternatives(value: Any) -> list[Any]:
     """The values that bars part, as in 5|20|50."""
     if not isinstance(value, str) or "|" not in value:
         return [value]
-    return [_value(piece.strip()) for piece in value.split("|")]
+    return [read_value(piece.strip()) for piece in value.split("|")]
 
 
 def part_name(text: str) -> str:
@@ -59,7 +59,7 @@ def parse_part(text: str, first: str | None = None) -> tuple[str, Params]:
             )
         if key in params:
             raise InputError(f"{text!r} sets {key} twice.")
-        params[key] = _value(value)
+        params[key] = read_value(value)
     if not name:
         raise InputError(f"A name is missing in {text!r}. {_FORM}")
     return name, params

@@ -178,6 +178,7 @@ class TunerPlugin(Plugin):
 
     needs: str | None = None
     guarantee: str | None = None
+    trials: Function | None = None
 
     def check(self) -> None:
         super().check()

@@ -1,5 +1,6 @@
 """What a report gives."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +16,12 @@ class Exhibit:
     title, note: what stands above and below it.
     show: whether the terminal prints it too.
     data: a fuller DataFrame to save as the CSV.
-    brief: a smaller table and note for the terminal, which shortens names to keep a row to a line.
+    brief: a smaller table for LaTeX and for the terminal, with a note for the latter. The terminal
+        shortens names to keep a row to a line.
+    legend: what a paper's reader needs to know. It follows the title in LaTeX, where the note is
+        only a comment.
+    bold: the row and column of each cell that stands out, from 0 and with the index as columns.
+    footer: how many of the last rows sum up the others.
     """
 
     name: str
@@ -25,3 +31,6 @@ class Exhibit:
     show: bool = False
     data: Any = None
     brief: tuple[Any, str] | None = None
+    legend: str = ""
+    bold: Sequence[tuple[int, int]] = ()
+    footer: int = 0

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..core.arrays import Array, Arrays
-from ..core.design import SplitName
+from ..core.design import Level, SplitName, usual_level
 from ..scoring.records import DatasetFacts, MetricFacts, Row
 
 
@@ -14,6 +14,8 @@ class Manifest:
     """What was run.
 
     suite: the keys of a suite file, resolved.
+    levels: every level of the run. With no sweep there is one, which is empty.
+    labels: short names, by the methods' full names.
     failures: why each metric, collection or report that failed did so.
     files: the SHA-256 of each file of the folder that this was read from.
     """
@@ -28,6 +30,8 @@ class Manifest:
     rank_by: str
     against: str | None
     command: str | None
+    levels: list[dict[str, Any]]
+    labels: Mapping[str, str]
     files: Mapping[str, str] = field(default_factory=dict)
 
     @property
@@ -35,16 +39,20 @@ class Manifest:
         """Equal for two runs of the same methods on the same splits."""
         data = sorted((dataset.name, dataset.checksums) for dataset in self.datasets)
         compared = [sorted(self.suite[key]) for key in ("models", "methods")]
-        splits = [self.suite[key] for key in ("seeds", "calibration", "test")]
-        return data, compared, splits
+        splits = [self.suite[key] for key in ("seeds", "calibration", "test", "folds", "refit")]
+        return data, compared, splits, self.levels
 
 
 @dataclass(frozen=True, eq=False)
 class Truth:
-    """A split's test labels and, if they were held out by group, their groups."""
+    """A split's test labels and, if they were held out by group, their groups.
+
+    rows: the row numbers of each part. Folders from before version 3 have none.
+    """
 
     labels: Array
     groups: Array | None
+    rows: Mapping[str, Array]
 
 
 @dataclass(frozen=True)
@@ -61,13 +69,31 @@ class CurvePoint:
 
 @dataclass(frozen=True, eq=False)
 class Record:
-    """`rows` are in order of dataset and seed. `collected` has each report's arrays."""
+    """`rows` go by dataset, seed, fold and level. `collected` has each report's arrays."""
 
     manifest: Manifest
     rows: list[Row]
     truths: Mapping[SplitName, Truth]
     curves: list[CurvePoint]
     collected: Mapping[str, Arrays]
+
+    def _counted(self, dataset: DatasetFacts, truths: Mapping[SplitName, Truth]) -> DatasetFacts:
+        """With the test rows of its first split there, which a level can change."""
+        own = (truth for split, truth in truths.items() if split.dataset == dataset.name)
+        first = next(own, None)
+        if first is None:
+            return dataset
+        return replace(dataset, rows={**dataset.rows, "test": len(first.labels)})
+
+    def at(self, level: Level) -> "Record":
+        """Curves and what was collected are of the usual level alone."""
+        truths = {split: truth for split, truth in self.truths.items() if split.level == level}
+        datasets = [self._counted(dataset, truths) for dataset in self.manifest.datasets]
+        manifest = replace(self.manifest, levels=[dict(level)], datasets=datasets)
+        rows = [row for row in self.rows if row.split.level == level]
+        if dict(level) == usual_level(self.manifest.levels):
+            return Record(manifest, rows, truths, self.curves, self.collected)
+        return Record(manifest, rows, truths, [], {})
 
     def with_manifest(self, **changes: Any) -> "Record":
         return replace(self, manifest=replace(self.manifest, **changes))

@@ -12,7 +12,7 @@ import pandas as pd
 
 from ..core.arrays import Arrays, pack_json, unpack_json
 from ..core.errors import MethodError
-from ..core.messages import printable
+from ..core.messages import one_line, printable
 from ..plugins.records import ReportPlugin
 from . import stored
 from .exhibit import Exhibit
@@ -21,6 +21,7 @@ from .formats.latex import as_latex
 from .formats.markup import as_markdown, markdown_text
 from .formats.spreadsheet import as_csv
 from .formats.text import as_text, wrapped
+from .record import Manifest
 from .results import Results
 
 _TEXT_STAYS_TEXT: Any = {"text.parse_math": False, "text.usetex": False, "pdf.fonttype": 42}
@@ -66,35 +67,37 @@ def _with_index_shown(table: Any) -> pd.DataFrame:
     return table if is_numbering and isinstance(table, pd.DataFrame) else table.reset_index()
 
 
-def _as_table(exhibit: Exhibit, caveats: Sequence[str]) -> tuple[Cells, dict[str, bytes]]:
-    table = _with_index_shown(exhibit.content)
-    cells = Cells.of(table, exhibit.title, [*exhibit.note.splitlines(), *caveats])
-    data = table if exhibit.data is None else exhibit.data
+def _as_table(exhibit: Exhibit, manifest: Manifest) -> Rendered:
+    caveats = manifest.notes
+
+    def cells_of(table: Any, note: str) -> Cells:
+        notes = [*note.splitlines(), *caveats]
+        return Cells.of(_with_index_shown(table), exhibit.title, notes, manifest.suite["digits"])
+
+    bold = [(int(row), int(column)) for row, column in exhibit.bold]
+    cells = replace(cells_of(exhibit.content, exhibit.note), bold=bold, footer=exhibit.footer)
+    brief = cells_of(*exhibit.brief) if exhibit.brief else None
+    for_paper = replace(brief, notes=cells.notes) if brief else cells
+    facts = [one_line(printable(caveat)).partition(". ")[0] for caveat in caveats]
+    data = _with_index_shown(exhibit.content) if exhibit.data is None else exhibit.data
     if caveats:
         data = data.assign(caveat=" ".join(caveats))
+    name = exhibit.name
     files = {
-        f"{exhibit.name}.csv": as_csv(data),
-        f"{exhibit.name}.md": as_markdown(cells).encode(),
-        f"{exhibit.name}.tex": as_latex(cells).encode(),
+        f"{name}.csv": as_csv(data),
+        f"{name}.md": as_markdown(cells).encode(),
+        f"{name}.tex": as_latex(for_paper, name, [one_line(exhibit.legend), *facts]).encode(),
     }
-    return cells, files
+    return Rendered(name, exhibit.title, exhibit.note, exhibit.show, cells, brief, files=files)
 
 
-def _in_brief(exhibit: Exhibit, caveats: Sequence[str]) -> Cells | None:
-    if exhibit.brief is None:
-        return None
-    table, note = exhibit.brief
-    return Cells.of(_with_index_shown(table), exhibit.title, [*note.splitlines(), *caveats])
-
-
-def _render(exhibit: Exhibit, caveats: Sequence[str]) -> Rendered:
+def _render(exhibit: Exhibit, manifest: Manifest) -> Rendered:
     name, content = exhibit.name, exhibit.content
     if not re.fullmatch(r"\w[\w.-]*", name) or name in _TAKEN:
         raise MethodError(f"{name!r} cannot name an exhibit's file.")
     blank = Rendered(name, exhibit.title, exhibit.note, exhibit.show)
     if isinstance(content, pd.DataFrame | pd.Series):
-        cells, files = _as_table(exhibit, caveats)
-        return replace(blank, cells=cells, brief=_in_brief(exhibit, caveats), files=files)
+        return _as_table(exhibit, manifest)
     if isinstance(content, str) and Path(name).suffix:
         return replace(blank, files={name: content.encode()})
     if isinstance(content, str):
@@ -128,7 +131,7 @@ def render(report: ReportPlugin, results: Results, others: Sequence[Rendered]) -
         given = report(
             params=report.defaults, results=results, collected=collected, exhibits=list(others)
         )
-        return [_render(exhibit, record.manifest.notes) for exhibit in _exhibits(report, given)]
+        return [_render(exhibit, record.manifest) for exhibit in _exhibits(report, given)]
 
 
 def files_of(rendered: Sequence[Rendered]) -> dict[str, bytes]:

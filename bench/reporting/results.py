@@ -1,70 +1,96 @@
 """The results of a run."""
 
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable, Collection, Mapping
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ..core.arrays import Array, unpack_sets
-from ..core.design import SplitName
+from ..core.design import TEST, Level, SplitName, level_in_words, usual_level
 from ..core.errors import InputError, listed, unknown
 from ..core.messages import warn
 from ..core.status import FAILED
-from ..plugins import registry
-from ..plugins.records import MetricPlugin
 from ..scoring import guarantees
 from ..scoring.comparison import Comparison, entry_name
-from ..scoring.designs import TestRows
-from ..scoring.leaderboard import Leaderboard
-from ..scoring.metrics import Predictions, measure, row_scores
-from ..scoring.records import DatasetFacts, MetricFacts, Row
+from ..scoring.records import DatasetFacts, Row, free_name
 from . import frames, stored
 from .formats.cells import Cells
 from .formats.markup import as_html
 from .formats.text import as_text
-from .record import Record
+from .ranking import Ranking
+from .record import Record, Truth
 
 
 def _contradicted(record: Record) -> set[Row]:
-    sizes = {dataset.name: dataset.rows for dataset in record.manifest.datasets}
-    return guarantees.contradicted(
-        [
-            (row, len(record.truths[row.split].labels), sizes[row.split.dataset]["calibration"])
-            for row in record.rows
-            if row.guarantee is not None
-        ]
-    )
+    usual = {dataset.name: dataset.rows for dataset in record.manifest.datasets}
+    promised = []
+    for row in record.rows:
+        if row.guarantee is not None:
+            truth = record.truths[row.split]
+            counts = {part: len(rows) for part, rows in truth.rows.items()}
+            n_calibration = (counts or usual[row.split.dataset])["calibration"]
+            promised.append((row, len(truth.labels), n_calibration))
+    return guarantees.contradicted(promised)
 
 
 class Results:
     """What `bench.run` returns, and what `Results.load` reads from a result folder.
 
-    table: one row for each dataset, model, method and seed, as in results.csv.
-    settings: for the same rows, the name of the `rule` and of the `tuner`, and every parameter as
-        it was used, such as `model.epochs`, `rule.beta` and `tuner.p`. The table ends with these.
-    curves: coverage and mean size on the first seed's test rows, at several values of each rule's
+    table: one row for each dataset, model, method, seed, fold and level, as in results.csv.
+    settings: for the same rows, the `fold`, `test` and `sweep.NAME`, the name of the `rule` and of
+        the `tuner`, and every parameter as it was used, such as `model.epochs`, `rule.beta` and
+        `tuner.p`. The table ends with these.
+    timings: for the same rows, the seconds to `train`, `tune` and `predict`.
+    curves: coverage and mean size on the first split's test rows, at several values of each rule's
         parameter. Only a run with a result folder has them.
     manifest: the resolved suite, versions, data checksums and notes, as in manifest.json.
+    levels: a dict for each level of a sweep, or each of several test files. `at` picks one.
     """
 
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: Record, broken: Collection[Row] | None = None) -> None:
         self._record = record
         self._datasets = {dataset.name: dataset for dataset in record.manifest.datasets}
         self._comparisons: dict[tuple[object, ...], Comparison] = {}
-        self._broken = _contradicted(record)
+        self._at_level: dict[Level, Results] = {}
+        self._broken = _contradicted(record) if broken is None else broken
+        self._ranking = Ranking(record, self._broken)
         methods = [row for row in record.rows if not row.baseline]
-        self.table = frames.results_frame(methods, record.manifest.metrics, self._broken)
-        self.settings = frames.settings_frame(methods)
+        self.table = frames.results_frame(methods, record.manifest, self._broken)
+        self.settings = frames.settings_frame(methods, record.manifest)
+        self.timings = frames.timings_frame(methods, record.manifest)
         self.curves = frames.curves_frame(record.curves)
         self.manifest = stored.manifest_to_json(record.manifest)
+        self.levels = [dict(level) for level in record.manifest.levels]
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Results":
         """Read a result folder. It needs no cache, plugin or data."""
         return cls(stored.read_record(Path(path)))
+
+    @cached_property
+    def _usual(self) -> dict[str, Any]:
+        return usual_level(self._record.manifest.levels)
+
+    def at(self, level: Mapping[str, Any] | None = None) -> "Results":
+        """The results at one level, such as {"noise": 0.2} or {"test": "march"}.
+
+        An axis that is left out is where it changes nothing, or else at its first value. That usual
+        level is the one of `sets`, `labels`, `rows` and `compare`.
+        """
+        levels = self._record.manifest.levels
+        wanted = self._usual | dict(level or {})
+        if wanted not in levels:
+            known = "; ".join(map(level_in_words, levels[:6])) or "none"
+            raise InputError(f"The run has no level {level_in_words(wanted)}. Some are: {known}.")
+        if len(levels) == 1:
+            return self
+        key = tuple(levels[levels.index(wanted)].items())
+        if key not in self._at_level:
+            self._at_level[key] = Results(self._record.at(key), self._broken)
+        return self._at_level[key]
 
     def _dataset(self, name: str | None) -> DatasetFacts:
         if name is None:
@@ -73,80 +99,44 @@ class Results:
             raise unknown("dataset", name, self._datasets)
         return self._datasets[name]
 
+    def _split(self, dataset: str | None, seed: int, fold: int) -> SplitName:
+        return SplitName(self._dataset(dataset).name, seed, fold, tuple(self._usual.items()))
+
+    def _truth(self, split: SplitName) -> Truth:
+        if split not in self._record.truths:
+            raise InputError(f"The run has no test rows for {split}.")
+        return self._record.truths[split]
+
     def classes(self, dataset: str | None = None) -> list[str]:
         """What each column of the sets means. Here and below, `dataset` is the first by default."""
         return list(self._dataset(dataset).classes)
 
-    def labels(self, dataset: str | None = None, seed: int = 0) -> Array:
+    def labels(self, dataset: str | None = None, seed: int = 0, fold: int = 0) -> Array:
         """The test rows' true classes, as column numbers."""
-        split = SplitName(self._dataset(dataset).name, seed)
-        if split not in self._record.truths:
-            raise InputError(f"The run has no test rows for seed {seed}.")
-        return self._record.truths[split].labels.copy()
+        return self._truth(self._split(dataset, seed, fold)).labels.copy()
 
-    def sets(self, model: str, method: str, dataset: str | None = None, seed: int = 0) -> Array:
+    def rows(self, dataset: str | None = None, seed: int = 0, fold: int = 0) -> dict[str, Array]:
+        """Which rows were for `train`, `calibration` and `test`, from 0 in the file of each."""
+        rows = self._truth(self._split(dataset, seed, fold)).rows
+        if not rows:
+            raise InputError("These results are from a release that did not record the rows.")
+        return {part: numbers.copy() for part, numbers in rows.items()}
+
+    def sets(
+        self, model: str, method: str, dataset: str | None = None, seed: int = 0, fold: int = 0
+    ) -> Array:
         """A method's sets on the test rows, bool (n, K)."""
-        split = SplitName(self._dataset(dataset).name, seed)
+        split = self._split(dataset, seed, fold)
         for row in self._record.rows:
             is_wanted = (row.method, row.model, row.split) == (method, model, split)
             if is_wanted and row.sets is not None:
-                return self._sets(row)
-        raise InputError(
-            f"The run has no sets of {model}/{method} on {split.dataset}, seed {seed}."
-        )
+                return unpack_sets(row.sets, len(self.classes(dataset)))
+        raise InputError(f"The run has no sets of {model}/{method} on {split}.")
 
-    def _sets(self, row: Row) -> Array:
-        assert row.sets is not None
-        return unpack_sets(row.sets, len(self.classes(row.split.dataset)))
-
-    def _predictions(self, row: Row) -> Predictions:
-        return Predictions.of(self._record.truths[row.split].labels, self._sets(row), row.top)
-
-    def _row_scores(self, name: str, builtin: MetricPlugin | None, row: Row) -> Array | None:
-        if builtin is None:
-            return row.row_scores.get(name)
-        return row_scores(builtin, self._predictions(row))
-
-    def _also_scored(self, row: Row, metric: MetricPlugin) -> Row:
-        if row.sets is None:
-            return row
-        score = measure(metric, self._predictions(row))
-        return replace(row, scores=row.scores | {metric.name: score})
-
-    def _test_rows(self, rows: list[Row], name: str, builtin: MetricPlugin | None) -> TestRows:
-        splits = dict.fromkeys(row.split for row in rows)
-        truths = [self._record.truths[split] for split in splits if split in self._record.truths]
-        are_shared = all(np.array_equal(truth.labels, truths[0].labels) for truth in truths)
-        groups = truths[0].groups if truths else None
-        return TestRows(partial(self._row_scores, name, builtin), builtin, groups, are_shared)
-
-    def _promising(self, level: float) -> list[Row]:
-        """The rows of the methods that guarantee this coverage, and the baselines'."""
-        rows = self._record.rows
-        entries = {(row.model, row.method) for row in rows if row.guarantee == level}
-        if not entries:
-            raise InputError(f"No method of the run guarantees coverage {level:g}.")
-        return [row for row in rows if row.baseline or (row.model, row.method) in entries]
-
-    def _leaderboard(self, name: str, dataset: str | None, level: float | None) -> Leaderboard:
-        """A built-in metric that the run did not score is scored now, from the stored sets."""
-        datasets = self._record.manifest.datasets if dataset is None else [self._dataset(dataset)]
-        rows = self._record.rows if level is None else self._promising(level)
-        rows = [row for row in rows if dataset in (None, row.split.dataset)]
-        broken = self._broken
-        metrics = dict(self._record.manifest.metrics)
-        builtin = registry.builtins(MetricPlugin).get(name)
-        if name not in metrics:
-            if builtin is None:
-                raise unknown("metric", name, metrics)
-            metrics[name] = MetricFacts.of(builtin)
-            scored = {row: self._also_scored(row, builtin) for row in rows}
-            rows = list(scored.values())
-            broken = {scored[row] for row in broken if row in scored}
-        elif metrics[name].plugin:
-            builtin = None
-        test = self._test_rows(rows, name, builtin)
-        return Leaderboard(rows, datasets, metrics, name, test, broken)
+    def scores(self, metric: str) -> pd.Series:
+        """A metric for each row of `table`. A built-in one need not have been scored by the run."""
+        name = self._ranking.metric_named(metric)
+        return pd.Series(self._ranking.scores(name), name=name)
 
     def compare(
         self,
@@ -161,31 +151,49 @@ class Results:
         `rank_by` and `against` default to the run's own. With no `dataset`, it is over all of them.
         With `guarantee`, it holds only the methods that promise that coverage.
         """
+        if self.at() is not self:
+            return self.at().compare(rank_by, against, dataset, guarantee=guarantee)
         manifest = self._record.manifest
-        metric = rank_by or manifest.rank_by
-        if metric not in manifest.metrics:
-            metric = metric.replace("_", "-")
+        metric = self._ranking.metric_named(rank_by or manifest.rank_by)
         if guarantee is None:
             against = against or manifest.against
         question = metric, against, dataset, guarantee
         if question not in self._comparisons:
-            leaderboard = self._leaderboard(metric, dataset, guarantee)
+            facts = None if dataset is None else self._dataset(dataset)
+            leaderboard = self._ranking.leaderboard(metric, facts, guarantee)
             self._comparisons[question] = leaderboard.comparison(against)
         return self._comparisons[question]
+
+    def _at_each_level(self, table_of: Callable[["Results"], pd.DataFrame]) -> pd.DataFrame:
+        tables = []
+        for level in self._record.manifest.levels:
+            columns = {}
+            for axis, value in level.items():
+                column = axis if axis == TEST else f"sweep.{axis}"
+                columns[free_name(column, self._record.manifest.metrics)] = value
+            tables.append(table_of(self.at(level)).assign(**columns))
+        return pd.concat(tables, ignore_index=True)
 
     def leaderboard(
         self, rank_by: str | None = None, against: str | None = None, dataset: str | None = None
     ) -> pd.DataFrame:
-        """One row for each method, best first, with intervals and paired differences."""
-        return self.compare(rank_by, against, dataset).table.copy()
+        """Each method at each level, best first, with intervals and paired differences."""
+        return self._at_each_level(lambda one: one.compare(rank_by, against, dataset).table)
 
-    def intervals(self, dataset: str | None = None) -> pd.DataFrame:
-        """Every metric's `mean`, `low` and `high` for each method; NaN if a run has no value."""
+    def _intervals(self, dataset: str | None, metrics: Collection[str]) -> pd.DataFrame:
+        facts = None if dataset is None else self._dataset(dataset)
         tables = {}
-        for metric in self._record.manifest.metrics:
-            table = self._leaderboard(metric, dataset, None).intervals()
+        for metric in map(self._ranking.metric_named, metrics):
+            table = self._ranking.leaderboard(metric, facts).intervals()
             tables[metric] = table.set_index(["model", "method"]).sort_index()
         return pd.concat(tables, names=["metric"]).reset_index()
+
+    def intervals(
+        self, dataset: str | None = None, metrics: Collection[str] | None = None
+    ) -> pd.DataFrame:
+        """Each metric's `mean`, `low` and `high` for each method; NaN if a run has no value."""
+        names = metrics or self._record.manifest.metrics
+        return self._at_each_level(lambda one: one._intervals(dataset, names))
 
     def _problems(self) -> list[str]:
         """A line for each thing that failed."""
@@ -201,13 +209,20 @@ class Results:
         return problems
 
     def _warn_of_broken_guarantees(self) -> None:
-        for text in self.compare()._contradictions if self._broken else ():
-            warn(text)
+        by_method: dict[str, list[Row]] = {}
+        for row in self._record.rows:
+            if row in self._broken:
+                by_method.setdefault(entry_name(row.model, row.method), []).append(row)
+        for name, rows in by_method.items():
+            warn(guarantees.in_words(self._record.manifest.labels.get(name, name), rows))
 
     def _shown(self, table: pd.DataFrame) -> Cells:
         comparison = self.compare()
-        notes = [comparison.method, *comparison.remarks, *self._record.manifest.notes]
-        return Cells.of(table, comparison.finding, notes)
+        manifest = self._record.manifest
+        notes = [comparison.method, *comparison.remarks, *manifest.notes]
+        if self._usual:
+            notes.insert(0, f"This is at {level_in_words(self._usual)}.")
+        return Cells.of(table, comparison.finding, notes, manifest.suite["digits"])
 
     def __repr__(self) -> str:
         return as_text(self._shown(self.compare().brief), 80, shorten=True)

@@ -1,4 +1,7 @@
-"""The stored form of a record: manifest.json and predictions.npz. No other module knows it."""
+"""The stored form of a record: manifest.json, predictions.npz and timings.csv.
+
+No other module knows it. Times stay out of the first two, so that equal runs store equal sets.
+"""
 
 import io
 import json
@@ -8,23 +11,48 @@ from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
-from ..core.arrays import Arrays, pack_json, read_arrays, unpack_json, write_arrays
-from ..core.design import Design, SplitName
+import numpy as np
+import pandas as pd
+
+from ..core.arrays import (
+    Array,
+    Arrays,
+    from_under,
+    pack_json,
+    read_arrays,
+    under,
+    unpack_json,
+    write_arrays,
+)
+from ..core.design import PARTS, Design, SplitName
 from ..core.errors import InputError
 from ..core.hashing import hash_bytes
+from ..core.messages import warn
+from ..core.timing import Seconds
 from ..scoring.records import DatasetFacts, MetricFacts, Row, Setting
 from . import version_1
 from .record import CurvePoint, Manifest, Record, Truth
 
 FORMAT = "cautious-bench results"
-VERSION = 2
+VERSION = 3
 MANIFEST = "manifest.json"
 PREDICTIONS = "predictions.npz"
 TABLE = "results.csv"
+TIMINGS = "timings.csv"
+SPLITS = "splits.csv"
 
 Json = dict[str, Any]
 
-_ROW_ARRAYS = ("sets", "top", "row_scores")
+_KEPT_APART = ("sets", "top", "row_scores", "seconds")
+# What a run was before version 3.
+_PLAIN_SUITE = {
+    "folds": 1,
+    "refit": False,
+    "sweep": {},
+    "test_files": [],
+    "metrics": [],
+    "digits": 4,
+}
 
 
 def _metric_to_json(metric: MetricFacts) -> Json:
@@ -90,6 +118,12 @@ def _manifest(folder: Path, stored: Json) -> Manifest:
     try:
         if stored["format_version"] == 1:
             stored = version_1.upgrade_manifest(stored)
+        if stored["format_version"] < 3:
+            stored = stored | {
+                "suite": _PLAIN_SUITE | stored["suite"],
+                "levels": [{}],
+                "labels": {},
+            }
         return _manifest_from_json(stored)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{folder / MANIFEST} is damaged: a field is missing or wrong.") from error
@@ -99,30 +133,26 @@ def read_manifest(folder: Path) -> Manifest:
     return _manifest(folder, _read_json(folder))
 
 
-def _under(prefix: str, arrays: Arrays) -> Arrays:
-    return {f"{prefix}.{name}": array for name, array in arrays.items()}
-
-
-def _from_under(prefix: str, arrays: Arrays) -> Arrays:
-    start = f"{prefix}."
-    return {key.removeprefix(start): arrays[key] for key in arrays if key.startswith(start)}
-
-
 def _row_to_json(row: Row) -> Json:
-    stored = {name: value for name, value in vars(row).items() if name not in _ROW_ARRAYS}
+    stored = {name: value for name, value in vars(row).items() if name not in _KEPT_APART}
     stored["split"] = asdict(row.split)
     stored["settings"] = {part: vars(setting) for part, setting in row.settings.items()}
     return stored
 
 
 def _row_arrays(row: Row, index: int) -> Arrays:
-    named = {"sets": row.sets, "top": row.top} | _under("scores", row.row_scores)
+    named = {"sets": row.sets, "top": row.top} | under("scores", row.row_scores)
     return {f"{name}.{index}": array for name, array in named.items() if array is not None}
+
+
+def _split(stored: Json) -> SplitName:
+    level = tuple((axis, value) for axis, value in stored.get("level", ()))
+    return SplitName(stored["dataset"], stored["repeat"], stored["fold"], level)
 
 
 def _row(stored: Json, index: int, arrays: Arrays) -> Row:
     values = dict(stored)
-    values["split"] = SplitName(**stored["split"])
+    values["split"] = _split(stored["split"])
     values["settings"] = {part: Setting(**item) for part, item in stored["settings"].items()}
     keys = {metric: f"scores.{metric}.{index}" for metric in stored["scores"]}
     return Row(
@@ -131,6 +161,14 @@ def _row(stored: Json, index: int, arrays: Arrays) -> Row:
         top=arrays.get(f"top.{index}"),
         row_scores={metric: arrays[key] for metric, key in keys.items() if key in arrays},
     )
+
+
+def _as_bits(rows: Array) -> Array:
+    return np.packbits(np.bincount(rows) > 0)
+
+
+def _from_bits(bits: Array) -> Array:
+    return np.flatnonzero(np.unpackbits(bits))
 
 
 def predictions_file(record: Record) -> bytes:
@@ -143,10 +181,13 @@ def predictions_file(record: Record) -> bytes:
         arrays |= _row_arrays(row, index)
     for index, truth in enumerate(record.truths.values()):
         arrays[f"labels.{index}"] = truth.labels
+        arrays |= under(
+            f"parts.{index}", {part: _as_bits(rows) for part, rows in truth.rows.items()}
+        )
         if truth.groups is not None:
             arrays[f"groups.{index}"] = truth.groups
     for report, collected in record.collected.items():
-        arrays |= _under(f"collected.{report}", collected)
+        arrays |= under(f"collected.{report}", collected)
     stream = io.BytesIO()
     write_arrays(stream, dict(sorted(arrays.items())), zipfile.ZIP_DEFLATED)
     return stream.getvalue()
@@ -156,10 +197,27 @@ def _record(manifest: Manifest, arrays: Arrays) -> Record:
     rows = [_row(stored, index, arrays) for index, stored in enumerate(unpack_json(arrays["rows"]))]
     truths = {}
     for index, split in enumerate(unpack_json(arrays["splits"])):
-        truths[SplitName(**split)] = Truth(arrays[f"labels.{index}"], arrays.get(f"groups.{index}"))
+        bits = {part: arrays.get(f"parts.{index}.{part}") for part in PARTS}
+        parts = {part: _from_bits(own) for part, own in bits.items() if own is not None}
+        truth = Truth(arrays[f"labels.{index}"], arrays.get(f"groups.{index}"), parts)
+        truths[_split(split)] = truth
     curves = [CurvePoint(**point) for point in unpack_json(arrays["curves"])]
-    collected = {name: _from_under(f"collected.{name}", arrays) for name in manifest.reports}
+    collected = {name: from_under(f"collected.{name}", arrays) for name in manifest.reports}
     return Record(manifest, rows, truths, curves, collected)
+
+
+def _with_times(record: Record, path: Path) -> Record:
+    if path.name not in record.manifest.files:
+        return record
+    if not path.is_file() or hash_bytes(path.read_bytes()) != record.manifest.files[path.name]:
+        warn(f"{path} is missing or was edited, so the results have no timings.")
+        return record
+    table = pd.read_csv(path, float_precision="round_trip")
+    if tuple(table.columns[-3:]) != Seconds._fields:  # a user's report has that name
+        return record
+    times = map(Seconds._make, table.iloc[:, -3:].to_numpy(float).tolist())
+    rows = [row if row.baseline else replace(row, seconds=next(times)) for row in record.rows]
+    return replace(record, rows=rows)
 
 
 def read_record(folder: Path) -> Record:
@@ -173,4 +231,4 @@ def read_record(folder: Path) -> Record:
     arrays = read_arrays(path)
     if stored["format_version"] == 1:
         arrays = version_1.upgrade_arrays(stored, arrays)
-    return _record(manifest, arrays)
+    return _with_times(_record(manifest, arrays), folder / TIMINGS)

@@ -1,6 +1,6 @@
 """A finished leaderboard, and how it is put into words."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -20,17 +20,25 @@ def entry_name(model: str, method: str) -> str:
     return method if model == method else f"{model}/{method}"
 
 
-def find_entries(text: str, entries: Sequence[Entry]) -> list[Entry]:
+def _is_written(model: str, text: str | None) -> bool:
+    """A model over a base gains that base in its name."""
+    return text in (None, model) or model.startswith((f"{text},base=", f"{text}:base="))
+
+
+def find_entries(text: str, entries: Sequence[Entry], labels: Mapping[str, str]) -> list[Entry]:
     """The methods that `--against` names: one, or one for each model."""
+    labelled = [entry for entry in entries if labels.get(entry_name(*entry)) == text]
+    if labelled:
+        return labelled
     wanted_model, wanted_method = split_model(text)
     found = [
         (model, method)
         for model, method in entries
-        if method == wanted_method and wanted_model in (None, model)
+        if method == wanted_method and _is_written(model, wanted_model)
     ]
     if not found:
-        methods = dict.fromkeys(method for _, method in entries)
-        raise unknown("method to compare against", text, methods)
+        methods = [entry_name(*entry) if wanted_model else entry[1] for entry in entries]
+        raise unknown("method to compare against", text, dict.fromkeys(methods))
     return found
 
 
@@ -50,12 +58,22 @@ def _mean_rank_cell(rank: float) -> str:
     return "" if np.isnan(rank) else f"{rank:.2f}"
 
 
-def _interval_cell(low: float, high: float, sign: str = "") -> str:
-    return "" if np.isnan(low) else f"[{low:{sign}z.4f}, {high:{sign}z.4f}]"
+@dataclass(frozen=True)
+class Display:
+    """How a run wants to be shown. `labels` are by full name, and `metrics` may be left open."""
 
+    labels: Mapping[str, str]
+    metrics: Sequence[str]
+    digits: int
 
-def _difference_cell(mean: float, low: float, high: float) -> str:
-    return "" if np.isnan(mean) else f"{mean:+z.4f} {_interval_cell(low, high, '+')}"
+    def number(self, value: float, sign: str = "") -> str:
+        return "" if np.isnan(value) else f"{value:{sign}z.{self.digits}f}"
+
+    def interval(self, low: float, high: float, sign: str = "") -> str:
+        return "" if np.isnan(low) else f"[{self.number(low, sign)}, {self.number(high, sign)}]"
+
+    def difference(self, mean: float, low: float, high: float) -> str:
+        return f"{self.number(mean, '+')} {self.interval(low, high, '+')}".strip()
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,20 +100,23 @@ class Comparison:
     p_values: pd.DataFrame
     _metrics: list[str] = field(repr=False)  # the table's columns of scores
     _broken: list[list[Row]] = field(repr=False)  # of each method
+    _display: Display = field(repr=False)
 
     @cached_property
     def names(self) -> list[str]:
-        """Each row's name, without its model if all share one."""
+        """Each row's label; or else its name, without its model if all share one."""
         models, methods = self.table["model"], self.table["method"]
-        if models.nunique() == 1:
-            return list(methods)
-        return list(map(entry_name, models, methods))
+        full_names = list(map(entry_name, models, methods))
+        names = methods if models.nunique() == 1 else full_names
+        return list(map(self._display.labels.get, full_names, names))
 
     def _best_in_words(self) -> str:
         best = self.table.iloc[0]
-        text = f"{self.names[0]} has the best {self.metric}, {best[self.metric]:.4f}"
+        number = self._display.number
+        text = f"{self.names[0]} has the best {self.metric}, {number(best[self.metric])}"
         if not np.isnan(best["low"]):
-            text += f" (95% interval over {self.covers}: {best['low']:.4f} to {best['high']:.4f})"
+            ends = f"{number(best['low'])} to {number(best['high'])}"
+            text += f" (95% interval over {self.covers}: {ends})"
         return text + "."
 
     def _lead_in_words(self, n_others: int) -> str:
@@ -126,16 +147,12 @@ class Comparison:
         return f"{self._best_in_words()} {self._lead_in_words(n_ranked - 1)}"
 
     @property
-    def _contradictions(self) -> list[str]:
-        named = zip(self.names, self._broken, strict=True)
-        return [guarantees.in_words(name, rows) for name, rows in named if rows]
-
-    @property
     def remarks(self) -> list[str]:
         """Which guarantees are broken, and why each method with no rank has none."""
         reasons = zip(self.names, self.table["reason"], strict=True)
         unranked = [f"Not ranked: {name}. {why}" for name, why in reasons if why]
-        return [f"! {text}" for text in self._contradictions] + unranked
+        named = zip(self.names, self._broken, strict=True)
+        return [f"! {guarantees.in_words(name, rows)}" for name, rows in named if rows] + unranked
 
     def _named_rows(self) -> pd.DataFrame:
         marks = []
@@ -150,19 +167,21 @@ class Comparison:
 
     def _differences(self, column: str) -> list[str]:
         ends = self.table[f"{column}.low"], self.table[f"{column}.high"]
-        return list(map(_difference_cell, self.table[column], *ends))
+        return list(map(self._display.difference, self.table[column], *ends))
 
     @property
     def brief(self) -> pd.DataFrame:
         """A line for each method that a terminal can hold."""
-        metrics = list(dict.fromkeys([*_IN_BRIEF, self.metric]))
+        metrics = list(dict.fromkeys([*(self._display.metrics or _IN_BRIEF), self.metric]))
         return self._named_rows().join(self.table[metrics])
 
     @property
     def duels(self) -> pd.DataFrame:
         """The methods that were held against another, for people to read."""
         shown = self._named_rows()
-        shown[f"{self.metric} gain"] = self.table["vs.against"].map("{:+z.4f}".format)
+        if self.table["vs.against.method"].nunique() > 1:
+            shown["against"] = self.table["vs.against.method"]
+        shown["difference"] = self.table["vs.against"].map(self._display.number, sign="+")
         for count in ("wins", "ties", "losses"):
             shown[count] = self.table[f"vs.against.{count}"]
         shown["p"] = self.table["vs.against.p"].map(_p_cell)
@@ -177,7 +196,7 @@ class Comparison:
         shown["guarantee"] = list(map(_guarantee_cell, table["guarantee"], are_broken))
         if "mean.rank" in table:
             shown["mean rank"] = list(map(_mean_rank_cell, table["mean.rank"]))
-        shown[f"{self.metric} 95%"] = list(map(_interval_cell, table["low"], table["high"]))
+        shown[f"{self.metric} 95%"] = list(map(self._display.interval, table["low"], table["high"]))
         for column, heading in (("vs.argmax", "vs argmax"), ("vs.against", f"vs {self.against}")):
             if column in table and table[column].notna().any():
                 shown[heading] = self._differences(column)

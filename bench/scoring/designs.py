@@ -72,14 +72,16 @@ def _over_fresh_data(scores: Array) -> Assessment:
     return Assessment(OverSeeds(scores), "seeds", how, scores, "seeds")
 
 
-def _over_splits(scores: Array, dataset: DatasetFacts) -> Assessment:
+def _over_splits(scores: Array, dataset: DatasetFacts, n_folds: int) -> Assessment:
+    """For folds, this is the corrected repeated k-fold test of Bouckaert and Frank (2004)."""
+    units = "folds" if n_folds > 1 else "seeds"
     how = (
-        f"over {len(scores)} seeds, whose splits overlap. "
+        f"over {len(scores)} {units}, whose splits overlap. "
         "They and the tests use the corrected resampled t of Nadeau and Bengio (2003)"
     )
     n_others = dataset.rows["train"] + dataset.rows["calibration"]
-    overlap = dataset.rows["test"] / max(n_others, 1)
-    return Assessment(OverSeeds(scores, overlap), "seeds", how, scores, "seeds")
+    overlap = 1 / (n_folds - 1) if n_folds > 1 else dataset.rows["test"] / max(n_others, 1)
+    return Assessment(OverSeeds(scores, overlap), units, how, scores, units)
 
 
 def _row_scores(compared: Sequence[Series], n_seeds: int, test: TestRows) -> Array | None:
@@ -120,7 +122,8 @@ def _over_test_rows(
     else:
         drawn += ", so they leave out the luck of training"
     how = f"from {DRAWS:,} paired bootstrap draws of {drawn}. Tests use the same draws"
-    if n_seeds > 1 or (test.metric and test.metric.combine):
+    is_plain_mean = scores.shape[-1] == 1 and not np.isnan(scores).any()
+    if n_seeds > 1 or not is_plain_mean:
         return Assessment(bootstrap, covers, how, by_seed, "seeds")
     by_row = scores.mean(axis=(1, 2, 4))
     return Assessment(bootstrap, covers, how, by_row, "test rows")
@@ -129,14 +132,15 @@ def _over_test_rows(
 def assess(
     dataset: DatasetFacts, compared: Sequence[Series], scores: Array, test: TestRows
 ) -> Assessment:
-    """`scores` is (tables, seeds, methods). With one table, `dataset` is one of its variants."""
+    """`scores` is (tables, splits, methods). With one table, `dataset` is one of its variants."""
     if len(scores) > 1:
         return _over_datasets(scores.mean(axis=1))
     (by_seed,) = scores
     if not compared:
         return _absent(by_seed)
+    n_folds = 1 + compared[0].rows[-1].split.fold
     if len(by_seed) == 1 or dataset.test_rows == Design.FIXED:
         return _over_test_rows(compared, by_seed, dataset.rows["test"], test)
     if dataset.test_rows == Design.FRESH:
-        return _over_fresh_data(by_seed)
-    return _over_splits(by_seed, dataset)
+        return _over_fresh_data(by_seed.reshape(-1, n_folds, len(compared)).mean(axis=1))
+    return _over_splits(by_seed, dataset, n_folds)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from scipy import stats
 
+from ..core.design import level_in_words
 from .records import Row
 
 BROKEN = "guarantee.broken"  # the column that says so
@@ -42,9 +43,11 @@ def contradicted(promised: Sequence[tuple[Row, int, int]]) -> set[Row]:
 def in_words(name: str, broken: Sequence[Row]) -> str:
     """What a method's broken rows show."""
     worst = min(broken, key=lambda row: row.score("impr.acc"))
+    level = level_in_words(dict(worst.split.level))
+    place = f"{worst.split.dataset} at {level}" if level else worst.split.dataset
     others = f", and fails on {len(broken) - 1} more of its runs" if len(broken) > 1 else ""
     return (
         f"The test rows contradict the guarantee of {name}: it promises {worst.guarantee:g}, "
-        f"but covers {worst.score('impr.acc'):.4f} on {worst.split.dataset}{others}. "
+        f"but covers {worst.score('impr.acc'):.4f} on {place}{others}. "
         "They may not be drawn like the calibration rows."
     )

@@ -10,7 +10,7 @@ import pandas as pd
 from ..core.arrays import Array
 from ..core.status import OK
 from . import guarantees
-from .comparison import Comparison, entry_name, find_entries
+from .comparison import Comparison, Display, entry_name, find_entries
 from .designs import Assessment, TestRows, assess
 from .metrics import MAIN
 from .records import BASELINE, DatasetFacts, MetricFacts, Row, free_name
@@ -21,7 +21,7 @@ Rivals = Mapping[int, Series]  # by the place of a ranked method
 
 
 class Leaderboard:
-    """By one metric, over `rows` that are in order of dataset and seed.
+    """By one metric, over `rows` that are of one level, in order of dataset, seed and fold.
 
     A method is ranked if it has a score on every run. The statistics take the ranked methods, best
     first, and after them the baselines that have every run. `broken` are the rows whose guarantee
@@ -36,12 +36,15 @@ class Leaderboard:
         metric: str,
         test: TestRows,
         broken: Collection[Row],
+        display: Display,
     ) -> None:
         self._datasets = datasets
         self._metrics = metrics
         self._metric = metric
         self._test = test
         self._broken = broken
+        self._display = display
+        self._listed = list(dict.fromkeys((r.model, r.method) for r in rows if not r.baseline))
         self._sign = 1 if metrics[metric].higher else -1
 
         methods = by_method([row for row in rows if not row.baseline], datasets)
@@ -58,10 +61,10 @@ class Leaderboard:
         ]
         self._compared = self._ranked + self._baselines
         self._n_tables = len({dataset.source for dataset in datasets})
-        n_seeds = n_runs // len(datasets)
-        self._scores = np.empty((self._n_tables, n_seeds, len(self._compared)))
+        n_splits = n_runs // len(datasets)
+        self._scores = np.empty((self._n_tables, n_splits, len(self._compared)))
         for place, series in enumerate(self._compared):
-            self._scores[:, :, place] = series.by_table(metric, n_seeds)
+            self._scores[:, :, place] = series.by_table(metric, n_splits)
 
     def _merits(self, methods: Sequence[Series]) -> Array:
         means = np.array([series.mean(self._metric) for series in methods])
@@ -96,13 +99,13 @@ class Leaderboard:
         return {place: named[entry] for place, entry in enumerate(wanted) if entry in named}
 
     def _rival_of_each(self, against: str) -> Rivals:
-        """One method for all, or else each model's own."""
-        found = find_entries(against, [series.entry for series in self._methods])
+        """The one on each method's own model; or else the first that the run lists."""
+        found = find_entries(against, self._listed, self._display.labels)
         named = {series.entry: series for series in self._ranked}
-        _, method = found[0]
         rivals = {}
         for place, series in enumerate(self._ranked):
-            entry = found[0] if len(found) == 1 else (series.entry[0], method)
+            own = (entry for entry in found if entry[0] == series.entry[0])
+            entry = next(own, found[0])
             if entry in named:
                 rivals[place] = named[entry]
         return rivals
@@ -127,6 +130,8 @@ class Leaderboard:
         if contrasts and self._assessment.uncertainty:
             unadjusted = self._assessment.uncertainty.p_values(np.array(list(contrasts.values())))
             duels["p"] = holm(np.nan_to_num(unadjusted, nan=1))
+        names = [entry_name(*rivals[place].entry) for place in counts]
+        duels["method"] = [self._display.labels.get(name, name) for name in names]
         return duels.add_prefix("vs.against.")
 
     def _rows_seen(self) -> int:
@@ -226,7 +231,9 @@ class Leaderboard:
 
     def comparison(self, against: str | None) -> Comparison:
         users_metrics = [name for name, facts in self._metrics.items() if facts.plugin]
-        shown = list(dict.fromkeys([*MAIN, *users_metrics, self._metric]))
+        shown = list(
+            dict.fromkeys([*(self._display.metrics or [*MAIN, *users_metrics]), self._metric])
+        )
         table = self._table(shown, against)
         all_alike = np.nan
         if self._n_tables > 1 and self._ranked:
@@ -255,4 +262,5 @@ class Leaderboard:
             p_values=pd.DataFrame(p_values, names, names),
             _metrics=shown,
             _broken=broken,
+            _display=self._display,
         )

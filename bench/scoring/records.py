@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from ..core.arrays import Array, Arrays
 from ..core.design import Design, SplitName
 from ..core.status import OK
+from ..core.timing import Seconds
 from ..plugins.base import Params
 from ..plugins.records import MetricPlugin
 
@@ -81,6 +82,7 @@ class Row:
     sets: Array | None = None
     top: Array | None = None
     row_scores: Arrays = field(default_factory=dict)
+    seconds: Seconds = field(default_factory=Seconds)
 
     @property
     def params(self) -> Params:

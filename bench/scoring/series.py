@@ -20,7 +20,7 @@ def _mean_of_known(values: Array) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """`rows` are in order of dataset and seed. `tables` has each one's source table."""
+    """`rows` are in order of dataset, seed and fold. `tables` has each one's source table."""
 
     entry: Entry
     rows: list[Row]
@@ -31,10 +31,10 @@ class Series:
         tables = np.array(self.tables)
         return [scores[tables == table] for table in dict.fromkeys(self.tables)]
 
-    def by_table(self, metric: str, n_seeds: int) -> Array:
-        """(tables, seeds), with the variants of a table averaged. It needs every run."""
+    def by_table(self, metric: str, n_splits: int) -> Array:
+        """(tables, splits), with the variants of a table averaged. It needs every run."""
         each = self._of_each_table(metric)
-        return np.array([scores.reshape(-1, n_seeds).mean(axis=0) for scores in each])
+        return np.array([scores.reshape(-1, n_splits).mean(axis=0) for scores in each])
 
     def mean(self, metric: str) -> float:
         """Each table counts once, by its runs that have a value."""

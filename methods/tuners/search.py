@@ -19,7 +19,7 @@ def _evenly_spaced(low: float, high: float, points: int) -> list[float]:
     return list(values.tolist())
 
 
-@bench.tuner(limits={"points": "[2, inf)"})
+@bench.tuner(limits={"points": "[2, inf)"}, trials=lambda ranges, points: points ** len(ranges))
 def grid(tuning: bench.Tuning, *, points: int = 15, metric: str = "u65") -> dict[str, Any]:
     """The best of evenly spaced values over each parameter's range."""
     names = list(tuning.ranges)
@@ -28,7 +28,7 @@ def grid(tuning: bench.Tuning, *, points: int = 15, metric: str = "u65") -> dict
     return tuning.best(candidates, metric)
 
 
-@bench.tuner(name="optuna", limits={"trials": "[1, inf)"})
+@bench.tuner(name="optuna", limits={"trials": "[1, inf)"}, trials=lambda _, trials: trials)
 def tpe(tuning: bench.Tuning, *, trials: int = 50, metric: str = "u65") -> dict[str, Any]:
     """The best of the values that optuna's seeded TPE sampler tries (Akiba et al. 2019)."""
     import optuna

@@ -215,7 +215,10 @@ def test_serial_parallel_and_cluster_runs_agree_and_the_cluster_survives_faults(
         options = {
             "models": ["forest:n_estimators=9", "logistic"],
             "methods": ["mine", "ndc+exact", "eclair"],
-            "seeds": 2,
+            "folds": 2,
+            "refit": True,
+            "apart": True,
+            "sweep": {"noise": [0.2], "shift": [0, 1], "forest.max_depth": [3]},
         }
         return bench.run(
             data="wine", plugins=["private/mine.py"], force=True, **options, **where

@@ -5,9 +5,14 @@ from samples import SMALL, contents, write
 import bench
 
 
+def untimed(files):
+    timed = ("timings", "manifest", "report")
+    return {name: files[name] for name in files if not name.startswith(timed)}
+
+
 def test_damaged_cache_entries_are_recomputed(cli, no_figures):
     cli(*SMALL, "ndc", "lac")
-    before, entries = contents("out"), sorted(Path("cache/store").iterdir())
+    before, entries = untimed(contents("out")), sorted(Path("cache/store").iterdir())
     whole = [entry.read_bytes() for entry in entries]
     damages = [
         lambda b: b[: len(b) // 2],
@@ -18,7 +23,7 @@ def test_damaged_cache_entries_are_recomputed(cli, no_figures):
     for number, entry in enumerate(entries):
         entry.write_bytes(damages[number % 4](whole[number]))
     assert "damaged cache entries" in cli(*SMALL, "ndc", "lac").stderr
-    assert contents("out") == before
+    assert untimed(contents("out")) == before
 
 
 def test_cache_shows_and_clears_only_its_own_files(cli):

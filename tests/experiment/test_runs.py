@@ -38,7 +38,9 @@ def test_every_resolved_parameter_is_kept_with_its_type(no_figures):
     methods = ["forest:n_estimators=3/ndc+threshold:p=0.6", "relabel:base=nbc/eclair", "ncc:s=2"]
     ran = bench.run(data="iris", methods=methods, out="out", jobs=0)
     for results in (ran, bench.Results.load("out")):
-        tuned, masses, alone = (row.dropna().to_dict() for _, row in results.settings.iterrows())
+        tuned, masses, alone = (
+            row.dropna().to_dict() for _, row in results.settings.iloc[:, 2:].iterrows()
+        )
         beta = json.loads(results.table["params"][0])["beta"]
         assert tuned == {
             "rule": "ndc",

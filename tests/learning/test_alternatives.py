@@ -113,11 +113,11 @@ def test_rho_and_the_share_that_was_relabelled_are_recorded():
 
 def test_a_users_text_keeps_its_bars_unless_it_has_limits():
     @bench.model(limits={"kind": "x | y"})
-    def mine(*, pattern="a", kind="x", depth=1, shared=7):
-        assert (pattern, shared) == ("a|b", 7)
+    def mine(*, pattern="a", kind="x", columns="", depth=1, shared=7):
+        assert (pattern, columns, shared) == ("a|b", "0|6", 7)
         return GaussianNB()
 
-    row = run(methods=["mine:pattern=a|b,kind=y|x,depth=2|3/argmax"]).table.iloc[0]
+    row = run(methods=["mine:pattern=a|b,columns=0|6,kind=y|x,depth=2|3/argmax"]).table.iloc[0]
     assert row[["status", "model.kind", "model.depth"]].tolist() == ["ok", "y", 2]
 
 
@@ -134,3 +134,18 @@ def test_a_users_text_keeps_its_bars_unless_it_has_limits():
 def test_bad_alternatives_are_refused_before_any_training(method, options, message):
     with pytest.raises(ValueError, match=message):
         run(methods=[method], **options)
+
+
+def test_a_setting_that_does_not_apply_is_left_out_with_a_warning():
+    @bench.model
+    def fussy(*, depth=1):
+        if depth != 2:
+            raise bench.NotApplicable("not at this depth")
+        return GaussianNB()
+
+    with pytest.warns(UserWarning, match="left out: fussy:depth=1, fussy:depth=3"):
+        table = run(methods=["fussy:depth=1|2|3/argmax", "fussy:depth=1|3/argmax"]).table
+    assert table["status"].tolist() == ["ok", "not applicable"]
+    with pytest.warns(UserWarning, match="fussy:depth=1 does not apply"):
+        fitted = bench.CautiousClassifier("fussy:depth=1|2/argmax").fit(X, Y)
+    assert fitted.model_params_ == {"depth": 2}

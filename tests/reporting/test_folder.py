@@ -114,3 +114,24 @@ def test_a_folder_of_format_2_opens_whole():
     assert results.leaderboard("pair")["pair"].max() == pytest.approx(
         good.groupby("method")["pair"].mean().max()
     )
+
+
+def test_a_folder_of_format_3_opens_whole():
+    folder = ROOT / "tests/fixtures/results-v3"
+    results = bench.Results.load(folder)
+    for name, table in (("results", results.table), ("timings", results.timings)):
+        stored = pd.read_csv(folder / f"{name}.csv")
+        loaded = pd.read_csv(StringIO(table.to_csv(index=False)))
+        pd.testing.assert_frame_equal(loaded[stored.columns], stored)
+    scarce = results.at({"train": 0.5})
+    row = scarce.table.iloc[-1]
+    sets = scarce.sets(row["model"], row["method"], fold=1)
+    assert oracles.u65(scarce.labels(fold=1), sets) == pytest.approx(row["u65"])
+    assert [len(rows) for rows in scarce.rows().values()] == [30, 15, 75]
+
+
+def test_edited_timings_cost_only_the_timings():
+    shutil.copytree(ROOT / "tests/fixtures/results-v3", "copy")
+    Path("copy/timings.csv").write_text("edited")
+    with pytest.warns(UserWarning, match="no timings"):
+        assert bench.Results.load("copy").timings["train"].isna().all()

@@ -91,10 +91,10 @@ def test_stars_and_mean_ranks_are_shown(ten_datasets):
 
 
 def test_each_dataset_has_its_own_table(study, u65):
-    for number, (dataset, scores) in enumerate(u65.iterrows(), start=1):
-        written = study.table(f"dataset-{number}").set_index("method")
+    for dataset, scores in u65.iterrows():
+        written = study.table(f"dataset-{dataset}").set_index("method")
         assert written["u65"].to_dict() == pytest.approx(scores.to_dict())
-        assert f"on {dataset}," in (study.folder / f"dataset-{number}.md").read_text()
+        assert f"on {dataset}," in (study.folder / f"dataset-{dataset}.md").read_text()
 
 
 def test_the_table_of_all_metrics(study, by_hand):
@@ -178,18 +178,18 @@ def heatmap(figure):
     return cells, texts(panel.get_yticklabels()), texts(panel.get_xticklabels())
 
 
-@pytest.mark.parametrize(("number", "dataset"), [(1, "first"), (2, "second")])
-def test_coverage_by_class(study, u65, number, dataset):
-    cells, methods, classes = heatmap(study.figure(f"class-coverage-{number}"))
+@pytest.mark.parametrize("dataset", TEST_ROWS)
+def test_coverage_by_class(study, u65, dataset):
+    cells, methods, classes = heatmap(study.figure(f"class-coverage-{dataset}"))
     assert (methods, classes) == (u65.columns.tolist(), CLASSES)
     for row, method in zip(cells, methods, strict=True):
         y, sets = pooled(study, method, dataset)
         assert row == pytest.approx([sets[y == label, label].mean() for label in range(4)])
 
 
-@pytest.mark.parametrize(("number", "dataset"), [(1, "first"), (2, "second")])
-def test_classes_predicted_together(study, u65, number, dataset):
-    cells, rows, columns = heatmap(study.figure(f"together-{number}"))
+@pytest.mark.parametrize("dataset", TEST_ROWS)
+def test_classes_predicted_together(study, u65, dataset):
+    cells, rows, columns = heatmap(study.figure(f"together-{dataset}"))
     best_hesitant = u65.columns.drop("argmax")[0]
     sets = pooled(study, best_hesitant, dataset)[1]
     assert rows == columns == CLASSES
@@ -257,5 +257,5 @@ def test_the_page_shows_each_figure_under_its_own_name(study):
     page = (study.folder / "report.html").read_text()
     shown = re.findall(r'id="([^"]+)">[^\n]*\n?[^\n]*base64,([^"]*)"', page)
     images = {path.stem: path.read_bytes() for path in study.folder.glob("*.png")}
-    assert len(images) == 7
+    assert len(images) == 8
     assert {name: base64.b64decode(text) for name, text in shown} == images

@@ -155,6 +155,7 @@ def test_variants_on_one_seed_are_averaged_on_each_test_row():
 def test_tables_with_the_same_features_are_one_dataset():
     X, y = load_wine(return_X_y=True)
     data = [bench.Data(X, np.roll(y, shift), name=f"copy{shift}") for shift in range(6)]
+    data.append(bench.Data(pd.DataFrame(X[::-1]).add_prefix("x"), y[::-1], name="reversed"))
     results = bench.run(data=data, models=["nbc"], methods=["argmax", "vacuous"], jobs=0)
     assert {dataset["source"] for dataset in results.manifest["datasets"]} == {"copy0"}
     assert "test rows differ" in results.compare().method
@@ -215,3 +216,24 @@ def test_the_terminal_shows_one_table_with_a_line_for_each_method(cli, no_figure
     assert [len(row) for row in rows] == [7, 7]
     head, tail = rows[1][1].split("…")
     assert long.startswith(head) and long.endswith(tail) and max(map(len, lines)) <= 80
+
+
+def test_every_method_gets_a_rival_named_as_it_was_typed():
+    typed = "relabel:min_count=5|20/eclair+grid"
+    results = bench.run(
+        data="iris", models=["nbc", "lda"], methods=["argmax", "ncc", typed], against=typed, jobs=0
+    )
+    rivals = results.leaderboard().set_index("model")["vs.against.method"]
+    assert rivals["ncc"] == "relabel:min_count=5|20,base=nbc/eclair+grid"
+    board = results.leaderboard(against="argmax")
+    assert board.dropna(subset="vs.against.p")["vs.against.method"].tolist() == ["nbc/argmax"] * 3
+
+
+def test_a_plugins_own_noise_makes_variants_too():
+    @bench.dataset
+    def blurred(*, noise=0.0):
+        X, y = load_wine(return_X_y=True)
+        return X + np.random.default_rng(0).normal(0, noise, X.shape), y
+
+    results = bench.run(data=["blurred", "blurred:noise=1"], methods=["nbc/argmax"], jobs=0)
+    assert results.compare().covers == "test rows"

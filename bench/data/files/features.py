@@ -13,16 +13,18 @@ from pandas.api.types import is_numeric_dtype
 
 from ...core.arrays import Array
 from ...core.errors import InputError, listed
-from ...core.labels import class_key
+from ...core.labels import as_labels, class_key
 from ...core.messages import warn
 from ...core.values import admitted, is_frame
 from ..data import Data
+from ..dataset import Pair
 from ..target import sorted_classes, unlearnable
 from .numbers import Numbers
 from .opening import from_frame, read_table
 from .reading import FilePath, Reading
 from .suspects import warn_of_suspects
 from .table import Table, holds_lists, label_name
+from .times import take_times
 
 
 def _open(source: Any, reading: Reading) -> tuple[Table, str | None]:
@@ -133,9 +135,9 @@ def _classes(table: Table, column: str, y: Array, given: Sequence[str]) -> list[
     return classes
 
 
-def _warn_of_empty_classes(source: str, data: Data) -> None:
-    labels = [*pd.unique(data.y), *pd.unique(data.y if data.y_test is None else data.y_test)]
-    seen = set(map(class_key, labels))
+def _warn_of_empty_classes(source: str, data: Data, tests: Sequence[Pair]) -> None:
+    each_part = [data.y, *(as_labels(y, data.classes) for _, y in tests)]
+    seen = {class_key(label) for y in each_part for label in pd.unique(y)}
     empty = [name for name in data.classes or () if class_key(name) not in seen]
     if empty:
         warn(
@@ -157,8 +159,8 @@ def _warn_of_shared_groups(source: str, groups: Array, test: Table, group: str) 
         )
 
 
-def _with_test_rows(data: Data, source: str, test: Any, reading: Reading) -> Data:
-    """The test table's features are typed as the training table's are."""
+def _test_rows(data: Data, source: str, test: Any, reading: Reading) -> tuple[Data, Pair]:
+    """Features typed as the training table's are. The data gains any class that only they have."""
     table, target = _open(test, reading)
     y = table.take_labels(table.find(str(target)))
     X = _typed(table, like=data.X)
@@ -179,13 +181,14 @@ def _with_test_rows(data: Data, source: str, test: Any, reading: Reading) -> Dat
         classes = [*classes, *(name for name in strangers if class_key(name) not in declared)]
     if reading.group:
         _warn_of_shared_groups(source, data.groups, table, reading.group)
-    return replace(data, X_test=X, y_test=y, classes=classes)
+    return replace(data, classes=classes), (X, y)
 
 
-def table_data(source: Any, reading: Reading, test: Any = None) -> Data:
-    """`source` and `test` are files or frames."""
+def table_data(source: Any, reading: Reading, tests: Sequence[Any]) -> tuple[Data, list[Pair]]:
+    """`source` is a file or a frame. So is each of `tests`, unless it is a pair already."""
     table, target = _open(source, reading)
     groups = table.take_labels(table.find(reading.group), "group") if reading.group else None
+    times = take_times(table, reading.time)
     column = table.target(target)
     y = table.take_labels(column)
     classes = _classes(table, column, y, reading.classes)
@@ -195,15 +198,18 @@ def table_data(source: Any, reading: Reading, test: Any = None) -> Data:
     _tell(table, X, y)
     warn_of_suspects(table.source, X)
     name = Path(source).stem if isinstance(source, str | PathLike) else "data"
-    data = Data(X, y, classes=classes, groups=groups, name=name)
-    if test is not None:
-        # A column that was dropped need not be in the test table.
-        of_test = replace(reading.of_test_file(), drop=())
-        if not reading.labels:
-            of_test = replace(of_test, target=column)
-        data = _with_test_rows(data, table.source, test, of_test)
-    _warn_of_empty_classes(table.source, data)
-    return data
+    data = Data(X, y, classes=classes, groups=groups, name=name, times=times)
+    pairs = []
+    for number, test in enumerate(tests):
+        if not isinstance(test, tuple):
+            # A column that was dropped need not be in the test table.
+            of_test = replace(reading.of_test_file(number), drop=())
+            if not reading.labels:
+                of_test = replace(of_test, target=column)
+            data, test = _test_rows(data, table.source, test, of_test)
+        pairs.append(test)
+    _warn_of_empty_classes(table.source, data, pairs)
+    return data, pairs
 
 
 def read_data(
@@ -218,6 +224,8 @@ def read_data(
     no_header: bool = False,
     sheet: str | None = None,
     encoding: str | None = None,
+    time: str | None = None,
 ) -> Data:
     """Read a table as `bench run --data` does with these flags, and describe it."""
-    return table_data(path, Reading.of(locals()), test)
+    data, tests = table_data(path, Reading.of(locals()), [] if test is None else [test])
+    return replace(data, X_test=tests[0][0], y_test=tests[0][1]) if tests else data

@@ -23,12 +23,14 @@ from ...core.labels import (
 )
 from ...core.matrices import RowError, as_matrix
 from ...core.messages import warn
-from ..dataset import Dataset
+from ..data import Data
+from ..dataset import Pair
 from .class_columns import ClassColumns, Finder
 from .listed_sets import TRUTH, read_listed
 from .opening import ARRAYS, read_table, suffix_of
 from .reading import FilePath, Reading, is_path
 from .table import Table, holds_lists, stripped
+from .times import take_times
 
 _LEVEL = re.compile(r"index|level_\d+")  # row names
 SIZES = "set.size"  # the column that parts sets from side columns that look like them
@@ -39,6 +41,7 @@ class Outputs:
     """lone: the file's column, if it has just one for two classes.
 
     index, others: its row names and its side columns, as they are.
+    groups, times: of each row, if the flags name their columns.
     """
 
     values: Array
@@ -47,6 +50,8 @@ class Outputs:
     lone: str | None = None
     index: dict[str, pd.Series] = field(default_factory=dict)
     others: dict[str, pd.Series] = field(default_factory=dict)
+    groups: Array | None = None
+    times: Array | None = None
 
 
 def _softmax(logits: Array, source: str) -> Array:
@@ -204,6 +209,8 @@ def read_labelled(
             f"{path} has no labels. Give a file of them as --labels, or name the array of an .npz "
             "with --target."
         )
+    groups = table.take_labels(table.find(reading.group), "group") if reading.group else None
+    times = take_times(table, reading.time)
     column = table.target(target)
     labels = table.take_labels(column)
     seen = pd.unique(labels).tolist()
@@ -219,7 +226,7 @@ def read_labelled(
     y = _label_numbers(table, column, labels, names)
     if kind != "sets":
         warn_if_near_chance(values.argmax(axis=1), y, len(names), table.source)
-    return Outputs(values, names, y, outputs.lone)
+    return Outputs(values, names, y, outputs.lone, groups=groups, times=times)
 
 
 def read_unlabelled(
@@ -258,18 +265,31 @@ def _from_pair(pair: Any, kind: str, classes: Sequence[Any]) -> Outputs:
     return Outputs(proba, [spelling(name) for name in names or range(proba.shape[1])], y)
 
 
-def outputs_dataset(source: Any, kind: str, test: Any, reading: Reading) -> Dataset:
-    """What a run on a model's outputs uses as its data. Each part is a file, or (values, y)."""
+def outputs_data(
+    source: Any, kind: str, reading: Reading, tests: Sequence[Any]
+) -> tuple[Data, list[Pair]]:
+    """Probabilities as a run's data. `source` and each of `tests` is a file, or (values, y)."""
     if is_path(source):
-        parts = [read_labelled(source, kind, reading)]
+        known = read_labelled(source, kind, reading)
+    elif reading.group or reading.time:
+        raise InputError("group and time name columns of a file, and these outputs are in memory.")
     else:
-        parts = [_from_pair(source, kind, reading.classes)]
-    classes = parts[0].classes
-    if is_path(test):
-        parts.append(read_labelled(test, kind, reading.of_test_file(), classes))
-    elif test is not None:
-        parts.append(_from_pair(test, kind, classes))
-    X = np.concatenate([part.values for part in parts])
-    y = np.concatenate([part.y for part in parts])
-    name = Path(source).stem if is_path(source) else kind
-    return Dataset(name, X, y, classes, n_test=len(y) - len(parts[0].y))
+        known = _from_pair(source, kind, reading.classes)
+    classes = np.array(known.classes)
+    pairs = []
+    for number, test in enumerate(tests):
+        if is_path(test):
+            of_test = replace(reading.of_test_file(number), group=None, time=None)
+            outputs = read_labelled(test, kind, of_test, known.classes)
+        else:
+            outputs = _from_pair(test, kind, known.classes)
+        pairs.append((outputs.values, classes[outputs.y]))
+    data = Data(
+        known.values,
+        classes[known.y],
+        classes=known.classes,
+        groups=known.groups,
+        name=Path(source).stem if is_path(source) else kind,
+        times=known.times,
+    )
+    return data, pairs

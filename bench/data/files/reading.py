@@ -19,6 +19,14 @@ def as_list(value: Any) -> list[Any]:
     return [value] if is_path(value) else list(value)
 
 
+def as_tests(test: Any) -> list[Any]:
+    """Each set of test rows that an argument gives: a file, a frame, or a pair (values, y)."""
+    if test is None:
+        return []
+    are_several = isinstance(test, list) or (isinstance(test, tuple) and all(map(is_path, test)))
+    return list(test) if are_several else [test]
+
+
 @dataclass(frozen=True)
 class Reading:
     """Each field is the flag of its name. `labels` has a file for each file of rows, or none."""
@@ -31,6 +39,7 @@ class Reading:
     no_header: bool = False
     sheet: str | None = None
     encoding: str | None = None
+    time: str | None = None
 
     @classmethod
     def of(cls, arguments: Mapping[str, Any]) -> "Reading":
@@ -43,11 +52,9 @@ class Reading:
             elif value is not None:
                 values[item.name] = value if item.default is False else str(value)
         reading = cls(**values)
-        n_files = 1 if arguments.get("test") is None else 2
+        n_files = 1 + len(as_tests(arguments.get("test")))
         if len(reading.labels) not in (0, n_files):
-            raise InputError(
-                "--labels takes one file, and then a second if there is a --test file."
-            )
+            raise InputError("--labels takes one file, and then one more for each --test file.")
         return reading
 
     @property
@@ -55,5 +62,5 @@ class Reading:
         """The names of those that are set."""
         return [item.name for item in fields(self) if getattr(self, item.name) != item.default]
 
-    def of_test_file(self) -> "Reading":
-        return replace(self, labels=self.labels[1:])
+    def of_test_file(self, number: int) -> "Reading":
+        return replace(self, labels=self.labels[1 + number :])

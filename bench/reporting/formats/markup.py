@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from .cells import Cells, is_numeric
 
@@ -11,15 +11,16 @@ def markdown_text(text: str) -> str:
     return re.sub(r"([\\`*_\[\]|$~])", r"\\\1", html.escape(text, quote=False))
 
 
-def _markdown_line(row: Sequence[str]) -> str:
+def _markdown_line(row: Sequence[str], bold: Collection[int] = ()) -> str:
     texts = [cell if is_numeric(cell) else markdown_text(cell) for cell in row]
+    texts = [f"**{text}**" if place in bold else text for place, text in enumerate(texts)]
     return "| " + " | ".join(texts) + " |"
 
 
 def as_markdown(cells: Cells) -> str:
     alignments = ["--:" if numeric else ":--" for numeric in cells.numeric]
     lines = [_markdown_line(cells.header), "|" + "|".join(alignments) + "|"]
-    lines += map(_markdown_line, cells.rows)
+    lines += (_markdown_line(row, cells.bold_in(n)) for n, row in enumerate(cells.rows))
     paragraphs = ["\n".join(lines), *map(markdown_text, cells.notes)]
     if cells.title:
         paragraphs.insert(0, f"**{markdown_text(cells.title)}**")

@@ -37,8 +37,7 @@ class _Layout:
             max(map(cell_len, [heading, *cells.column(place)]))
             for place, heading in enumerate(cells.header)
         ]
-        # The first column, and the one after it if the first is a rank, name the row.
-        self._keys = [0, 1] if cells.header[:1] == ["#"] else [0]
+        self._keys = cells.keys
         self._name = name = self._keys[-1]
         others = self._span(range(len(self._widths)), " ") - self._widths[name]
         self._room_left = width - others

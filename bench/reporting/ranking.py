@@ -1,0 +1,101 @@
+"""Putting a record of one level to the leaderboard."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ..core.arrays import Array, unpack_sets
+from ..core.errors import InputError, unknown
+from ..plugins import registry
+from ..plugins.records import MetricPlugin
+from ..scoring.comparison import Display
+from ..scoring.designs import TestRows
+from ..scoring.leaderboard import Leaderboard
+from ..scoring.metrics import Predictions, measure, row_scores
+from ..scoring.records import DatasetFacts, MetricFacts, Row
+from .record import Record
+
+
+class Ranking:
+    """`broken` are the rows whose guarantee the test rows contradict."""
+
+    def __init__(self, record: Record, broken: Collection[Row]) -> None:
+        self._record = record
+        self._broken = broken
+        self._datasets = {dataset.name: dataset for dataset in record.manifest.datasets}
+
+    def metric_named(self, name: str) -> str:
+        return name if name in self._record.manifest.metrics else name.replace("_", "-")
+
+    def _predictions(self, row: Row) -> Predictions:
+        assert row.sets is not None
+        sets = unpack_sets(row.sets, len(self._datasets[row.split.dataset].classes))
+        return Predictions.of(self._record.truths[row.split].labels, sets, row.top)
+
+    def _row_scores(self, name: str, builtin: MetricPlugin | None, row: Row) -> Array | None:
+        if builtin is None:
+            return row.row_scores.get(name)
+        return row_scores(builtin, self._predictions(row))
+
+    def _also_scored(self, row: Row, metrics: Collection[MetricPlugin]) -> Row:
+        if row.sets is None or not metrics:
+            return row
+        scores = {metric.name: measure(metric, self._predictions(row)) for metric in metrics}
+        return replace(row, scores=row.scores | scores)
+
+    def _test_rows(self, rows: list[Row], name: str, builtin: MetricPlugin | None) -> TestRows:
+        splits = dict.fromkeys(row.split for row in rows)
+        truths = [self._record.truths[split] for split in splits if split in self._record.truths]
+        are_shared = all(np.array_equal(truth.labels, truths[0].labels) for truth in truths)
+        groups = truths[0].groups if truths else None
+        return TestRows(partial(self._row_scores, name, builtin), builtin, groups, are_shared)
+
+    def _promising(self, level: float) -> list[Row]:
+        """The rows of the methods that guarantee this coverage, and the baselines'."""
+        rows = self._record.rows
+        entries = {(row.model, row.method) for row in rows if row.guarantee == level}
+        if not entries:
+            raise InputError(f"No method of the run guarantees coverage {level:g}.")
+        return [row for row in rows if row.baseline or (row.model, row.method) in entries]
+
+    def _unscored(self, names: Collection[str]) -> list[MetricPlugin]:
+        """Built-in metrics that the run did not score can be scored now, from the stored sets."""
+        scored = self._record.manifest.metrics
+        builtins = registry.builtins(MetricPlugin)
+        for name in names:
+            if name not in scored and name not in builtins:
+                raise unknown("metric", name, scored)
+        return [builtins[name] for name in names if name not in scored]
+
+    def scores(self, name: str) -> list[float]:
+        unscored = self._unscored([name])
+        methods = (row for row in self._record.rows if not row.baseline)
+        return [self._also_scored(row, unscored).score(name) for row in methods]
+
+    def leaderboard(
+        self, name: str, dataset: DatasetFacts | None, guarantee: float | None = None
+    ) -> Leaderboard:
+        manifest = self._record.manifest
+        shown = list(map(self.metric_named, manifest.suite["metrics"]))
+        unscored = self._unscored([name, *shown])
+        metrics = {**manifest.metrics, **{one.name: MetricFacts.of(one) for one in unscored}}
+        rows = self._record.rows if guarantee is None else self._promising(guarantee)
+        scored = {
+            row: self._also_scored(row, unscored)
+            for row in rows
+            if dataset is None or row.split.dataset == dataset.name
+        }
+        broken = {scored[row] for row in self._broken if row in scored}
+        builtin = None if metrics[name].plugin else registry.builtins(MetricPlugin).get(name)
+        rows = list(scored.values())
+        return Leaderboard(
+            rows,
+            manifest.datasets if dataset is None else [dataset],
+            metrics,
+            name,
+            self._test_rows(rows, name, builtin),
+            broken,
+            Display(manifest.labels, shown, manifest.suite["digits"]),
+        )

@@ -1,0 +1,136 @@
+"""What a study's tables and figures show."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import oracles
+import pandas as pd
+import pytest
+from runs import RIGHT_ANSWERS, figures_kept, publish, run_with_right_answers, texts
+from samples import write
+
+import bench
+
+SUITE = """
+datasets = ["iris", "wine"]
+models = ["nbc"]
+methods = ["ndc:beta=2", "lac", "eclair"]
+folds = 3
+apart = true
+metrics = ["u65", "impr.acc"]
+sweep = { noise = [0.4, 0], "lac.epsilon" = [0.2, 0.4] }
+labels = { "ndc:beta=2" = "N & $D$", "nbc/lac" = "LAC", eclair = "E" }
+"""
+NAMES = {"ndc:beta=2": "N & $D$", "lac": "LAC", "eclair": "E"}
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    return publish(folder, suite=write(folder / "study.toml", SUITE))
+
+
+def test_a_sweeps_figure_has_each_methods_line_and_band(study):
+    figure = study.figure("sweep-noise-on-wine")
+    rows = study.results.table.query("dataset == 'wine' and `sweep.lac.epsilon` == 0.2")
+    for panel, metric in zip(figure.axes, ["u65", "impr.acc"], strict=True):
+        assert panel.get_ylabel() == metric
+        for line, band in zip(panel.lines, panel.collections, strict=False):
+            by_level = rows[rows["label"] == line.get_label()].groupby("sweep.noise")[metric]
+            np.testing.assert_allclose(line.get_xydata(), by_level.mean().reset_index())
+            corners = band.get_paths()[0].vertices
+            for noise, scores in by_level:
+                ends = corners[corners[:, 0] == noise, 1]
+                low, high = oracles.t_interval(scores, overlap=1 / 2)
+                assert ends.min() <= max(low, 0) + 1e-9 and ends.max() >= min(high, 1) - 1e-9
+                assert np.ptp(ends) < high - low + 0.03
+    assert set(texts(figure.legends[0].get_texts())) == {*NAMES.values(), "promised coverage"}
+
+
+def test_the_promise_follows_the_sweep(study):
+    (promise,) = study.figure("sweep-lac-epsilon").axes[1].lines[3:]
+    assert promise.get_xydata().tolist() == [[0.2, 0.8], [0.4, 0.6]]
+
+
+def test_a_sweeps_table_and_the_leaderboard_have_every_level(study):
+    rows = study.results.table.query("`sweep.lac.epsilon` == 0.2")
+    means = rows.pivot_table("u65", "label", "sweep.noise")
+    table = study.table("by-noise").set_index("method")
+    assert list(table) == ["noise=0", "noise=0.4"]
+    np.testing.assert_allclose(table.loc[means.index], means, atol=5e-5)
+    shown = study.cells("leaderboard")
+    assert shown["#"].tolist() == ["1", "2", "3"] * 3
+    assert shown["noise"].tolist() == ["0.4"] * 3 + ["0"] * 6
+
+
+def test_the_standard_table(study):
+    rows = study.results.at().table
+    shown = study.cells("by-dataset").set_index("dataset")
+    shown.columns = shown.columns.str.replace("&amp;", "&")
+    means = rows.pivot_table("u65", "dataset", "label").round(12)
+    for (dataset, label), scores in rows.groupby(["dataset", "label"])["u65"]:
+        cell = f"{scores.mean():.4f} ± {scores.std(ddof=1):.4f}"
+        is_best = means.loc[dataset, label] == means.loc[dataset].max()
+        assert shown.loc[dataset, label] == (f"**{cell}**" if is_best else cell)
+    ranks = means.rank(axis=1, ascending=False).mean()
+    assert shown.loc["mean rank"].astype(float).to_dict() == ranks.to_dict()
+    latex = (study.folder / "by-dataset.tex").read_text()
+    assert latex.count(r"\textbf") == means.eq(means.max(axis=1), axis=0).sum().sum()
+    assert "\\midrule\nmean rank" in latex and r"N \& \$D\$" in latex
+
+
+def test_labels_stand_everywhere(study):
+    for path in [*study.folder.glob("*.md"), *study.folder.glob("*.tex")]:
+        assert "ndc:beta" not in path.read_text(), path.name
+    assert set(study.results.leaderboard(against="E")["vs.against.method"].dropna()) == {"E"}
+    with pytest.raises(ValueError, match="Two methods have the label E"):
+        bench.run(write("twice.toml", SUITE.replace('"LAC"', '"E"')))
+
+
+def test_score_against_time(study):
+    points = study.figure("score-time").axes[0].lines[0].get_xydata()
+    usual = study.results.at()
+    seconds = usual.timings.groupby("method")[["train", "tune", "predict"]].mean().sum(axis=1)
+    u65 = usual.table.groupby("method")["u65"].mean().sort_values(ascending=False)
+    np.testing.assert_allclose(points, np.column_stack([seconds[u65.index], u65]))
+
+
+def test_report_chooses_the_metrics_and_the_digits(cli):
+    with figures_kept():
+        run_with_right_answers(RIGHT_ANSWERS[:2], out="out")
+        printed = cli("report", "out", "--metrics", "u72", "size", "--digits", 2).stdout
+    assert printed.splitlines()[4].split() == ["1", "column:at=0/argmax", "0.88", "1.00", "0.88"]
+    assert r"0.88 & 1.00 & 0.88 \\" in Path("out/leaderboard.tex").read_text()
+    assert pd.read_csv("out/intervals.csv")["metric"].unique().tolist() == ["u72", "size"]
+    assert cli("report", "out", "--metrics", "u7").returncode == 2
+
+
+@pytest.mark.parametrize("layout", ["12pt", "twocolumn", "12pt,twocolumn"])
+def test_tables_fit_a_paper_as_they_are(study, layout, no_figures):
+    if not shutil.which("pdflatex"):
+        pytest.skip("pdflatex is not installed")
+    methods = [
+        f"raps:epsilon=0.{n},last_label=randomized,penalty=0.1,free=2" for n in range(50, 74)
+    ]
+    bench.run(data="iris", models=["nbc", "lda"], methods=methods, seeds=2, out="wide", jobs=0)
+    tables = [
+        path.read_text() for folder in (study.folder, Path("wide")) for path in folder.glob("*.tex")
+    ]
+    for table in tables:
+        assert table.count(r"\label{tab:") == 1
+        assert not re.search(
+            r"resizebox|scriptsize|from the cache", table.partition("\n\\begin")[2]
+        )
+    body = "\\clearpage\n".join(tables)
+    Path("paper.tex").write_text(
+        rf"\documentclass[{layout}]{{article}}\usepackage{{booktabs}}\begin{{document}}"
+        + f"\n{body}\\end{{document}}"
+    )
+    log = subprocess.run(
+        ["pdflatex", "-halt-on-error", "paper.tex"], capture_output=True, text=True
+    )
+    assert log.returncode == 0, log.stdout
+    assert not re.search("Overfull|too large", log.stdout)
