@@ -10,6 +10,7 @@ from . import old_pickles
 from .core.arrays import Array
 from .core.errors import InputError, NotApplicable
 from .core.masses import Masses
+from .core.members import Members
 from .core.version import __version__ as __version__
 from .data.data import Data
 from .decision.analysis import breakpoints, curve
@@ -32,6 +33,7 @@ __all__ = [
     "Exhibit",
     "InputError",
     "Masses",
+    "Members",
     "NotApplicable",
     "Predictor",
     "Results",

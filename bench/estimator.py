@@ -5,6 +5,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.frozen import FrozenEstimator
@@ -15,18 +16,27 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from .core.arrays import Array
-from .core.errors import InputError, NotApplicable, listed
-from .core.evidence import KINDS, PROBA, Evidence
+from .core.errors import InputError, NotApplicable, listed, unknown
+from .core.evidence import KINDS, MEMBERS, PROBA, Evidence
 from .core.labels import as_labels, class_key, encode
+from .core.members import members_of
 from .core.messages import warn
-from .core.rows import LabelledRows
+from .core.rows import Context, LabelledRows, Rows
 from .core.values import admitted, are_texts, is_frame
+from .data.dataset import as_table
 from .data.dividing import hold_out, take
 from .decision import predictor
 from .learning.model import Model, from_estimator, given_model
 from .learning.parsing import parse_model
+from .learning.preparation import Preparation
 from .learning.training import Groundwork, Trained
-from .learning.users_estimators import follows_protocol, holds_pipeline, is_outsider, unfitted_copy
+from .learning.users_estimators import (
+    follows_protocol,
+    holds_pipeline,
+    is_outsider,
+    kinds_given,
+    unfitted_copy,
+)
 from .method import Method, expand
 from .plugins.parts import split_model
 from .plugins.records import MetricPlugin
@@ -67,6 +77,7 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     prefit: the estimator is already fitted, so all rows go to calibration. A `FrozenEstimator`
         means the same, and stays fitted through `clone`.
     random_state: seeds the split, the tuner and a built-in model.
+    by: the name or place of the column of X that has each row's segment. It stays a feature.
 
     After `fit`, `classes_` names the columns of the sets, `estimator_` is the fitted model, and
     `rule_` is the `bench.Predictor`, which can be saved. `model_params_` has the parameters of a
@@ -81,12 +92,14 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         calibration: float = 0.2,
         prefit: bool = False,
         random_state: Any = None,
+        by: str | int | None = None,
     ) -> None:
         self.method = method
         self.estimator = estimator
         self.calibration = calibration
         self.prefit = prefit
         self.random_state = random_state
+        self.by = by
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -103,6 +116,7 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return type(self)(**params)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        state = {"by": None, "_prepare_features": None} | state
         embedder = state.pop("_embedder", None)  # older pickles hold it beside the model
         if embedder:
             state["_model"].embedder = embedder
@@ -152,7 +166,7 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                     "A prefit estimator must be fitted, and have predict_proba. "
                     "CalibratedClassifierCV adds that to one with only a decision_function."
                 )
-            return given_model("the fitted estimator")
+            return given_model("the fitted estimator", kinds_given(self.estimator))
         if self.estimator is None or isinstance(self.estimator, str):
             return parse_model(self.estimator or "logistic")
         return from_estimator(self.estimator)
@@ -169,7 +183,8 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             )
         return method
 
-    def fit(self, X: Any, y: Any) -> "CautiousClassifier":
+    def fit(self, X: Any, y: Any, *, by: Any = None) -> "CautiousClassifier":
+        """`by` has each row's segment, where no column of X does."""
         if y is None:
             raise InputError(
                 "CautiousClassifier requires y to be passed, but the target y is None."
@@ -191,32 +206,56 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         self._kind = method.kind.name
         self._model: Trained | None = None
+        self._prepare_features: Preparation | None = None
+        context = self._context(X, by)
         if method.model.learns:
-            self._train(method, _for_model(X, method.model), y, seed)
+            self._train(method, _for_model(X, method.model), y, seed, context)
         else:
-            self.rule_ = self._calibrated(method, X, y, seed)
+            self._note_features(method, X)
+            self.rule_ = self._calibrated(method, self._rows(X, y, seed, context))
         return self
 
-    def _calibrated(
-        self, method: Method, X: Any, y: Array, seed: int
-    ) -> predictor.Predictor | None:
+    def _note_features(self, method: Method, X: Any) -> None:
+        if method.decision and "features" in method.decision.needs:
+            self._prepare_features = Preparation(as_table(X, "X"), as_codes=False)
+
+    def _context(self, X: Any, by: Any) -> Context:
+        """Less the features."""
+        by = self.by if by is None else by
+        if isinstance(by, str | Integral):
+            table = pd.DataFrame(admitted(X))
+            if isinstance(by, str) and by not in table:
+                raise unknown("column for `by`", by, map(str, table))
+            by = table[by] if isinstance(by, str) else table.iloc[:, by]
+        n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
+        return Context.of(n_rows, self.classes_.tolist(), by, features=None)
+
+    def _with_features(self, X: Any, context: Context) -> Context:
+        if self._prepare_features is None:
+            return context
+        return replace(context, features=self._prepare_features(as_table(X, "X")).astype(float))
+
+    def _rows(self, X: Any, y: Array, seed: int, context: Context) -> LabelledRows:
+        if not len(y):
+            return LabelledRows(np.empty((0, len(self.classes_))), seed, y)
+        return LabelledRows(self._evidence(X), seed, y, context=self._with_features(X, context))
+
+    def _calibrated(self, method: Method, rows: LabelledRows) -> predictor.Predictor | None:
         if not method.decision:
             return None
-        classes = self.classes_.tolist()
-        evidence = self._evidence(X) if len(y) else np.empty((0, len(classes)))
-        rule = predictor.fit(method.decision, LabelledRows(evidence, seed, y), classes)
+        rule = predictor.fit(method.decision, rows, self.classes_.tolist())
         return replace(rule, guarantee=method.guarantee)
 
-    def _rating(self, judge: MetricPlugin, X: Any, y: Array) -> Rating:
-        evidence = self._evidence(X)
-        top = KINDS[self._kind].top_class(evidence)
-        return Rating.of(judge, Predictions.of(y, self._sets(evidence), top))
+    def _rating(self, judge: MetricPlugin, rows: LabelledRows) -> Rating:
+        top = KINDS[self._kind].top_class(rows.evidence)
+        return Rating.of(judge, Predictions.of(rows.y, self._sets(rows), top, rows.context))
 
-    def _train(self, method: Method, X: Any, y: Array, seed: int) -> None:
+    def _train(self, method: Method, X: Any, y: Array, seed: int, context: Context) -> None:
         """Train and calibrate each of the model's settings, and keep the best."""
         classes = self.classes_.tolist()
         kept, held = self._split(method, y, seed)
         X_kept, X_held = take(X, kept), take(X, held)
+        self._note_features(method, X_kept)
         options: dict[str, Any] = {"seed": seed, "classes": classes, "groundwork": Groundwork()}
         judge = method.judge
         fitted: list[tuple[Trained, predictor.Predictor | None, dict[str, Any]]] = []
@@ -224,7 +263,8 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         for model in method.model.candidates:
             try:
                 self._model = Trained(model, X_kept, y[kept], len(classes), **options)
-                self.rule_ = self._calibrated(method, X_held, y[held], seed)
+                rows = self._rows(X_held, y[held], seed, context[held])
+                self.rule_ = self._calibrated(method, rows)
             except NotApplicable as error:
                 if not fitted and model is method.model.candidates[-1]:
                     raise
@@ -232,7 +272,7 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 continue
             fitted.append((self._model, self.rule_, model.settings | dict(self._model.details)))
             if judge:
-                ratings.append(self._rating(judge, X_held, y[held]))
+                ratings.append(self._rating(judge, rows))
         best = best_rated(ratings, judge.name) if judge else 0
         self._model, self.rule_, self.model_params_ = fitted[best]
 
@@ -253,19 +293,24 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _evidence(self, X: Any) -> Evidence:
         if self._model is None:
-            return PROBA.check(self.estimator.predict_proba(X))
+            kind = KINDS[self._kind]
+            if kind is MEMBERS:
+                return kind.check(members_of(self.estimator, X))
+            return kind.check(self.estimator.predict_proba(X))
         return self._model.evidence(KINDS[self._kind], X)
 
     def _new_evidence(self, X: Any) -> Evidence:
         check_is_fitted(self, "rule_")
         return self._evidence(self._checked(X, reset=False))
 
-    def _sets(self, evidence: Evidence) -> Array:
-        return self.rule_.predict_set(evidence) if self.rule_ else np.array(evidence)
+    def _sets(self, rows: Rows) -> Array:
+        return predictor.sets_of(self.rule_, rows) if self.rule_ else np.array(rows.evidence)
 
-    def predict_set(self, X: Any) -> Array:
-        """Bool (n, K), whose columns follow `classes_`."""
-        return self._sets(self._new_evidence(X))
+    def predict_set(self, X: Any, *, by: Any = None) -> Array:
+        """Bool (n, K), whose columns follow `classes_`. `by` is as in `fit`."""
+        evidence = self._new_evidence(X)
+        context = self._with_features(X, self._context(X, by))
+        return self._sets(Rows(evidence, 0, context=context))
 
     def predict(self, X: Any) -> Array:
         """The model's one best class. For a model that gives only sets, the set's first class."""
@@ -320,7 +365,12 @@ class _SetScorer:
         if "top" in metric.inputs:
             top = encode(estimator.predict(X), sets.shape, classes)
         truth = encode(y, sets.shape, classes)
-        value = measure(metric, Predictions.of(truth, sets, top))
+        context = Context(classes)
+        if "segments" in metric.needs:
+            if getattr(estimator, "by", None) is None:
+                raise InputError(f"{metric.name} needs segments. Give the classifier its `by`.")
+            context = replace(estimator._context(X, None), classes=classes)
+        value = measure(metric, Predictions.of(truth, sets, top, context))
         return value if metric.higher else -value
 
 

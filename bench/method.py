@@ -1,10 +1,11 @@
 """A method: a model with a decision."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from .core.errors import InputError, listed
 from .core.evidence import MASSES, SETS, Kind
+from .core.messages import say
 from .decision.decision import Decision, parse_decision
 from .learning.model import Model
 from .learning.parsing import NeedsBase, parse_model
@@ -82,6 +83,16 @@ def _giving(kind: Kind, base: Model) -> Model:
     return parse_model(_GIVEN_OVER_BASE[kind], base)
 
 
+def _able(decision: Decision, models: list[Model]) -> list[Model]:
+    """Those that give what the rule takes, if any does."""
+    kind = decision.rule.plugin.takes
+    able = [model for model in models if kind in model.gives]
+    unable = [model.text for model in models if model not in able]
+    if able and unable:
+        say(f"{decision.text} takes {kind.noun}, so it does not run on {listed(unable)}.")
+    return able or models
+
+
 def _named_models(text: str, bases: Sequence[Model]) -> list[Model]:
     try:
         return [parse_model(text)]
@@ -89,14 +100,30 @@ def _named_models(text: str, bases: Sequence[Model]) -> list[Model]:
         return [parse_model(text, base) for base in bases]
 
 
+def sparing(methods: Iterable[Method]) -> dict[Method, Method]:
+    """Each method, with a model that gives no bulky evidence that none of them takes."""
+    methods = list(methods)
+    taken = {(model, method.kind) for method in methods for model in method.model.candidates}
+
+    def spare(model: Model) -> Model:
+        unused = [kind for kind in model.gives if kind.is_bulky and (model, kind) not in taken]
+        return replace(
+            model,
+            spared=() if model.alternatives else tuple(unused),
+            alternatives=tuple(map(spare, model.alternatives)),
+        )
+
+    return {method: Method(spare(method.model), method.decision) for method in methods}
+
+
 def expand(text: str, bases: Sequence[Model]) -> list[Method]:
     """The methods that a string stands for: one, or one for each base model."""
     model_text, rest = split_model(text)
     if model_text is None and _stands_alone(part_name(rest)):
-        return [Method(parse_model(rest), None)]
+        return [Method(model, None) for model in _named_models(rest, bases)]
     decision = parse_decision(rest)
     if model_text is None:
-        models = [_giving(decision.rule.plugin.takes, base) for base in bases]
+        models = _able(decision, [_giving(decision.rule.plugin.takes, base) for base in bases])
     else:
         models = _named_models(model_text, bases)
     return [_paired(model, decision) for model in models]

@@ -36,6 +36,8 @@ def plugin_from_fields(
     record = RECORDS[kind]
     of_all_kinds = dict(zip(_PLUGIN_OPTIONS.split(), values, strict=True))
     options = {key: value for key, value in of_all_kinds.items() if key in record.options()}
+    if kind != "tuner":  # only those had needs
+        options.pop("needs", None)
     return record(name, function, snapshot, **record.read_options(function, options))
 
 

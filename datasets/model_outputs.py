@@ -80,5 +80,8 @@ def mmlu_llama(data_dir: Path | None, cache_dir: Path) -> bench.Data:
     subjects = sorted(name.removesuffix("_scores") for name in arrays if name.endswith("_scores"))
     proba = np.concatenate([arrays[f"{subject}_scores"].mean(axis=0) for subject in subjects])
     answers = np.concatenate([arrays[f"{subject}_targets"] for subject in subjects])
+    segments = [Path(one).name for one in subjects for _ in arrays[f"{one}_targets"]]
     classes = np.array(list("ABCD"))
-    return bench.Data(proba, classes[answers], classes=classes.tolist(), name="mmlu")
+    return bench.Data(
+        proba, classes[answers], classes=classes.tolist(), name="mmlu", segments=segments
+    )

@@ -49,7 +49,7 @@ def by_dataset(results: Results) -> Exhibit:
     n_splits = suite["seeds"] * suite["folds"]
     legend = "The best on each dataset is in bold."
     if n_splits > 1:
-        legend = f"Mean ± standard deviation over {n_splits} splits. {legend}"
+        legend = f"Mean ± standard deviation over {n_splits} runs. {legend}"
     table = pd.DataFrame(lines, columns=["dataset", *names.values()])
     title = f"{metric} on each dataset{at_usual_level(results)}"
     footer = len(lines) - len(datasets)

@@ -24,15 +24,6 @@ _LEGEND = (
 )
 
 
-def _protocol(results: Results) -> str:
-    """Nothing is said of a run on a model's outputs, which trains none."""
-    if not any(dataset["rows"].get("train") for dataset in results.manifest["datasets"]):
-        return ""
-    if results.manifest["suite"]["refit"]:
-        return "Refit: a method that needs no calibration rows trains on them too."
-    return "No refit: all methods train on the same rows, less any for calibration."
-
-
 def _at_all_levels(results: Results, tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
     """One table for each level, with that level's values in its last columns."""
     marked = []
@@ -52,14 +43,14 @@ def _board(results: Results, name: str, dataset: str | None = None) -> Exhibit:
     if len(models) == 1:
         title += f", model {models[0]}"
     level = at_usual_level(results)
-    legend = " ".join(filter(None, [meaning_of_marks(comparison.brief["#"]), _protocol(results)]))
+    legend = " ".join(filter(None, [meaning_of_marks(comparison.brief["#"]), results.protocol]))
     finding = comparison.finding
     if level:
         finding += f" That is{level}."
         legend = f"The scores are{level}. {legend}"
     each = [results.at(level).compare(dataset=dataset) for level in results.levels]
     remarks = dict.fromkeys(remark for one in each for remark in one.remarks)
-    notes = [finding, comparison.method, _protocol(results), _LEGEND, *remarks]
+    notes = [finding, comparison.method, results.protocol, _LEGEND, *remarks]
     return Exhibit(
         name,
         _at_all_levels(results, (one.display for one in each)),

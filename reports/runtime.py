@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
 import bench
@@ -18,6 +19,12 @@ _LEGEND = (
     "to answer for the test rows. A method bears the whole cost of its model."
 )
 _NOTE = "Work that came from the cache has the time that it first took."
+
+
+def _three_figures(seconds: float) -> str:
+    if np.isnan(seconds):
+        return ""
+    return np.format_float_positional(round(seconds, 4), 3, fractional=False, trim="-")
 
 
 def _draw(table: pd.DataFrame, metric: str) -> object:
@@ -50,7 +57,10 @@ def runtime(results: Results) -> Iterator[Exhibit]:
     table["total"] = table.sum(axis=1, skipna=False)
     table.insert(0, "method", list(names.values()))
     level = at_usual_level(results)
-    yield Exhibit("runtime", table, f"Runtime{level}", f"{_LEGEND} {_NOTE}", legend=_LEGEND)
+    shown = table.copy()
+    shown[[*_STAGES, "total"]] = table[[*_STAGES, "total"]].map(_three_figures)
+    note = f"{_LEGEND} {_NOTE}"
+    yield Exhibit("runtime", shown, f"Runtime{level}", note, data=table.copy(), legend=_LEGEND)
 
     table["score"] = comparison.table[metric].where(comparison.table["rank"].notna()).to_numpy()
     if table["score"].notna().any():

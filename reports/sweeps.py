@@ -130,6 +130,14 @@ def _draw_promises(panel: Any, rows: pd.DataFrame) -> list[Any]:
     return list(handles.values())
 
 
+def _frame(panel: Any, rows: pd.DataFrame) -> None:
+    """Over few datasets a band can be far wider than the lines move. It then runs off the panel."""
+    drawn = pd.concat([rows["mean"], rows["guarantee"].where(rows["metric"] == "impr.acc")])
+    room = max(drawn.max() - drawn.min(), 0.05) / 2
+    bottom, top = panel.get_ylim()
+    panel.set_ylim(np.fmax(bottom, drawn.min() - room), np.fmin(top, drawn.max() + room))
+
+
 def _figure(axis: _Axis, names: dict[tuple[str, str], str], long: pd.DataFrame) -> Any:
     metrics = long["metric"].unique()
     labels = {entry: label(name, 40) for entry, name in names.items()}
@@ -147,6 +155,7 @@ def _figure(axis: _Axis, names: dict[tuple[str, str], str], long: pd.DataFrame) 
         if metric == "impr.acc":
             promises = _draw_promises(panel, rows)
         panel.set(ylabel=metric, xlabel=label(_MEANINGS.get(axis.name, axis.name), 40))
+        _frame(panel, rows)
         if not axis.is_numeric:
             panel.set_xticks(axis.places, [label(in_words(value), 14) for value in axis.values])
         elif 0 < axis.values[0] < axis.values[-1] / 50:

@@ -104,7 +104,7 @@ def figures_kept():
 def publish(folder, **options):
     with figures_kept() as figures:
         results = run_staged(out=folder / "out", cache=folder / "cache", **options)
-    assert results.manifest["failures"] == {}
+    assert results.manifest["failures"] == {}, results.manifest["failures"]
     assert set(results.table["status"]) == {"ok"}
     return Published(results, folder / "out", figures)
 

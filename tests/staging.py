@@ -34,7 +34,9 @@ def stored(data_dir):
 
 
 def first_features(X, y):
-    return {part: np.column_stack([y[part], X[part][:, :8]]) for part in ("train", "calibration")}
+    numbers = {part: pd.get_dummies(pd.DataFrame(X[part]), dtype=float) for part in X}
+    parts = ("train", "calibration")
+    return {part: np.column_stack([y[part], numbers[part].iloc[:, :8]]) for part in parts}
 
 
 @bench.report(collect=first_features)

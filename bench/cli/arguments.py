@@ -4,8 +4,8 @@ import argparse
 from typing import Any
 
 from ..core.version import __version__
-from ..plugins.parts import read_value
-from ..plugins.records import RECORDS
+from ..plugins.values import pieces, read_value
+from .scaffold import TEMPLATES
 
 
 def _many(parser: Any, flag: str, metavar: str, help: str, **options: Any) -> None:
@@ -26,6 +26,7 @@ def _add_reading(parser: argparse.ArgumentParser, labelled: bool = True) -> None
         flags.add_argument("--target", metavar="COL", help=target)
         _many(flags, "--labels", "FILE", "labels kept in a file of their own; more for --test")
     _many(flags, "--classes", "NAME", "the class columns in order, or the classes of unnamed ones")
+    flags.add_argument("--by", metavar="COL", help="the column that names each row's segment")
     _many(flags, "--drop", "COL", "columns to leave out")
     no_header = "the first row is data; columns are then named 1, 2, ..."
     flags.add_argument("--no-header", action="store_true", help=no_header)
@@ -54,10 +55,10 @@ def _add_cache(parser: argparse.ArgumentParser) -> None:
 
 def _axis(text: str) -> tuple[str, list[Any]]:
     name, equals, values = text.partition("=")
-    pieces = [piece.strip() for piece in values.split(",")]
-    if not (equals and all(pieces)):
+    texts = [piece.strip() for piece in pieces(values, ",")]
+    if not (equals and all(texts)):
         raise argparse.ArgumentTypeError(f"write NAME=V,V,..., as noise=0,0.2, and not {text!r}")
-    return name.strip(), list(map(read_value, pieces))
+    return name.strip(), list(map(read_value, texts))
 
 
 def _add_study(run: argparse.ArgumentParser) -> None:
@@ -128,7 +129,7 @@ def _add_report(report: argparse.ArgumentParser) -> None:
 
 def _add_new(new: argparse.ArgumentParser) -> None:
     new.add_argument("name", metavar="NAME")
-    new.add_argument("--kind", choices=RECORDS, default="rule")
+    new.add_argument("--kind", choices=TEMPLATES, default="rule")
 
 
 def _add_score(score: argparse.ArgumentParser) -> None:

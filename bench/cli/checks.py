@@ -11,8 +11,8 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import MethodError, NotApplicable, explain
-from ..core.evidence import Evidence, Kind
-from ..core.rows import LabelledRows
+from ..core.evidence import Kind
+from ..core.rows import Context, LabelledRows, Rows
 from ..data.dataset import Dataset
 from ..decision import predictor
 from ..decision.decision import parse_decision
@@ -21,7 +21,8 @@ from ..experiment.request import Request
 from ..experiment.runner import execute
 from ..learning.parsing import parse_model
 from ..learning.training import Trained
-from ..plugins.base import Plugin
+from ..plugins.base import REQUIRED, Plugin
+from ..plugins.parts import with_settings
 from ..plugins.records import (
     DatasetPlugin,
     MetricPlugin,
@@ -35,6 +36,7 @@ from ..scoring.metrics import Predictions, mean_score, row_scores
 
 Checks = Iterator[tuple[str, Callable[[], object]]]
 _ROWS = 200
+_TO_WRAP = {"proba": "ndc", "masses": "eclair", "members": "maximality", "scores": "conformal"}
 
 
 def _require(condition: object, explanation: str) -> None:
@@ -67,6 +69,13 @@ def _basic_checks(work: Callable[[], object]) -> Checks:
     yield "repeatability", partial(_repeats, work)
 
 
+def _context(n_classes: int) -> Context:
+    rng = np.random.default_rng(1)
+    classes = [f"class {number}" for number in range(n_classes)]
+    segments = rng.choice(["north", "south"], _ROWS)
+    return Context.of(_ROWS, classes, segments, rng.normal(size=(_ROWS, 3)))
+
+
 def _sample(kind: Kind, n_classes: int = 4, case: str = "plain") -> LabelledRows:
     rng = np.random.default_rng(0)
     weights = rng.dirichlet(np.full(n_classes, 0.5), _ROWS)
@@ -77,25 +86,25 @@ def _sample(kind: Kind, n_classes: int = 4, case: str = "plain") -> LabelledRows
         weights[weights < floor] = 0
     proba = weights / weights.sum(axis=1, keepdims=True)
     y = rng.multinomial(1, proba).argmax(axis=1)
-    return LabelledRows(kind.check(kind.example(proba)), seed=0, y=y)
+    return LabelledRows(kind.check(kind.example(proba)), 0, y, context=_context(n_classes))
 
 
 def _decision_checks(text: str) -> Checks:
     decision = parse_decision(text)
 
-    def fitted(n_classes: int = 4, case: str = "plain") -> tuple[predictor.Predictor, Evidence]:
+    def fitted(n_classes: int = 4, case: str = "plain") -> tuple[predictor.Predictor, Rows]:
         rows = _sample(decision.rule.plugin.takes, n_classes, case)
-        return predictor.fit(decision, rows), rows.evidence
+        return predictor.fit(decision, rows), rows
 
     def sets(n_classes: int = 4, case: str = "plain") -> Array:
-        rule, evidence = fitted(n_classes, case)
-        return rule.predict_set(evidence)
+        return predictor.sets_of(*fitted(n_classes, case))
 
     def decides_rows_alone() -> None:
-        rule, evidence = fitted()
-        rows = np.arange(_ROWS)[::-17]
-        together = rule.predict_set(evidence)[rows]
-        alone = [rule.predict_set(evidence[row : row + 1]) for row in rows]
+        rule, rows = fitted()
+        places = np.arange(_ROWS)[::-17]
+        together = predictor.sets_of(rule, rows)[places]
+        each = (Rows(rows.evidence[one], 0, context=rows.context[one]) for one in places[:, None])
+        alone = [predictor.sets_of(rule, row) for row in each]
         _require(
             np.array_equal(np.concatenate(alone), together),
             "A row's set changes with the rows around it. "
@@ -117,9 +126,12 @@ def _checks(plugin: Plugin) -> Checks:
 @_checks.register
 def _rule_checks(rule: RulePlugin) -> Checks:
     def exact_curve() -> Array:
-        return Tuning(parse_decision(rule.name), _sample(rule.takes)).curve("size")
+        return Tuning(parse_decision(text), _sample(rule.takes)).curve("size")
 
-    yield from _decision_checks(rule.name)
+    text = rule.name
+    if rule.wraps and rule.defaults[rule.wraps] is REQUIRED:
+        text = with_settings(text, [(rule.wraps, _TO_WRAP.get(rule.takes.name))])
+    yield from _decision_checks(text)
     if rule.entry:
         yield "entry values", exact_curve
 
@@ -141,7 +153,7 @@ def _model_checks(plugin: ModelPlugin) -> Checks:
         columns = []
         for kind in model.gives:
             arrays = kind.to_arrays(trained.evidence(kind, X[60:]))
-            columns.append(arrays[kind.name])
+            columns.append(arrays[kind.name].reshape(30, -1))
         return np.hstack(columns)
 
     yield from _basic_checks(evidence)
@@ -157,7 +169,7 @@ def _metric_checks(metric: MetricPlugin) -> Checks:
         rng = np.random.default_rng(0)
         y, top = rng.integers(n_classes, size=(2, _ROWS))
         sets = rng.random((_ROWS, n_classes)) < share
-        values = row_scores(metric, Predictions.of(y, sets, top))
+        values = row_scores(metric, Predictions.of(y, sets, top, _context(n_classes)))
         _require(
             not np.isinf(values).any(),
             "A row's score is infinite. Allow for empty sets; NaN leaves a row out.",
@@ -169,6 +181,12 @@ def _metric_checks(metric: MetricPlugin) -> Checks:
         value = mean_score(metric, scores())
         _require(not (value < low or value > high), f"It scores {value:g}, outside its bounds.")
 
+    if REQUIRED in metric.defaults.values():
+        yield (
+            "defaults",
+            partial(_require, False, "Give each parameter a default, to be checked at."),
+        )
+        return
     yield from _basic_checks(scores)
     yield "empty sets", partial(scores, share=0)
     yield "two classes", partial(scores, n_classes=2)

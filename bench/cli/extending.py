@@ -6,6 +6,7 @@ from ..core.messages import printable
 from ..experiment.suite import builtin_suites, read_suite
 from ..plugins import registry
 from ..plugins.base import REQUIRED, Plugin
+from ..plugins.limits import UTILITY
 from ..plugins.loading import loaded
 from ..plugins.records import RECORDS, MetricPlugin
 from ..scoring.metrics import all_metrics
@@ -36,9 +37,8 @@ def _listed_plugins(record: type[Plugin]) -> list[Plugin]:
     plugins = registry.available(record)
     if record is MetricPlugin:
         usual = all_metrics()
-        plugins = {
-            name: item for name, item in plugins.items() if name in usual or not item.builtin
-        }
+        unusual = (name for name in plugins if UTILITY.fullmatch(name) and name not in usual)
+        plugins = {name: plugins[name] for name in plugins.keys() - set(unusual)}
     return [plugins[name] for name in sorted(plugins)]
 
 

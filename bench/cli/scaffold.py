@@ -8,7 +8,7 @@ from pathlib import Path
 from ..core.atomic import writing_to
 from ..core.errors import InputError
 from ..plugins import registry
-from ..plugins.records import RECORDS
+from ..plugins.records import RECORDS, RulePlugin
 
 # Each kind's code, and the arguments of `bench run` that try it.
 TEMPLATES = {
@@ -20,6 +20,56 @@ def NAME(proba, *, margin=0.2):
     return proba >= proba.max(axis=1, keepdims=True) - margin
 ''',
         "--methods argmax ndc+exact NAME+grid",
+    ),
+    "wrapper": (
+        '''def learn(proba, y, rule, seed, segments, features):
+    return bench.calibrate(rule, proba, y, seed=seed, by=segments, features=features)
+
+
+@bench.rule(learn=learn, wraps="rule", guarantee="rule")
+def NAME(proba, learned, segments, features, *, rule="lac:epsilon=0.1"):
+    """Another method's set, and the top class. A larger set keeps the guarantee."""
+    sets = learned.predict_set(proba, by=segments, features=features)
+    return sets | (proba == proba.max(axis=1, keepdims=True))
+''',
+        "--methods lac:epsilon=0.1 NAME 'NAME:rule=(saps:epsilon=0.1)'",
+    ),
+    "segments": (
+        '''def learn(proba, y, segments):
+    is_right = proba.argmax(axis=1) == y
+    return {name: is_right[segments == name].mean() for name in set(segments)}
+
+
+@bench.rule(learn=learn, needs=["segments"])
+def NAME(proba, learned, segments, *, least=0.9):
+    """The top class in a segment where it is right often enough, and elsewhere all."""
+    sets = proba == proba.max(axis=1, keepdims=True)
+    sets[[learned.get(name, 0) < least for name in segments]] = True
+    return sets
+''',
+        "--data YOUR.csv --by COLUMN --methods argmax NAME",
+    ),
+    "features": (
+        '''def learn(proba, y, features):
+    return {"low": features.min(axis=0), "high": features.max(axis=0)}
+
+
+@bench.rule(learn=learn, needs=["features"])
+def NAME(proba, learned, features):
+    """The top class; or all, for a row outside the range of the calibration rows."""
+    is_outside = (features < learned["low"]) | (features > learned["high"])
+    return (proba == proba.max(axis=1, keepdims=True)) | is_outside.any(axis=1, keepdims=True)
+''',
+        "--methods argmax NAME",
+    ),
+    "members": (
+        '''@bench.rule(tune={"share": (0.05, 0.5)})
+def NAME(members, *, share=0.2):
+    """Each class that so many of an ensemble's members put first."""
+    votes = members.proba == members.proba.max(axis=2, keepdims=True)
+    return votes.mean(axis=1) >= share
+''',
+        "--models forest --methods argmax NAME+grid",
     ),
     "model": (
         '''@bench.model
@@ -54,12 +104,12 @@ def NAME(seed, *, rows=600):
         "--data NAME",
     ),
     "metric": (
-        '''@bench.metric
-def NAME(hit, size):
-    """1 for holding the true class, less 0.1 for each class in the set."""
-    return hit - 0.1 * size
+        '''@bench.metric(bounds=(-float("inf"), 1))
+def NAME(hit, size, *, price=0.1):
+    """1 for holding the true class, less a price for each class in the set."""
+    return hit - price * size
 ''',
-        "--rank-by NAME",
+        "--rank-by NAME:price=0.2",
     ),
     "report": (
         '''@bench.report
@@ -73,8 +123,10 @@ def NAME(results):
 
 
 def _check_is_free(name: str, kind: str, path: Path) -> None:
-    if name in registry.available(RECORDS[kind]):
-        raise InputError(f"There is already a {kind} called {name}. Choose another name.")
+    if name in registry.available(RECORDS.get(kind, RulePlugin)):
+        raise InputError(
+            f"There is already a plugin of that kind called {name}. Choose another name."
+        )
     if path.exists():
         raise InputError(f"{path} already exists. Choose another name.")
     if importlib.util.find_spec(path.stem):

@@ -7,15 +7,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from ..core.arrays import Array
 from ..core.atomic import atomic_file
 from ..core.errors import InputError, MethodError, explain, listed
-from ..core.evidence import PROBA
+from ..core.evidence import MEMBERS, PROBA
 from ..core.labels import repeated, spelling
 from ..core.messages import printable, say
-from ..core.rows import LabelledRows
+from ..core.rows import Context, LabelledRows
 from ..data.files.naming import is_number
 from ..data.files.opening import ARRAYS, PARQUET, WORKBOOKS, suffix_of
 from ..data.files.outputs import (
@@ -29,7 +30,9 @@ from ..data.files.reading import Reading
 from ..decision import predictor
 from ..decision.decision import parse_decision
 from ..plugins.records import RulePlugin
+from ..reporting.formats.cells import Cells
 from ..reporting.formats.spreadsheet import as_csv
+from ..reporting.formats.text import as_text
 from ..scoring import metrics
 
 
@@ -45,13 +48,24 @@ def _running_plugins() -> Iterator[None]:
         raise MethodError(f"The method failed. {explain(error)}") from error
 
 
+def _by_segment(outputs: Outputs) -> pd.DataFrame:
+    seen = metrics.Predictions.of(outputs.y, outputs.values)
+    rows = pd.DataFrame({"segment": outputs.segments, "impr.acc": seen.hit, "size": seen.size})
+    table = rows.groupby("segment").mean()
+    table.insert(0, "rows", rows.groupby("segment").size())
+    return table.reset_index()
+
+
 def score(arguments: Namespace) -> int:
     outputs = read_labelled(arguments.sets, "sets", Reading.of(vars(arguments)))
     with _running_plugins():
-        scores = metrics.score(outputs.y, outputs.values)
+        labels = np.array(outputs.classes)[outputs.y]
+        scores = metrics.score(labels, outputs.values, classes=outputs.classes, by=outputs.segments)
     for name, value in scores.items():
         cell = "-" if pd.isna(value) else f"{value:.4f}"
         print(f"{name:<20} {cell}")
+    if outputs.segments is not None:
+        print("\n" + as_text(Cells.of(_by_segment(outputs), "", []), 80))
     return 0
 
 
@@ -69,7 +83,7 @@ def _refuse_to_overwrite(target: str | None, *inputs: str | None) -> None:
 
 
 def _check_takes_probabilities(rule: RulePlugin) -> None:
-    if rule.takes is not PROBA:
+    if rule.takes not in (PROBA, MEMBERS):
         raise InputError(
             f"{rule.name} takes {rule.takes.noun}, and a file holds probabilities. "
             "Use it from Python."
@@ -100,7 +114,9 @@ def calibrate(arguments: Namespace) -> int:
     reading = Reading.of(vars(arguments))
     _refuse_to_overwrite(arguments.save, path, *reading.labels)
     outputs = read_labelled(path, kind, reading)
-    rows = LabelledRows(outputs.values, seed=0, y=outputs.y)
+    context = Context.of(len(outputs.y), outputs.classes, outputs.segments, features=None)
+    evidence = decision.rule.plugin.takes.check(outputs.values)
+    rows = LabelledRows(evidence, seed=0, y=outputs.y, context=context)
     with _running_plugins():
         rule = predictor.fit(decision, rows, outputs.classes)
     if outputs.lone:
@@ -149,7 +165,7 @@ def predict(arguments: Namespace) -> int:
     lone = rule.calibration.get("column")
     outputs = read_unlabelled(path, kind, Reading.of(vars(arguments)), classes, lone)
     with _running_plugins():
-        sets = rule.predict_set(outputs.values)
+        sets = rule.predict_set(outputs.values, by=outputs.segments)
     if out:
         _write_answers(sets, outputs, out)
     else:

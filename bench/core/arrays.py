@@ -83,18 +83,28 @@ def read_arrays(path: Path) -> Arrays:
         return dict(archive)
 
 
-def plain(value: Any, what: str) -> Any:
-    """`value` as it comes back from JSON, so that what is stored acts as what is fresh."""
+def plain(value: Any, what: str, kept: type | tuple[type, ...] = ()) -> Any:
+    """`value` as it comes back from JSON, so that what is stored acts as what is fresh.
+
+    Objects of the types `kept` stay as they are.
+    """
+    objects = []
 
     def convert(item: Any) -> Any:
         if isinstance(item, np.ndarray | np.generic):
             return item.tolist()
+        if isinstance(item, kept):
+            objects.append(item)
+            return {"\0kept": len(objects) - 1}
         raise MethodError(
             f"{what} must be made of numbers, texts, lists, arrays and dicts, "
             f"not {type(item).__name__}."
         )
 
-    return json.loads(json.dumps(value, default=convert))
+    def restore(table: dict[str, Any]) -> Any:
+        return objects[table["\0kept"]] if "\0kept" in table else table
+
+    return json.loads(json.dumps(value, default=convert), object_hook=restore)
 
 
 def under(prefix: str, arrays: Arrays) -> Arrays:

@@ -7,11 +7,12 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .arrays import Array, Arrays, read_only
-from .errors import InputError, unknown
+from .errors import InputError, NotApplicable, unknown
 from .masses import Masses
 from .matrices import RowError, as_matrix, as_sets, normalised
+from .members import Members, are_members, members_of
 
-Evidence = Array | Masses
+Evidence = Array | Masses | Members
 
 # A block stays in the processor's cache between its check and its rule.
 _BLOCK_CELLS = 1 << 19
@@ -25,6 +26,7 @@ class Kind(ABC):
     noun: ClassVar[str]  # for messages
     predict: ClassVar[str]  # the method by which an estimator gives it
     has_probabilities: ClassVar[bool] = False
+    is_bulky: ClassVar[bool] = False  # so that a run asks for it only if a rule takes it
 
     def __reduce__(self) -> tuple[Any, ...]:
         return kind_named, (self.name,)
@@ -51,6 +53,13 @@ class Kind(ABC):
             rows = slice(start, start + step)
             yield rows, self._check_cells(shaped[rows], start)
 
+    def can_come_from(self, estimator: Any) -> bool:
+        return hasattr(estimator, self.predict)
+
+    def check_serves(self, evidence: Any, rule: str) -> None:
+        """Refuse valid evidence on which a rule of this kind would mean nothing."""
+        return
+
     def from_estimator(self, estimator: Any, X: Any, n_classes: int) -> Any:
         """What a fitted estimator gives, not yet checked."""
         return getattr(estimator, self.predict)(X)
@@ -75,24 +84,39 @@ class Kind(ABC):
         """Values of this kind that resemble these probabilities, on which to try a plugin."""
 
 
+def _with_unseen_classes(proba: Any, estimator: Any, n_classes: int) -> Any:
+    """A class that training never saw gets zeros."""
+    if not hasattr(estimator, "classes_"):
+        return proba
+    of_all = np.zeros((*np.shape(proba)[:-1], n_classes))
+    of_all[..., estimator.classes_] = proba
+    return of_all
+
+
 class _Probabilities(Kind):
     name = "proba"
     noun = "probabilities"
     predict = "predict_proba"
     has_probabilities = True
 
+    def shaped(self, values: Any) -> Evidence:
+        return (
+            MEMBERS.probabilities(MEMBERS.shaped(values))
+            if are_members(values)
+            else super().shaped(values)
+        )
+
+    def can_come_from(self, estimator: Any) -> bool:
+        return super().can_come_from(estimator) or hasattr(estimator, MEMBERS.predict)
+
     def _check_cells(self, block: Array, first_row: int) -> Array:
         advice = " If these are logits, apply a softmax, or give the file as --logits."
         return read_only(normalised(block, self.noun, first_row, advice))
 
     def from_estimator(self, estimator: Any, X: Any, n_classes: int) -> Any:
-        """A class that training never saw gets a column of zeros."""
-        of_seen_classes = estimator.predict_proba(X)
-        if not hasattr(estimator, "classes_"):
-            return of_seen_classes
-        proba = np.zeros((len(of_seen_classes), n_classes))
-        proba[:, estimator.classes_] = of_seen_classes
-        return proba
+        if not hasattr(estimator, self.predict):
+            return MEMBERS.from_estimator(estimator, X, n_classes)
+        return _with_unseen_classes(estimator.predict_proba(X), estimator, n_classes)
 
     def top_class(self, evidence: Array) -> Array:
         return np.asarray(evidence.argmax(axis=1))
@@ -139,6 +163,46 @@ class _Masses(Kind):
         return Masses(focal, weights / weights.sum(axis=1, keepdims=True))
 
 
+class _Members(Kind):
+    name = "members"
+    noun = "an ensemble's members"
+    predict = "predict_members"
+    has_probabilities = True
+    is_bulky = True
+
+    def shaped(self, values: Any) -> Members:
+        return values if isinstance(values, Members) else Members(values)
+
+    def _check_cells(self, block: Members, first_row: int) -> Members:
+        return block  # it was checked when it was made
+
+    def can_come_from(self, estimator: Any) -> bool:
+        return PROBA.can_come_from(estimator)
+
+    def check_serves(self, evidence: Members, rule: str) -> None:
+        if evidence.proba.shape[1] < 2:
+            raise NotApplicable(f"{rule} needs an ensemble's members, and there is one model.")
+
+    def from_estimator(self, estimator: Any, X: Any, n_classes: int) -> Any:
+        return _with_unseen_classes(members_of(estimator, X), estimator, n_classes)
+
+    def top_class(self, evidence: Members) -> Array:
+        return np.asarray(evidence.mean().argmax(axis=1))
+
+    def probabilities(self, evidence: Members) -> Array:
+        return evidence.mean()
+
+    def to_arrays(self, evidence: Members) -> Arrays:
+        return {self.name: evidence.proba}
+
+    def from_arrays(self, arrays: Mapping[str, Array]) -> Members:
+        return Members(arrays[self.name])
+
+    def example(self, proba: Array) -> Members:
+        others = [0.7 * proba + 0.3 * np.roll(proba, shift, axis=1) for shift in (1, -1)]
+        return Members(np.stack([proba, *others], axis=1))
+
+
 class _Scores(Kind):
     name = "scores"
     noun = "non-conformity scores"
@@ -171,9 +235,10 @@ class _Sets(Kind):
 
 PROBA: Kind = _Probabilities()
 MASSES: Kind = _Masses()
+MEMBERS: Kind = _Members()
 SCORES: Kind = _Scores()
 SETS: Kind = _Sets()
-KINDS = {kind.name: kind for kind in (PROBA, MASSES, SCORES, SETS)}
+KINDS = {kind.name: kind for kind in (PROBA, MASSES, MEMBERS, SCORES, SETS)}
 
 
 def kind_named(name: str) -> Kind:

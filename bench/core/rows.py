@@ -1,9 +1,63 @@
 """Rows as a rule meets them."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-from .arrays import Array
+import numpy as np
+
+from .arrays import Array, read_only
+from .errors import InputError
 from .evidence import Evidence
+from .labels import as_labels, class_key
+from .matrices import as_matrix
+
+_MISSING = ("", "nan", "None", "<NA>", "NaT")
+
+
+def as_segments(by: Any, n_rows: int) -> Array:
+    """Each row's segment as a text, in which a number has one spelling."""
+    values = as_labels(by)
+    if values.shape != (n_rows,):
+        raise InputError(f"`by` needs one segment for each of {n_rows} rows, not {values.shape}.")
+    seen, places = np.unique(values.astype(str), return_inverse=True)
+    for name in set(seen.tolist()) & set(_MISSING):
+        row = int((seen[places] == name).argmax())
+        if not (name and isinstance(values[row], str)):  # a text may well say None
+            raise InputError(f"Row {row} has no segment (counting from 0). Give each row one.")
+    return np.array(list(map(class_key, seen)), dtype=str)[places]
+
+
+@dataclass(frozen=True, eq=False)
+class Context:
+    """What a plugin may ask to know of rows, beside their evidence. Any of it may be absent.
+
+    classes: the name of each column.
+    segments: a text for each row.
+    features: numbers, (n, d).
+    """
+
+    classes: Sequence[Any] | None = None
+    segments: Array | None = None
+    features: Any = None
+
+    @classmethod
+    def of(cls, n_rows: int, classes: Sequence[Any] | None, by: Any, features: Any) -> "Context":
+        """From a user's values."""
+        if features is not None:
+            features = as_matrix(features, "features", min_columns=1).astype(float, copy=False)
+            if len(features) != n_rows or not np.isfinite(features).all():
+                raise InputError(f"The features must be finite numbers, for each of {n_rows} rows.")
+        return cls(classes, None if by is None else as_segments(by, n_rows), features)
+
+    def __getitem__(self, rows: slice | Array) -> "Context":
+        return replace(self, **{name: v[rows] for name, v in self.by_row.items() if v is not None})
+
+    @property
+    def by_row(self) -> dict[str, Any]:
+        """Under the names that plugins ask for."""
+        own = {"segments": self.segments, "features": self.features}
+        return {name: None if value is None else read_only(value) for name, value in own.items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -12,6 +66,7 @@ class Rows:
 
     evidence: Evidence
     seed: int
+    context: Context = field(default_factory=Context, kw_only=True)
 
     def __len__(self) -> int:
         return len(self.evidence)

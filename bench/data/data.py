@@ -17,6 +17,7 @@ class Data:
     name: what tables call it.
     note: a caveat that every table of its results should carry.
     times: one number or date for each row of X. The earliest rows then train, and the latest test.
+    segments: one value for each row of X, and then of X_test, such as a site or a subject.
     """
 
     X: Any
@@ -28,3 +29,4 @@ class Data:
     name: str | None = None
     note: str | None = None
     times: Any = None
+    segments: Any = None

@@ -1,7 +1,7 @@
 """A dataset once it is checked."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Array
-from ..core.errors import InputError
+from ..core.errors import InputError, listed, unknown
 from ..core.hashing import content_hash
-from ..core.labels import as_labels, class_list, encode
+from ..core.labels import as_labels, class_key, class_list, encode
+from ..core.messages import warn
+from ..core.rows import as_segments
 from ..core.values import admitted, are_texts
 from .data import Data
 from .target import sorted_classes, unlearnable
@@ -19,7 +21,7 @@ from .target import sorted_classes, unlearnable
 Pair = tuple[Any, Any]  # features and labels
 
 
-def _as_table(X: Any, name: str) -> Any:
+def as_table(X: Any, name: str) -> Any:
     """Numbers as an array (n, d), raw texts as a Series, and anything else as a DataFrame."""
     X = admitted(X)
     if are_texts(X):
@@ -42,7 +44,7 @@ def _as_table(X: Any, name: str) -> Any:
 
 
 def _features(X: Any, name: str) -> Any:
-    table = _as_table(X, name)
+    table = as_table(X, name)
     if isinstance(table, pd.Series):
         return table
     if not table.shape[1]:
@@ -96,6 +98,16 @@ def _test_rows(X: Any, labels: Array, data: Data, test: Pair, name: str) -> tupl
     return X_test, y_test
 
 
+def _warn_of_unshared_classes(labels: Sequence[Array], name: str) -> None:
+    known, *tested = (set(map(class_key, pd.unique(own))) for own in labels)
+    unshared = set().union(*tested) - known.union(set.intersection(*tested)) if tested else ()
+    if unshared:
+        warn(
+            f"{name}: only some sets of test rows have {listed(sorted(unshared))}. It is a class "
+            "for all of them, so the others score as if it could occur. Run them apart if not."
+        )
+
+
 def stacked(X: Any, below: Any) -> Any:
     if isinstance(X, np.ndarray):
         return np.concatenate([X, below])
@@ -122,6 +134,7 @@ class Dataset:
 
     test_sizes: the number of rows in each set of those.
     groups, times: of the other rows, as numbers.
+    segments: of all rows, as texts.
     variant_of: the name of the table, if this is a variant of it such as `wine:noise=0.2`.
     noise: the share of training labels that each split makes wrong.
     """
@@ -136,6 +149,7 @@ class Dataset:
     variant_of: str | None = None
     noise: float = 0.0
     times: Array | None = field(default=None, repr=False)
+    segments: Array | None = field(default=None, repr=False)
 
     @classmethod
     def checked(cls, data: Any, name: str, tests: Sequence[Pair] = ()) -> "Dataset":
@@ -156,6 +170,7 @@ class Dataset:
                 raise InputError("The data has test rows of its own, so `test` cannot be given.")
             tests = [(data.X_test, data.y_test)]
         tests = [_test_rows(X, labels, data, test, name) for test in tests]
+        _warn_of_unshared_classes([labels, *(y for _, y in tests)], name)
         for X_test, y_test in tests:
             X, labels = stacked(X, X_test), np.concatenate([labels, y_test])
         if data.classes is None:
@@ -163,8 +178,21 @@ class Dataset:
         else:
             classes = class_list(data.classes, len(data.classes))
         y = encode(labels, (len(X),), classes)
+        segments = None if data.segments is None else as_segments(data.segments, len(X))
         test_sizes = tuple(len(y_test) for _, y_test in tests)
-        return cls(name, X, y, classes, test_sizes, groups, data.note, times=times)
+        return cls(
+            name, X, y, classes, test_sizes, groups, data.note, times=times, segments=segments
+        )
+
+    def segmented(self, by: Any, keep: bool) -> "Dataset":
+        """By a value for each row, or by a column, which stays a feature if it is to be kept."""
+        if not isinstance(by, str):
+            return replace(self, segments=as_segments(by, len(self.X)))
+        names = list(getattr(self.X, "columns", ()))
+        if by not in names:
+            raise InputError(f"{self.name}: {unknown('feature for --by', by, map(str, names))}")
+        X = self.X if keep else _features(self.X.drop(columns=by), self.name)
+        return replace(self, X=X, segments=as_segments(self.X[by], len(X)))
 
     @property
     def n_test(self) -> int:

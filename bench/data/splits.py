@@ -11,6 +11,7 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.design import PLAIN, TEST, Level, SplitName
 from ..core.hashing import content_hash
+from ..core.rows import Context
 from . import spoiling
 from .dataset import Dataset
 from .dividing import Division, take
@@ -89,6 +90,12 @@ class Split:
     def seed(self) -> int:
         """Of every random draw on this split."""
         return self.training.seed
+
+    def context(self, part: str) -> Context:
+        """Less the features, which few rules need."""
+        segments = self.dataset.segments
+        own = None if segments is None else segments[self.rows[part]]
+        return Context(self.dataset.class_names, own)
 
     def features(self, part: str) -> Any:
         if part == "test":

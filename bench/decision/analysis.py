@@ -35,6 +35,8 @@ def curve(
     classes: Iterable[Any] | None = None,
     metrics: Iterable[str] = MAIN,
     seed: int = 0,
+    by: ArrayLike | None = None,
+    features: ArrayLike | None = None,
 ) -> "pd.DataFrame":
     """Each metric against the rule's parameter, exactly: a row for each step, from small sets on.
 
@@ -44,7 +46,7 @@ def curve(
     import pandas as pd
 
     decision = _untuned(rule)
-    rows, _ = labelled(decision, evidence, y, classes, seed)
+    rows, _ = labelled(decision, evidence, y, classes, seed, by, features)
     tuning = Tuning(decision, rows)
     low, high = step_bounds(tuning)
     middle = low / 2 + high / 2

@@ -1,7 +1,7 @@
 """A method less its model: `rule[:k=v,...][+tuner[:k=v,...]]`, parsed and checked."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..core.errors import InputError, listed, unknown
@@ -23,6 +23,7 @@ class Decision:
 
     ranges: those of the rule's tunable parameters that were not set by hand.
     metric: the one that the tuner names.
+    inner: the one that its rule wraps.
     """
 
     text: str
@@ -30,6 +31,12 @@ class Decision:
     ranges: Ranges = field(compare=False)
     tuner: Part[TunerPlugin] | None = field(default=None, compare=False)
     metric: MetricPlugin | None = field(default=None, compare=False)
+    inner: "Decision | None" = field(default=None, compare=False)
+
+    @property
+    def needs(self) -> set[str]:
+        """What its rule, and any that it wraps, must know of each row."""
+        return {*self.rule.plugin.needs, *(self.inner.needs if self.inner else ())}
 
     @property
     def needs_calibration(self) -> bool:
@@ -45,6 +52,8 @@ class Decision:
     def guarantee(self) -> float | None:
         """The coverage that is guaranteed. None is, once the calibration rows have served twice."""
         rule, tuner = self.rule, self.tuner
+        if tuner is None and self.inner and rule.plugin.guarantee == rule.plugin.wraps:
+            return self.inner.guarantee
         if tuner is None and rule.plugin.guarantee:
             epsilon = float(rule.params[rule.plugin.guarantee])
             return round(1 - epsilon, 12)
@@ -56,16 +65,35 @@ class Decision:
         self, text: str, rule: Part[RulePlugin], tuner: Part[TunerPlugin] | None
     ) -> "Decision":
         """With these in place of its own, checked."""
+        rule, inner = wrapping(rule)
         if tuner is None:
-            return Decision(text, rule, self.ranges)
+            return Decision(text, rule, self.ranges, inner=inner)
         _check_trials(tuner, self.ranges)
         metric = find_metric(tuner.params["metric"]) if "metric" in tuner.params else None
-        return Decision(text, rule, self.ranges, tuner, metric)
+        return Decision(text, rule, self.ranges, tuner, metric, inner)
 
     def rule_with(self, chosen: Mapping[str, Any]) -> Part[RulePlugin]:
         """The rule with these parameters, checked, in place of its own."""
         plugin = self.rule.plugin
         return Part(plugin, plugin.resolve({**self.rule.params, **chosen}))
+
+
+def wrapping(rule: Part[RulePlugin]) -> tuple[Part[RulePlugin], Decision | None]:
+    """The rule, taking what the method that it wraps takes, and that method if there is one."""
+    plugin = rule.plugin
+    if not plugin.wraps:
+        return rule, None
+    inner = parse_decision(rule.params[plugin.wraps])
+    kind = inner.rule.plugin.takes
+    if inner.needs_calibration and not plugin.learn:
+        raise InputError(f"{plugin.name} learns nothing, so it cannot calibrate {inner.text}.")
+    if kind is plugin.takes:
+        return rule, inner
+    if not plugin.takes_any:
+        raise InputError(
+            f"{plugin.name} wraps rules on {plugin.takes.noun}, but {inner.text} takes {kind.noun}."
+        )
+    return Part(replace(plugin, takes=kind), rule.params), inner
 
 
 def _check_trials(tuner: Part[TunerPlugin], ranges: Ranges) -> None:
@@ -139,7 +167,8 @@ def parse_decision(text: str, overrides: Mapping[str, Any] | None = None) -> Dec
     rule = _find_rule(rule_name)
     ranges = {name: ends for name, ends in rule.tune.items() if name not in given}
     if tuner_text is None:
-        return Decision(text, Part(rule, rule.resolve(given)), ranges)
+        rule_part = Part(rule, rule.resolve(given))
+        return Decision(text, rule_part, ranges).with_parts(text, rule_part, None)
 
     tuner_name, tuner_given = parse_part(tuner_text)
     tuner = registry.find(TunerPlugin, tuner_name)

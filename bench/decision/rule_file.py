@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,8 @@ from ..core.version import __version__
 from ..plugins.base import Params
 
 FORMAT = "cautious-bench rule"
-VERSION = 1
+VERSION = 2
+_INNER = "$rule"  # since version 2, the key under which what was learnt holds another rule
 _MOST_BYTES = 1 << 28
 
 
@@ -40,6 +42,30 @@ class SavedRule:
 _FIELDS = [item.name for item in fields(SavedRule)]
 
 
+def mapped(learned: Any, kind: type, convert: Callable[[Any], Any]) -> Any:
+    """What was learnt, with each object of that kind in it converted."""
+    if isinstance(learned, kind):
+        return convert(learned)
+    if isinstance(learned, dict):
+        return {key: mapped(item, kind, convert) for key, item in learned.items()}
+    if isinstance(learned, list):
+        return [mapped(item, kind, convert) for item in learned]
+    return learned
+
+
+def _as_fields(saved: SavedRule) -> Params:
+    learned = mapped(saved.learned, SavedRule, lambda inner: {_INNER: _as_fields(inner)})
+    return vars(saved) | {"learned": learned}
+
+
+def _with_inner_rules(learned: Any) -> Any:
+    def convert(table: Params) -> Any:
+        inner = {key: _with_inner_rules(item) for key, item in table.items()}
+        return SavedRule(**inner[_INNER]) if inner.keys() == {_INNER} else inner
+
+    return mapped(learned, dict, convert)
+
+
 def _spell_infinities(value: Any) -> Any:
     """Standard JSON has no infinity, which a conformal threshold can be."""
     if isinstance(value, float) and not math.isfinite(value):
@@ -61,7 +87,7 @@ def _checksum(content: Params) -> str:
 
 def write(path: Path, saved: SavedRule) -> None:
     try:
-        content = plain(vars(saved), "A saved rule's classes and parameters")
+        content = plain(_as_fields(saved), "A saved rule's classes and parameters")
     except MethodError as error:
         raise InputError(str(error)) from None
     document = {
@@ -100,9 +126,11 @@ def read(path: Path) -> SavedRule:
             f"{path} has format version {version}, newer than this release's {VERSION}. "
             "Upgrade cautious-bench."
         )
-    is_whole = version == VERSION and stored.keys() >= set(_FIELDS)
+    is_whole = version in range(1, VERSION + 1) and stored.keys() >= set(_FIELDS)
     if not is_whole or stored.get("sha256") != _checksum(stored):
         raise InputError(
             f"{path} is damaged or was edited: its checksum does not match. Save the rule again."
         )
+    if version != 1:
+        stored["learned"] = _with_inner_rules(stored["learned"])
     return SavedRule(**{name: stored[name] for name in _FIELDS})

@@ -1,26 +1,59 @@
 """Calling a rule, and holding it to its contract."""
 
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
 
 from ..core.arrays import Array, plain, read_only
-from ..core.errors import MethodError
-from ..core.rows import LabelledRows, Rows
+from ..core.errors import MethodError, NotApplicable
+from ..core.rows import Context, LabelledRows, Rows
 from ..plugins.base import call_with
 from ..plugins.parts import Part
 from ..plugins.records import RulePlugin
+from .decision import wrapping
 
 Rule = Part[RulePlugin]
+
+_HOW_TO_GIVE = {
+    "segments": "segment, and there is none. Give --by COL, or by= in Python",
+    "features": "features, and there are only a model's outputs. In Python, give features=",
+}
+
+
+class Calibrated:
+    """A rule that is ready to use, which is the one object that another rule may learn."""
+
+
+# The rows on which a rule is learning, for any method that it calibrates in turn.
+learning_on: ContextVar[Rows | None] = ContextVar("learning_on", default=None)
+
+
+def _offered(rule: Rule, rows: Rows) -> dict[str, Any]:
+    """What the engine gives the rule and its helpers."""
+    plugin = rule.plugin
+    plugin.takes.check_serves(rows.evidence, plugin.name)
+    known = rows.context.by_row
+    for need in plugin.needs:
+        if known[need] is None:
+            raise NotApplicable(f"{plugin.name} needs each row's {_HOW_TO_GIVE[need]}.")
+    return {"seed": rows.seed} | {name: known[name] for name in plugin.requested_inputs}
 
 
 def learn(rule: Rule, rows: LabelledRows) -> Any:
     """What the rule learns from the calibration rows, if anything."""
     if rule.plugin.learn is None:
         return None
-    offered = {"seed": rows.seed} | rule.params
-    learned = call_with(rule.plugin.learn, offered, rows.evidence, read_only(rows.y))
-    return plain(learned, f"What {rule.plugin.name} learns")
+    offered = _offered(rule, rows) | rule.params
+    _, inner = wrapping(rule)
+    if inner:
+        offered = {"guarantee": inner.guarantee} | offered
+    token = learning_on.set(rows)
+    try:
+        learned = call_with(rule.plugin.learn, offered, rows.evidence, read_only(rows.y))
+    finally:
+        learning_on.reset(token)
+    return plain(learned, f"What {rule.plugin.name} learns", kept=Calibrated)
 
 
 def apply(rule: Rule, rows: Rows, learned: Any) -> Array:
@@ -28,7 +61,7 @@ def apply(rule: Rule, rows: Rows, learned: Any) -> Array:
     shape = rows.evidence.shape
     if not len(rows):
         return np.zeros(shape, dtype=bool)
-    sets = rule.plugin(rows.evidence, params=rule.params, learned=learned, seed=rows.seed)
+    sets = rule.plugin(rows.evidence, params=rule.params, learned=learned, **_offered(rule, rows))
     fault = f"The rule {rule.plugin.name} returned"
     cure = "It must return a NumPy array of type bool."
     if not isinstance(sets, np.ndarray):
@@ -40,15 +73,15 @@ def apply(rule: Rule, rows: Rows, learned: Any) -> Array:
     return sets
 
 
-def check_and_apply(rule: Rule, values: Any, seed: int, learned: Any) -> Array:
+def check_and_apply(rule: Rule, values: Any, seed: int, learned: Any, context: Context) -> Array:
     """The rule's sets on a user's values."""
     kind = rule.plugin.takes
     if not rule.plugin.rowwise:
-        return apply(rule, Rows(kind.check(values), seed), learned)
+        return apply(rule, Rows(kind.check(values), seed, context=context), learned)
     shaped = kind.shaped(values)
     sets = np.empty(shaped.shape, dtype=bool)
     for place, block in kind.checked_blocks(shaped):
-        sets[place] = apply(rule, Rows(block, seed), learned)
+        sets[place] = apply(rule, Rows(block, seed, context=context[place]), learned)
     return sets
 
 
@@ -56,7 +89,7 @@ def entry_values(rule: Rule, rows: Rows) -> Array:
     """The value of the rule's tuned parameter at which each class enters each row's set."""
     assert rule.plugin.entry is not None
     y = read_only(rows.y) if isinstance(rows, LabelledRows) else None
-    offered = {"y": y, "seed": rows.seed} | rule.params
+    offered = {"y": y} | _offered(rule, rows) | rule.params
     values = np.asarray(call_with(rule.plugin.entry, offered, rows.evidence), dtype=float)
     shape = rows.evidence.shape
     if values.shape != shape or np.isnan(values).any():

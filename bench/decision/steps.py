@@ -107,24 +107,23 @@ class Steps:
             return 0.0 - stops, 0.0 - starts
         return starts, stops
 
-    def values(self, metric: MetricPlugin, y: Array, top: Array | None) -> Array:
-        """The metric on each step."""
-        scores = self._scores_by_size(metric, y, top)
+    def values(self, metric: MetricPlugin, predicted: Callable[[Array], Predictions]) -> Array:
+        """The metric on each step. `predicted` adds all that it may ask for to some sets."""
+        scores = self._scores_by_size(metric, predicted(np.zeros(self._entry.shape, dtype=bool)))
         is_counted = ~np.isnan(scores)
         if is_counted.all():
             sums = self._running_sum(scores)
-            counts = np.array(len(y))
+            counts = np.array(len(self._entry))
         else:
             sums = self._running_sum(np.where(is_counted, scores, 0))
             counts = self._running_sum(is_counted.astype(float))
-        before = [measure(metric, Predictions.of(y, sets, top)) for sets in self._before]
-        after = [measure(metric, Predictions.of(y, sets, top)) for sets in self._after]
+        before = [measure(metric, predicted(sets)) for sets in self._before]
+        after = [measure(metric, predicted(sets)) for sets in self._after]
         return np.concatenate([before, summarise(metric, sums, counts), after])
 
-    def _scores_by_size(self, metric: MetricPlugin, y: Array, top: Array | None) -> Array:
+    def _scores_by_size(self, metric: MetricPlugin, empty: Predictions) -> Array:
         """Each row's score when its set is its first 0, 1, ..., K classes: (K + 1, n, m)."""
         n_rows, n_classes = self._entry.shape
-        empty = Predictions.of(y, np.zeros(self._entry.shape, dtype=bool), top)
         when_empty = row_scores(metric, empty)
         if when_empty.size * n_classes > _MOST_CELLS:
             raise NotApplicable(
@@ -133,7 +132,7 @@ class Steps:
             )
         scores = np.empty((n_classes + 1, *when_empty.shape))
         scores[0] = when_empty
-        truth_enters = self._entry[np.arange(n_rows), y]
+        truth_enters = self._entry[np.arange(n_rows), empty.y]
         # Part-way through equal entry values, hit and size disagree. No step ends there, so the
         # error cancels.
         for size, last_enters in enumerate(self._by_rank, start=1):

@@ -31,7 +31,9 @@ def left_open(decision: Decision) -> Decision | None:
         if name != tuned and value != rule.defaults.get(name)
     ]
     params = decision.rule.params | {tuned: low}
-    return Decision(with_settings(rule.name, fixed), Part(rule, params), rule.tune)
+    return Decision(
+        with_settings(rule.name, fixed), Part(rule, params), rule.tune, inner=decision.inner
+    )
 
 
 def _values_by_size(decision: Decision, calibration: LabelledRows, name: str) -> Array:

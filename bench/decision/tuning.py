@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from ..core.arrays import Array, plain, read_only
@@ -64,7 +64,7 @@ class Tuning:
         The rule must give entry values.
         """
         plugin = find_metric(metric)
-        return self._steps.values(plugin, self.y, self._top(plugin))
+        return self._steps.values(plugin, partial(self._predictions, plugin))
 
     def best_step(self, metric: str = "u65") -> int:
         """The first step of the curve on which the metric is at its best."""
@@ -86,11 +86,12 @@ class Tuning:
         entry = rules.entry_values(self._decision.rule, self._rows)
         return Steps(self._rule, entry, lambda value: self.sets({name: value}))
 
-    def _top(self, metric: MetricPlugin) -> Array | None:
-        return self._rule.takes.top_class(self.evidence) if "top" in metric.inputs else None
+    def _predictions(self, metric: MetricPlugin, sets: Array) -> Predictions:
+        top = self._rule.takes.top_class(self.evidence) if "top" in metric.inputs else None
+        return Predictions.of(self.y, sets, top, self._rows.context)
 
     def _rating(self, params: Mapping[str, Any], metric: MetricPlugin) -> Rating:
-        return Rating.of(metric, Predictions.of(self.y, self.sets(params), self._top(metric)))
+        return Rating.of(metric, self._predictions(metric, self.sets(params)))
 
 
 def tune(decision: Decision, rows: LabelledRows) -> tuple[rules.Rule, Params]:

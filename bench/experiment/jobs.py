@@ -14,7 +14,7 @@ from ..core.errors import listed
 from ..core.evidence import SETS, Kind
 from ..core.hashing import content_hash, key_of
 from ..core.messages import warn
-from ..core.rows import LabelledRows, Rows
+from ..core.rows import Context, LabelledRows, Rows
 from ..core.status import NOT_APPLICABLE
 from ..core.timing import Seconds
 from ..data.splits import Split, Training
@@ -29,7 +29,7 @@ from ..plugins.records import MetricPlugin
 from ..scoring.merit import Rating, best_rated
 from ..scoring.metrics import Predictions
 from . import tasks
-from .tasks import Answer, Learned, Output, Seen
+from .tasks import Answer, Learned, Occasion, Output, Seen
 
 _THREADED_CELLS = 5_000_000
 
@@ -43,6 +43,8 @@ def decision_key(decision: Decision, catalogue: Catalogue) -> list[Any]:
     key: list[Any] = [catalogue.key_of(decision.rule)]
     if decision.tuner:
         key += [catalogue.key_of(decision.tuner), sorted(decision.ranges)]
+    if decision.inner:
+        key.append(decision_key(decision.inner, catalogue))
     if decision.metric:
         key.append(catalogue.hash_of(decision.metric))
     return key
@@ -113,7 +115,10 @@ class Train(_OnTrainingRows):
         return Place.ANY_WORKER if self.model.learns else Place.THIS_PROCESS
 
     def key(self, inputs: Sequence[Any], catalogue: Catalogue) -> str | None:
-        return self._key_of(self._on_its_features, inputs, catalogue) if self.model.learns else None
+        if not self.model.learns:
+            return None
+        kinds = [kind.name for kind in self.model.gives]
+        return key_of(self._key_of(self._on_its_features, inputs, catalogue), kinds)
 
     def task(self, inputs: Sequence[Any]) -> Task:
         training = self.training
@@ -163,8 +168,10 @@ class AfterTraining(Job):
     def _rating(self, calibration_sets: Array) -> Rating | None:
         if self.judge is None:
             return None
-        y = self.trained.split.y["calibration"]
-        return Rating.of(self.judge, Predictions.of(y, calibration_sets))
+        split = self.trained.split
+        context = split.context("calibration")
+        seen = Predictions.of(split.y["calibration"], calibration_sets, context=context)
+        return Rating.of(self.judge, seen)
 
 
 @dataclass(frozen=True)
@@ -174,25 +181,43 @@ class _OfRule(AfterTraining):
     def _output(self, inputs: Sequence[Seen]) -> Output:
         return inputs[0].outputs[self.decision.rule.plugin.takes]
 
-    def _rows(self, inputs: Sequence[Seen]) -> tuple[LabelledRows, Rows]:
-        """The calibration rows, and the test rows with no labels."""
+    @property
+    def _gets_features(self) -> bool:
+        return "features" in self.decision.needs and self.trained.model.learns
+
+    def _context(self, part: str) -> Context:
+        split = self.trained.split
+        features = split.features(part) if self._gets_features else None
+        return replace(split.context(part), features=features)
+
+    def _occasion(self, inputs: Sequence[Seen]) -> Occasion:
+        """The test rows have no labels."""
         split = self.trained.split
         output = self._output(inputs)
-        calibration = LabelledRows(output.calibration, split.seed, split.y["calibration"])
-        return calibration, Rows(output.test, split.seed)
+        y = split.y["calibration"]
+        return Occasion(
+            LabelledRows(output.calibration, split.seed, y, context=self._context("calibration")),
+            Rows(output.test, split.seed, context=self._context("test")),
+            split.features("train") if self._gets_features else None,
+        )
 
     def key(self, inputs: Sequence[Seen], catalogue: Catalogue) -> str:
         split = self.trained.split
         rows = self._output(inputs).digest, content_hash(split.y["calibration"]), split.seed
+        contexts = map(self._context, ("calibration", "test"))
+        known = [content_hash(*vars(context).values()) for context in contexts]
+        if self._gets_features:
+            known.append(split.training.digest)
         judge = catalogue.hash_of(self.judge) if self.judge else None
-        return key_of(type(self).__name__, decision_key(self.decision, catalogue), rows, judge)
+        code = decision_key(self.decision, catalogue)
+        return key_of(type(self).__name__, code, rows, known, judge)
 
 
 class Decide(_OfRule):
     """Gives the `Answer` of a rule and its tuner."""
 
     def task(self, inputs: Sequence[Seen]) -> Task:
-        return partial(tasks.decide, self.decision, *self._rows(inputs), self.judge)
+        return partial(tasks.decide, self.decision, self._occasion(inputs), self.judge)
 
     def value(self, inputs: Sequence[Seen], result: Arrays) -> Answer:
         return Answer(
@@ -210,7 +235,7 @@ class Sweep(_OfRule):
     """Gives the `values` of a rule's one open parameter, and its packed test `sets` at each."""
 
     def task(self, inputs: Sequence[Seen]) -> Task:
-        return partial(tasks.sweep, self.decision, *self._rows(inputs))
+        return partial(tasks.sweep, self.decision, self._occasion(inputs))
 
 
 class TakeSets(AfterTraining):
@@ -298,5 +323,5 @@ class Score(Job):
         return Place.THIS_PROCESS if are_builtin else Place.LOCAL_WORKER
 
     def task(self, inputs: Sequence[Answer | None]) -> Task:
-        n_classes = len(self.split.dataset.classes)
-        return partial(tasks.score, self.metrics, inputs, self.split.y["test"], n_classes)
+        split = self.split
+        return partial(tasks.score, self.metrics, inputs, split.y["test"], split.context("test"))

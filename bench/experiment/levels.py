@@ -10,6 +10,7 @@ import numpy as np
 from ..core.design import PLAIN, TEST, Level, usual_value
 from ..core.errors import InputError, unknown
 from ..plugins.limits import checked_value
+from ..plugins.values import written
 
 Axes = dict[str, list[Any]]
 
@@ -45,6 +46,7 @@ def _values(axis: str, given: Any) -> list[Any]:
     values = [value.item() if isinstance(value, np.generic) else value for value in given]
     if axis in PLAIN:
         values = [checked_value(axis, value, 0.0, _LIMITS[axis]) for value in values]
+    values = [written(value) if isinstance(value, tuple | list) else value for value in values]
     if not all(isinstance(value, str | int | float | None) for value in values):
         raise InputError(f"The values of {axis} must be numbers or texts.")
     if len(set(values)) < len(values):

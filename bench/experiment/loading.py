@@ -26,7 +26,7 @@ from ..plugins.limits import checked_value
 from ..plugins.parts import Part, parse_part, part_name, without_setting
 from ..plugins.records import DatasetPlugin
 from .items import is_table, plugin_of
-from .parameters import parameters
+from .parameters import parameters, value_of
 from .plan import Plan
 from .request import Request
 from .source import Source, with_tables_named
@@ -53,7 +53,7 @@ def _parse_dataset(text: str, level: Level) -> tuple[Part[DatasetPlugin], float]
     values = dict(level)
     for axis, parameter in parameters(values).items():
         if parameter.names(plugin.name):
-            given[parameter.name] = values[axis]
+            given[parameter.name] = value_of(values[axis])
     noise = 0.0
     if "noise" not in plugin.defaults:
         noise = checked_value("noise", given.pop("noise", 0), 0.0, "[0, 1)")
@@ -143,7 +143,7 @@ class Loader:
     def _check_flags_apply(self, items: Sequence[Any]) -> None:
         if any(map(is_table, items)):
             return
-        idle = self.request.reading.flags
+        idle = [flag for flag in self.request.reading.flags if flag != "by"]
         tests = self.request.tests
         are_pairs = all(isinstance(test, tuple) for test in tests)
         if tests and (isinstance(items[0], str) or not are_pairs):
@@ -155,19 +155,32 @@ class Loader:
                 f"{listed(idle)} can apply only to a table given as data, and there is none."
             )
 
+    @property
+    def _reading(self) -> Reading:
+        """The column of segments is read even if it is to be no feature."""
+        reading = self.request.reading
+        return replace(reading, drop=tuple(name for name in reading.drop if name != reading.by))
+
+    def _segmented(self, dataset: Dataset) -> Dataset:
+        by = self.request.by
+        is_read = isinstance(by, str) and self.request.outputs is not None
+        if by is None or is_read:
+            return dataset
+        return dataset.segmented(by, keep=self._reading.drop == self.request.reading.drop)
+
     def _of_users_rows(self, data: Any, tests: Sequence[Any]) -> Source:
-        dataset = Dataset.checked(data, "data", tests)
+        dataset = self._segmented(Dataset.checked(data, "data", tests))
         return Source(dataset.name, self.plan, dict.fromkeys(self.plan.levels, (dataset,)))
 
     def _from_outputs(self) -> Source:
         request = self.request
         kind = "proba" if request.logits is None else "logits"
-        data, tests = outputs_data(request.outputs, kind, request.reading, request.tests)
+        data, tests = outputs_data(request.outputs, kind, self._reading, request.tests)
         return self._of_users_rows(data, tests)
 
     def _source(self, item: Any) -> Source:
         if is_table(item):
-            return self._of_users_rows(*table_data(item, self.request.reading, self.request.tests))
+            return self._of_users_rows(*table_data(item, self._reading, self.request.tests))
         if isinstance(item, str):
             return self._from_plugin(item)
         return self._of_users_rows(item, self.request.tests)
@@ -181,7 +194,7 @@ class Loader:
         datasets = []
         for seed in range(n_draws):
             offered = {"seed": seed, "data_dir": data_dir, "cache_dir": self.downloads}
-            offered |= vars(self.request.reading)
+            offered |= vars(self._reading)
             outcome = self.scheduler.outcome(_Load(part, offered))
             if outcome.bad_input:
                 raise InputError(outcome.reason)
@@ -189,7 +202,7 @@ class Loader:
                 return outcome
             for message in outcome.warnings:
                 warn(f"{text}: {message}")
-            datasets.append(_variant(outcome.value, plugin, text, noise))
+            datasets.append(self._segmented(_variant(outcome.value, plugin, text, noise)))
         return datasets
 
     def _from_plugin(self, text: str) -> Source:

@@ -13,13 +13,13 @@ from ..method import Method
 from ..plugins.parts import (
     P,
     Part,
-    alternatives,
-    parse_part,
     part_name,
     split_model,
+    split_part,
     split_tuner,
     without_setting,
 )
+from ..plugins.values import alternatives, read_value
 
 
 @dataclass(frozen=True)
@@ -41,12 +41,12 @@ class Parameter:
         """A part's text without it, as a name must not hold a value that the sweep replaces."""
         if self.name not in text:
             return text
-        _, given = parse_part(text, first="first")
+        _, given = split_part(text, first="first")
         keys = [self.name] if self.names(text) else []
         if self.names(str(given.get("base"))):
             keys.append(f"base.{self.name}")
         for key in keys:
-            if len(alternatives(given.get(key))) == 1:
+            if len(alternatives(given.get(key, ""))) == 1:
                 text = without_setting(text, key)
         return text
 
@@ -113,11 +113,16 @@ class Parameter:
         return Method(self.in_model(method.model, value), decision)
 
 
+def value_of(level: Any) -> Any:
+    """A level keeps a tuple as its text, which tables and files can hold."""
+    return read_value(level) if isinstance(level, str) and level.startswith("(") else level
+
+
 def parameters(axes: Iterable[str]) -> dict[str, Parameter]:
     return {axis: Parameter.of(axis) for axis in axes if axis not in (*PLAIN, TEST)}
 
 
 def method_at(method: Method, level: Mapping[str, Any]) -> Method:
     for axis, parameter in parameters(level).items():
-        method = parameter.in_method(method, level[axis])
+        method = parameter.in_method(method, value_of(level[axis]))
     return method

@@ -8,16 +8,16 @@ from typing import Any
 from ..core.design import Level, usual_level
 from ..core.errors import InputError, install_hint, listed
 from ..core.labels import repeated
-from ..core.messages import say
+from ..core.messages import say, warn
 from ..data.dividing import Shares
 from ..learning.model import Model, from_estimator, given_model
 from ..learning.parsing import check_parameters, lacks_library, parse_model
-from ..method import Method, expand
+from ..method import Method, expand, sparing
 from ..plugins import registry
 from ..plugins.parts import part_name
 from ..plugins.records import MetricPlugin, ModelPlugin, ReportPlugin
 from ..scoring.comparison import entry_name, find_entries
-from ..scoring.metrics import all_metrics, find_metric
+from ..scoring.metrics import OF_SEGMENTS, all_metrics, find_metric
 from .items import gives_outputs, plugin_of
 from .levels import NEED_FEATURES, Axes, checked_axes, levels_of
 from .parameters import method_at, parameters
@@ -144,7 +144,12 @@ def _is_on_outputs(request: Request, suite: Suite) -> bool:
 
 
 def _without_swept_values(suite: Suite, axes: Axes) -> Suite:
-    for parameter in parameters(axes).values():
+    for axis, parameter in parameters(axes).items():
+        for key, label in suite.labels.items():
+            if parameter.cleared_method(key) != key:
+                warn(
+                    f"The sweep over {axis} replaces the value in {key}, whose label is {label!r}."
+                )
         suite = replace(
             suite,
             datasets=tuple(parameter.cleared(i) if plugin_of(i) else i for i in suite.datasets),
@@ -162,7 +167,7 @@ def _check_axes_apply(axes: Axes, suite: Suite, methods: Sequence[Method]) -> No
             raise InputError(f"{listed(idle)} cannot apply to a model's outputs: nothing trains.")
     plugins = [plugin.name for plugin in map(plugin_of, suite.datasets) if plugin]
     for axis, parameter in parameters(axes).items():
-        changes_any = any(parameter.in_method(one, axes[axis][0]) != one for one in methods)
+        changes_any = any(method_at(one, {axis: axes[axis][0]}) != one for one in methods)
         if not (changes_any or any(map(parameter.names, plugins))):
             raise InputError(
                 f"The sweep over {axis} would change nothing: no dataset or method of the run has "
@@ -221,33 +226,41 @@ def make_plan(request: Request) -> Plan:
     _check_size(suite, len(levels), methods)
     at_level = {level: {one: method_at(one, dict(level)) for one in methods} for level in levels}
     all_forms = [method for forms in at_level.values() for method in forms.values()]
+    spared = sparing(all_forms)
+    for forms in at_level.values():
+        forms.update({method: spared[form] for method, form in forms.items()})
     for model in dict.fromkeys(method.model for method in all_forms):
         check_parameters(model)
     all_others_calibrate = not bases[0].learns and (request.tests or suite.folds > 1)
     if not (suite.calibration or all_others_calibrate):
         _check_need_no_calibration(methods)
     labels = _labels(suite, bases, methods)
-    if request.against:
-        find_entries(request.against, [(one.model.text, one.text) for one in methods], labels)
+    against = request.against
+    if against:
+        for parameter in parameters(axes).values():
+            against = parameter.cleared_method(against)
+        find_entries(against, [(one.model.text, one.text) for one in methods], labels)
     rank_by = find_metric(request.rank_by).name
     named_reports = [registry.find(ReportPlugin, name) for name in suite.reports]
     shown = tuple(find_metric(name).name for name in suite.metrics)
+    of_segments = [] if request.by is None else [OF_SEGMENTS]
     as_run = replace(
         suite,
         models=tuple(base.text for base in bases),
         sweep=axes,
         test_files=tuple(request.test_names),
         time=request.time or "",
+        by=request.reading.by or "",
         metrics=shown,
     )
     return Plan(
         suite=as_run,
         methods=methods,
-        metrics=_metrics(all_forms, [rank_by, *shown]),
+        metrics=_metrics(all_forms, [rank_by, *shown, *suite.more_metrics, *of_segments]),
         reports=with_usual_reports(named_reports),
         notes=notes,
         rank_by=rank_by,
-        against=request.against,
+        against=against,
         levels=at_level,
         labels=labels,
     )

@@ -54,6 +54,7 @@ class Request:
     apart: bool | None = None
     time: str | None = None
     refit: bool | None = None
+    by: Any = None
     command: str | None = None
 
     def __post_init__(self) -> None:
@@ -75,7 +76,8 @@ class Request:
 
     @property
     def reading(self) -> Reading:
-        return Reading.of(vars(self))
+        column = self.by if isinstance(self.by, str) else None
+        return Reading.of(vars(self) | {"by": column})
 
     @property
     def tests(self) -> list[Any]:
@@ -106,6 +108,7 @@ class Request:
             target=self.target or suite.target or None,
             group=self.group or suite.group or None,
             time=self.time or suite.time or None,
+            by=(suite.by or None) if self.by is None else self.by,
             drop=self.drop or suite.drop,
         )
 

@@ -128,11 +128,13 @@ def run(
     apart: bool | None = None,
     time: str | None = None,
     refit: bool | None = None,
+    by: Any = None,
 ) -> Results:
     """Compare methods. The arguments are the flags of `bench run`: see docs/reference.md.
 
     `data` also takes a DataFrame, a `bench.Data` or a pair (X, y); `proba` and `logits` a pair
-    (values, y); `test` such a pair, a DataFrame, or a list; `sweep` a dict of lists; and
+    (values, y); `test` such a pair, a DataFrame, or a list; `sweep` a dict of lists;
+    `by` a segment for each row, the test rows last; and
     `models` scikit-learn classifiers. Reports
     are made only when `out` is given. A method that fails does not raise: see the table's `status`
     and `reason`.

@@ -21,7 +21,7 @@ _LIMITS = {
     "digits": "[0, 12]",
 }
 _CHECKED_LATER = ("sweep",)
-_MAY_BE_EMPTY = ("reports", "metrics", "drop", "test_files")
+_MAY_BE_EMPTY = ("reports", "metrics", "more_metrics", "drop", "test_files")
 _SHAPES: dict[type, tuple[type, str]] = {  # by the type of a key's default
     tuple: (list, 'a list of texts, as in ["a", "b"]'),
     dict: (dict, "a table of texts"),
@@ -51,9 +51,11 @@ class Suite:
     target: str = ""
     group: str = ""
     time: str = ""
+    by: str = ""
     drop: tuple[str, ...] = ()
     labels: Mapping[str, str] = field(default_factory=dict)
     metrics: tuple[str, ...] = ()
+    more_metrics: tuple[str, ...] = ()
     digits: int = 4
 
     def with_values(self, **values: Any) -> "Suite":

@@ -1,9 +1,9 @@
 """The work that a run hands to workers. No model, rule or tuner is ever given a test label."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -17,10 +17,10 @@ from ..core.arrays import (
     unpack_json,
     unpack_sets,
 )
-from ..core.errors import MethodError
+from ..core.errors import MethodError, explain
 from ..core.evidence import Evidence, Kind
 from ..core.hashing import content_hash
-from ..core.rows import LabelledRows, Rows
+from ..core.rows import Context, LabelledRows, Rows
 from ..core.timing import Seconds, Stopwatch
 from ..data.dataset import stacked
 from ..decision import predictor
@@ -28,11 +28,14 @@ from ..decision.decision import Decision
 from ..decision.sweep import sets_along
 from ..execution.protocol import Channel
 from ..learning.model import Model
+from ..learning.preparation import Preparation
 from ..learning.training import Checkpoint, Groundwork, Trained, shared_step
 from ..plugins.base import Params
 from ..plugins.records import MetricPlugin
 from ..scoring.merit import Rating
 from ..scoring.metrics import Predictions, mean_score, row_scores
+
+R = TypeVar("R", bound=Rows)
 
 _ROUNDING = 1e-9
 _SPENT = "bench.seconds"
@@ -84,7 +87,10 @@ class Learned:
         return content_hash(*self.embedding)
 
     def _evidence(self, kind: Kind, test: int) -> Evidence:
-        return kind.from_arrays(from_under(f"test.{test}", self.arrays))
+        arrays = from_under(f"test.{test}", self.arrays)
+        if "refusal" in arrays:
+            raise MethodError(unpack_json(arrays["refusal"]))
+        return kind.from_arrays(arrays)
 
     def seen_by(self, model: Model, calibration: Array, test: int) -> "Seen":
         """With the calibration rows at these places, and that set of test rows."""
@@ -165,6 +171,19 @@ def _timed_checkpoint(channel: Channel, watch: Stopwatch) -> tuple[Checkpoint, f
     return Checkpoint(None if channel.resumed is None else resumed, keep), spent
 
 
+def _answers(trained: Trained, model: Model, rows: Any, may_fail: bool) -> Arrays:
+    """A further set of test rows that the model refuses costs only its own level."""
+    arrays: Arrays = {}
+    try:
+        for kind in model.gives:
+            arrays |= kind.to_arrays(trained.evidence(kind, rows))
+    except Exception as error:
+        if not may_fail or isinstance(error, MemoryError):
+            raise
+        return {"refusal": pack_json(explain(error))}
+    return arrays
+
+
 def train(
     model: Model,
     features: Sequence[Any],
@@ -193,8 +212,7 @@ def train(
         arrays = {"details": pack_json(dict(trained.details))}
         answering = []
         for place, rows in enumerate([stacked(calibration, tests[0]), *tests[1:]]):
-            for kind in model.gives:
-                arrays |= under(f"test.{place}", kind.to_arrays(trained.evidence(kind, rows)))
+            arrays |= under(f"test.{place}", _answers(trained, model, rows, may_fail=place > 0))
             answering.append(watch.lap())
     tuning = answering[0] * len(calibration) / (len(calibration) + len(tests[0]))
     seconds = [training, tuning, answering[0] - tuning, *answering[1:]]
@@ -206,38 +224,51 @@ def train(
     return arrays
 
 
-def _arrived(rows: LabelledRows, kind: Kind) -> LabelledRows:
-    """Arrays that were pickled can be written to, until they are checked again."""
-    return LabelledRows(kind.check(rows.evidence), rows.seed, rows.y)
+@dataclass(frozen=True, eq=False)
+class Occasion:
+    """A rule's rows. If it needs features, they are still raw, as are the `training` rows'."""
+
+    calibration: LabelledRows
+    test: Rows
+    training: Any = None
+
+    def arrived(self, kind: Kind) -> tuple[LabelledRows, Rows]:
+        """Arrays that were pickled can be written to, until they are checked again."""
+        prepare = None if self.training is None else Preparation(self.training, as_codes=False)
+
+        def checked(rows: R) -> R:
+            context = rows.context
+            if prepare and len(rows):
+                context = replace(context, features=prepare(context.features).astype(float))
+            elif prepare:
+                context = replace(context, features=np.empty((0, 0)))
+            return replace(rows, evidence=kind.check(rows.evidence), context=context)
+
+        return checked(self.calibration), checked(self.test)
 
 
 def decide(
-    decision: Decision,
-    calibration: LabelledRows,
-    test: Rows,
-    judge: MetricPlugin | None,
-    channel: Channel,
+    decision: Decision, occasion: Occasion, judge: MetricPlugin | None, channel: Channel
 ) -> Arrays:
     kind = decision.rule.plugin.takes
-    calibration = _arrived(calibration, kind)
+    calibration, test = occasion.arrived(kind)
     with Stopwatch() as watch:
         rule = predictor.fit(decision, calibration)
         tuning = watch.lap()
-        sets = rule.predict_set(test.evidence)
+        sets = predictor.sets_of(rule, test)
         seconds = np.array([0, tuning if decision.needs_calibration else 0, watch.lap()])
     chosen = {"params": rule.params, "details": rule.details}
     arrays = {"sets": pack_sets(sets), "chosen": pack_json(chosen), "seconds": seconds}
     if judge:
-        own_sets = rule.predict_set(calibration.evidence)
-        seen = Predictions.of(calibration.y, own_sets, kind.top_class(calibration.evidence))
+        own_sets = predictor.sets_of(rule, calibration)
+        top = kind.top_class(calibration.evidence)
+        seen = Predictions.of(calibration.y, own_sets, top, calibration.context)
         arrays["rating"] = np.array(Rating.of(judge, seen))
     return arrays
 
 
-def sweep(decision: Decision, calibration: LabelledRows, test: Rows, channel: Channel) -> Arrays:
-    kind = decision.rule.plugin.takes
-    test = Rows(kind.check(test.evidence), test.seed)
-    sets = sets_along(decision, _arrived(calibration, kind), test)
+def sweep(decision: Decision, occasion: Occasion, channel: Channel) -> Arrays:
+    sets = sets_along(decision, *occasion.arrived(decision.rule.plugin.takes))
     return {"values": np.array(list(sets)), "sets": np.array(list(sets.values()))}
 
 
@@ -255,7 +286,7 @@ def score(
     metrics: Sequence[MetricPlugin],
     answers: Sequence[Answer | None],
     y: Array,
-    n_classes: int,
+    context: Context,
     channel: Channel,
 ) -> list[dict[str, Scored]]:
     """Each answer's scores, by metric."""
@@ -263,6 +294,7 @@ def score(
     for answer in answers:
         scores.append({})
         if answer:
-            predictions = Predictions.of(y, unpack_sets(answer.sets, n_classes), answer.top)
+            sets = unpack_sets(answer.sets, len(context.classes or ()))
+            predictions = Predictions.of(y, sets, answer.top, context)
             scores[-1] = {metric.name: _scored(metric, predictions) for metric in metrics}
     return scores

@@ -6,11 +6,11 @@ from typing import Any
 
 from ..core.arrays import Array
 from ..core.errors import InputError
-from ..core.evidence import Kind
+from ..core.evidence import MEMBERS, PROBA, Kind
 from ..plugins.base import Params, argument_names
 from ..plugins.parts import Part
 from ..plugins.records import ModelPlugin
-from .users_estimators import follows_protocol, holds_pipeline, text_of, unfitted_copy
+from .users_estimators import follows_protocol, holds_pipeline, kinds_given, text_of, unfitted_copy
 
 _PLAIN = (str, int, float, tuple, NoneType)
 
@@ -23,6 +23,7 @@ class Model:
     embedder: the model on whose embedding it learns, in place of the features.
     takes_frames: it holds a user's pipeline, which prepares the features itself.
     alternatives: the settings of which calibration rows are to choose one, if its text has bars.
+    spared: the kinds of evidence that it could give, but that no method of the run takes.
     """
 
     text: str
@@ -31,6 +32,7 @@ class Model:
     embedder: "Model | None" = field(default=None, compare=False)
     takes_frames: bool = field(default=False, compare=False)
     alternatives: tuple["Model", ...] = field(default=(), compare=False)
+    spared: tuple[Kind, ...] = field(default=(), compare=False)
 
     @property
     def candidates(self) -> tuple["Model", ...]:
@@ -43,7 +45,7 @@ class Model:
 
     @property
     def gives(self) -> tuple[Kind, ...]:
-        return self.plugin.gives
+        return tuple(kind for kind in self.plugin.gives if kind not in self.spared)
 
     @property
     def is_users(self) -> bool:
@@ -113,23 +115,31 @@ def from_template(seed: int, *, template: Any) -> Any:
 def from_estimator(estimator: Any, text: str | None = None) -> Model:
     if isinstance(estimator, type) or not follows_protocol(estimator):
         raise InputError(f"A model is a name or a scikit-learn classifier, not {estimator!r}.")
-    plugin = ModelPlugin(type(estimator).__name__, from_template)
+    plugin = ModelPlugin(type(estimator).__name__, from_template, gives=kinds_given(estimator))
     part = Part(plugin, {"template": unfitted_copy(estimator)})
     return Model(text or text_of(estimator), part, takes_frames=holds_pipeline(estimator))
 
 
+@dataclass
 class _FeaturesAsProbabilities:
+    """Those of an ensemble's members stand side by side."""
+
+    n_classes: int
+
     def fit(self, X: Array, y: Array) -> "_FeaturesAsProbabilities":
         return self
 
+    def predict_members(self, X: Array) -> Array:
+        return X.reshape(len(X), X.shape[1] // self.n_classes, self.n_classes)
+
     def predict_proba(self, X: Array) -> Array:
-        return X
+        return X if X.shape[1] == self.n_classes else self.predict_members(X).mean(axis=1)
 
 
-def _already_trained() -> _FeaturesAsProbabilities:
-    return _FeaturesAsProbabilities()
+def _already_trained(n_classes: int) -> _FeaturesAsProbabilities:
+    return _FeaturesAsProbabilities(n_classes)
 
 
-def given_model(text: str = "given") -> Model:
+def given_model(text: str = "given", gives: tuple[Kind, ...] = (PROBA, MEMBERS)) -> Model:
     """Stands for a model that was trained elsewhere: its features are its probabilities."""
-    return Model(text, Part(ModelPlugin(text, _already_trained), {}))
+    return Model(text, Part(ModelPlugin(text, _already_trained, gives=gives), {}))

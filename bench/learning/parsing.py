@@ -6,7 +6,6 @@ import inspect
 import math
 from dataclasses import replace
 from itertools import product
-from typing import Any
 
 from sklearn.base import ClassifierMixin
 from sklearn.pipeline import Pipeline
@@ -15,8 +14,9 @@ from ..core.errors import InputError, explain, install_hint
 from ..core.evidence import PROBA
 from ..plugins import registry
 from ..plugins.base import Params
-from ..plugins.parts import Part, alternatives, parse_part, with_settings
+from ..plugins.parts import Part, parse_part, split_part, with_settings, with_texts
 from ..plugins.records import ModelPlugin
+from ..plugins.values import alternatives, pieces, read_value
 from .model import Model, from_estimator
 from .training import build
 from .users_estimators import follows_protocol
@@ -50,7 +50,7 @@ def _naming_base(text: str, base: Model) -> str:
     """A model's text, extended by the settings that would have named this base."""
     base_name, _, settings = base.text.partition(":")
     text = with_settings(text, [(_BASE, base_name)])
-    for setting in filter(None, settings.split(",")):
+    for setting in filter(None, pieces(settings, ",")):
         text += f",{_BASE}.{setting}"
     return text
 
@@ -70,6 +70,8 @@ def _over_base(text: str, plugin: ModelPlugin, given: Params, base: Model | None
         text = _naming_base(text, base)
     else:
         raise NeedsBase(f"{plugin.name} needs a base model. Write {plugin.name}:base=NAME.")
+    if not base.learns:
+        raise InputError(f"{plugin.name} needs features. These rows hold only probabilities.")
     if PROBA not in base.gives:
         raise InputError(
             f"{plugin.name} needs a base model that gives probabilities, "
@@ -96,12 +98,14 @@ def _one_setting(text: str, base: Model | None) -> Model:
     return Model(text, Part(plugin, plugin.resolve(given)))
 
 
-def _values_listed(model_name: str, key: str, value: Any) -> list[Any]:
+def _values_listed(model_name: str, key: str, value: str) -> list[str]:
     """In a user's plugin, a text with no limits may well hold a bar, as a pattern does."""
     values = alternatives(value)
     plugin = registry.get(ModelPlugin, model_name)
     if plugin and not (plugin.builtin or key in plugin.limits or key.partition(".")[0] == _BASE):
-        is_text = any(isinstance(item, str) for item in (plugin.defaults.get(key), *values))
+        is_text = any(
+            isinstance(item, str) for item in (plugin.defaults.get(key), *map(read_value, values))
+        )
         if is_text:
             return [value]
     if "" in values:
@@ -111,7 +115,7 @@ def _values_listed(model_name: str, key: str, value: Any) -> list[Any]:
 
 def _each_setting(text: str) -> list[str]:
     """The text once for each choice among its alternatives."""
-    name, given = parse_part(text)
+    name, given = split_part(text)
     choices = [_values_listed(name, key, value) for key, value in given.items()]
     count = math.prod(map(len, choices))
     if count > _MOST_ALTERNATIVES:
@@ -120,7 +124,7 @@ def _each_setting(text: str) -> list[str]:
         )
     if count == 1:
         return [text]
-    return [with_settings(name, zip(given, values, strict=True)) for values in product(*choices)]
+    return [with_texts(name, zip(given, values, strict=True)) for values in product(*choices)]
 
 
 def parse_model(text: str, base: Model | None = None) -> Model:

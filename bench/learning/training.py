@@ -14,7 +14,7 @@ from sklearn.dummy import DummyClassifier
 
 from ..core.arrays import Array, plain, read_only
 from ..core.errors import InputError, MethodError
-from ..core.evidence import PROBA, Evidence, Kind
+from ..core.evidence import MEMBERS, PROBA, Evidence, Kind
 from ..core.messages import one_line, warn
 from ..core.values import admitted
 from ..plugins.base import call_with
@@ -227,7 +227,8 @@ class Trained:
 
     def _fit(self, estimator: Any, gives: tuple[Kind, ...], X: Any, y: Array, seed: int) -> None:
         features = self._prepared(X)
-        if gives == (PROBA,) and (_are_all_alike(y) or _are_all_alike(features)):
+        gives_others = set(gives) - {PROBA, MEMBERS}
+        if not gives_others and (_are_all_alike(y) or _are_all_alike(features)):
             warn(
                 "The training rows have one class or only constant features, "
                 "so the model gives class frequencies."
@@ -235,11 +236,12 @@ class Trained:
             estimator = DummyClassifier()
         elif hasattr(estimator, "decision_function") and not hasattr(estimator, PROBA.predict):
             estimator = _with_probabilities(estimator, y, seed)
-        for method in ("fit", *(kind.predict for kind in gives)):
-            if not hasattr(estimator, method):
-                raise MethodError(
-                    f"The model {self.name} must return an estimator with a method {method}()."
-                )
+        lacked = [] if hasattr(estimator, "fit") else ["fit"]
+        lacked += [kind.predict for kind in gives if not kind.can_come_from(estimator)]
+        if lacked:
+            raise MethodError(
+                f"The model {self.name} must return an estimator with a method {lacked[0]}()."
+            )
         estimator.fit(features, read_only(y))
         self.estimator = estimator
 

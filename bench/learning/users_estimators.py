@@ -5,12 +5,16 @@ from copy import deepcopy
 from typing import Any
 
 from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.ensemble import BaggingClassifier, ExtraTreesClassifier, RandomForestClassifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from ..core.errors import NotApplicable
+from ..core.evidence import MEMBERS, PROBA, Kind
 from ..core.labels import encode
 
 _ANSWERS = ("predict_proba", "decision_function")
+_BAGGED = (BaggingClassifier, ExtraTreesClassifier, RandomForestClassifier)
 _WEIGHTS = ("class_weight", "class_weights")
 _GRIDS = ("param_grid", "param_distributions")
 _NAMING_COLUMNS = ("categorical_features", "cat_features", "monotonic_cst", "interaction_cst")
@@ -52,6 +56,15 @@ def holds_pipeline(estimator: Any) -> bool:
     """Whether it is one, or is a search or an ensemble over one."""
     steps = (estimator, *estimator.get_params().values())
     return any(isinstance(step, Pipeline) for step in steps)
+
+
+def kinds_given(estimator: Any) -> tuple[Kind, ...]:
+    """A bagging ensemble gives its members too, also at the end of a pipeline or in a search."""
+    while isinstance(estimator, Pipeline | FrozenEstimator) or hasattr(estimator, "refit"):
+        is_pipeline = isinstance(estimator, Pipeline)
+        estimator = estimator[-1] if is_pipeline else getattr(estimator, "estimator", None)
+    is_bagged = isinstance(estimator, _BAGGED) or hasattr(estimator, MEMBERS.predict)
+    return (PROBA, MEMBERS) if is_bagged else (PROBA,)
 
 
 def names_columns(estimator: Any) -> bool:

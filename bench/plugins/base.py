@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, ClassVar
@@ -39,6 +39,7 @@ class Plugin:
     # The arguments that the engine fills in for their name alone. These lists are closed, since
     # any other name may be a user's parameter. A further input is asked for in the decorator.
     named_inputs: ClassVar[tuple[str, ...]] = ()
+    can_need: ClassVar[tuple[str, ...]] = ()  # those further inputs
 
     name: str
     function: Function
@@ -65,6 +66,17 @@ class Plugin:
         if len(argument_names(self.function)) < self.placed_arguments:
             raise InputError(f"The {self.kind} {self.function.__name__} needs a first argument.")
         self._check_are_parameters(*self.limits)
+
+    def _check_needs(self, needs: Sequence[str], *helpers: Function | None) -> None:
+        """Each must be an argument of its function, or of one of these."""
+        arguments = [argument_names(one) for one in (self.function, *helpers) if one]
+        for name in needs:
+            if name not in self.can_need:
+                raise unknown(f"need of the {self.kind} {self.name}", name, self.can_need)
+            if not any(name in names for names in arguments):
+                raise InputError(
+                    f"The {self.kind} {self.name} needs {name}, but has no such argument."
+                )
 
     def _check_are_parameters(self, *names: str | None) -> None:
         for name in names:
@@ -144,6 +156,6 @@ class Plugin:
         return params
 
     def __call__(self, *first: Any, params: Mapping[str, Any] | None = None, **offered: Any) -> Any:
-        usage.note(self.kind, self.name)
+        usage.note(self.kind, self.name.partition(":")[0])
         inputs = {name: offered[name] for name in self.inputs}
         return self.function(*first, **inputs, **(params or {}))

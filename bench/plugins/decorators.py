@@ -67,19 +67,25 @@ rule = _decorator(
     RulePlugin,
     """Register `function(evidence, **parameters) -> bool (n, K)`, which decides each row alone.
 
-    takes: "proba", "masses", "scores" or "sets". By default the first argument's name, or else
-        "proba".
+    takes: "proba", "masses", "members", "scores" or "sets". By default the first argument's name,
+        or else "proba".
     tune: {parameter: (low, high)}, the ranges that `grid` and `optuna` search.
     entry: `entry(evidence) -> (n, K)`, the value of the one tuned parameter at which each class
         enters its row's set.
     shrinks: the sets shrink as that parameter rises, so a class is in below its entry value.
     breakpoints: what `bench.breakpoints` calls. By default it sorts the entry values.
     learn: `learn(evidence, y) -> JSON value`, run on the calibration rows. The rule gets the value
-        as `learned`.
-    guarantee: the parameter ε for which the rule guarantees coverage 1 − ε.
+        as `learned`. It may hold `bench.Predictor`s.
+    needs: "segments" (a text for each row) or "features" (numbers), as arguments of those names.
+    wraps: the parameter that holds another method. A wrapper may name `segments` and `features` to
+        pass them on, and with a first argument called `evidence` it takes what that method takes.
+        Its `learn` may name `guarantee`, which is that method's or None.
+    guarantee: the parameter ε for which the rule guarantees coverage 1 − ε; or the one that it
+        `wraps`, if it keeps that method's guarantee.
     rowwise: the engine may hand over a block of rows at a time, which bounds memory.
 
-    `entry` and `learn` may also name `seed` and any of the rule's parameters; `entry` may name `y`.
+    `entry` and `learn` may also name `seed`, the rule's needs and its parameters; `entry` may name
+    `y`.
     """,
 )
 tuner = _decorator(
@@ -97,7 +103,8 @@ model = _decorator(
     """Register `function(**parameters) -> unfitted estimator`, with `fit(X, y)` for labels 0..K-1.
 
     gives: the kinds of evidence. Each needs its method: `predict_proba`, `predict_masses`,
-        `predict_scores` or `predict_set`. By default, "proba".
+        `predict_members` (unless it is a bagging ensemble), `predict_scores` or `predict_set`.
+        By default, "proba".
     requires: a module that it cannot run without.
     embeds: it has `embed(X)`, which gives each row's learnt features.
     on_embedding: over a base that `embeds`, it gets that embedding as its features, and `base`
@@ -127,10 +134,13 @@ metric = _decorator(
     MetricPlugin,
     """Register a function that gives each row's score, (n,). NaN leaves a row out of the mean.
 
-    It names any of `y`, `sets`, `hit`, `size`, `top` and `n_classes`.
+    It names any of `y`, `sets`, `hit`, `size`, `top` and `n_classes`. Its other arguments are
+    parameters, set as in `name:key=value`.
 
+    needs: "classes" (their names) or "segments" (a text for each row), as arguments of those names.
     higher: whether more is better. True by default.
     combine: for scores of shape (n, m), turns their m means, on the last axis, into one number.
+        It may name the metric's parameters.
     bounds: (low, high), the values that it can take. Its intervals are kept within them.
     always: False scores it only when it is asked for by name.
     """,

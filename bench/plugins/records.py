@@ -4,13 +4,15 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
 from ..core.errors import InputError, listed, unknown
-from ..core.evidence import KINDS, PROBA, Kind, kind_named
+from ..core.evidence import KINDS, MEMBERS, PROBA, Kind, kind_named
 from .base import REQUIRED, Function, Params, Plugin, argument_names
 from .limits import Interval, parse_limit
+from .parts import parse_part
 
 # This list is closed. A column that is added later gives way to a user's metric of its name.
 _RESULT_COLUMN = re.compile(
@@ -28,6 +30,11 @@ def _is_range(ends: Any) -> bool:
     return all(isinstance(end, Real) for end in ends) and bool(ends[0] < ends[1])
 
 
+def _with_needs_listed(options: Params) -> Params:
+    needs = options.get("needs", ())
+    return options | {"needs": (needs,) if isinstance(needs, str) else tuple(needs)}
+
+
 def _check_needs_no_parameter(plugin: Plugin) -> None:
     for name, default in plugin.defaults.items():
         if default is REQUIRED:
@@ -42,6 +49,7 @@ class DatasetPlugin(Plugin):
     kind = "dataset"
     folder = "datasets"
     named_inputs = ("seed", "data_dir", "cache_dir")
+    can_need = ("target", "drop")
 
     fresh: bool = True
     needs: Sequence[str] = ()
@@ -55,11 +63,7 @@ class DatasetPlugin(Plugin):
         super().check()
         if self.gives not in _DATASETS_GIVE:
             raise unknown(f"`gives` of the dataset {self.name}", self.gives, _DATASETS_GIVE)
-        for name in self.needs:
-            if name not in ("target", "drop"):
-                raise unknown(f"need of the dataset {self.name}", name, ["target", "drop"])
-            if name not in self.inputs:
-                raise InputError(f"The dataset {self.name} needs {name}, but has no such argument.")
+        self._check_needs(self.needs)
 
     @property
     def gives_outputs(self) -> bool:
@@ -91,7 +95,10 @@ class ModelPlugin(Plugin):
     def read_options(cls, function: Function, options: Params) -> Params:
         gives = options.get("gives", PROBA.name)
         names = [gives] if isinstance(gives, str) else gives
-        return options | {"gives": tuple(map(kind_named, names))}
+        kinds = list(map(kind_named, names))
+        if MEMBERS in kinds and PROBA not in kinds:  # their mean
+            kinds.insert(0, PROBA)
+        return options | {"gives": tuple(kinds)}
 
     def check(self) -> None:
         super().check()
@@ -116,6 +123,7 @@ class RulePlugin(Plugin):
     folder = "methods/rules"
     placed_arguments = 1
     named_inputs = ("learned", "seed")
+    can_need = ("segments", "features")
 
     takes: Kind = PROBA
     tune: Mapping[str, tuple[float, float]] = field(default_factory=dict)
@@ -125,9 +133,22 @@ class RulePlugin(Plugin):
     learn: Function | None = None
     guarantee: str | None = None
     rowwise: bool = False
+    needs: Sequence[str] = ()
+    wraps: str | None = None
+
+    @property
+    def requested_inputs(self) -> tuple[str, ...]:
+        """A wrapper may be given either, to pass on."""
+        return self.can_need if self.wraps else tuple(self.needs)
+
+    @property
+    def takes_any(self) -> bool:
+        """Whether it takes whatever the method that it wraps does."""
+        return bool(self.wraps) and argument_names(self.function)[0] == "evidence"
 
     @classmethod
     def read_options(cls, function: Function, options: Params) -> Params:
+        options = _with_needs_listed(options)
         if "takes" in options:
             return options | {"takes": kind_named(options["takes"])}
         first_argument = next(iter(argument_names(function)), "")
@@ -135,7 +156,8 @@ class RulePlugin(Plugin):
 
     def check(self) -> None:
         super().check()
-        self._check_are_parameters(*self.tune, self.guarantee)
+        self._check_are_parameters(*self.tune, self.guarantee, self.wraps)
+        self._check_needs(self.needs, self.learn)
         subject = f"The rule {self.name}"
         for name, ends in self.tune.items():
             if not _is_range(ends):
@@ -155,6 +177,8 @@ class RulePlugin(Plugin):
         facts = []
         if self.takes is not PROBA:
             facts.append(f"takes {self.takes.noun}")
+        if self.needs:
+            facts.append(f"needs {listed(self.needs)}")
         if self.tune:
             facts.append(f"tunes {listed(self.tune)}")
         return facts
@@ -190,14 +214,31 @@ class MetricPlugin(Plugin):
     kind = "metric"
     folder = "methods/metrics"
     named_inputs = ("y", "sets", "hit", "size", "top", "n_classes")
+    can_need = ("classes", "segments")
 
     higher: bool = True
     combine: Function | None = None
     bounds: tuple[float, float] = (-math.inf, math.inf)
     always: bool = True
+    needs: Sequence[str] = ()
+
+    @classmethod
+    def read_options(cls, function: Function, options: Params) -> Params:
+        return _with_needs_listed(options)
+
+    @property
+    def requested_inputs(self) -> tuple[str, ...]:
+        return tuple(self.needs)
+
+    @cached_property
+    def params(self) -> Params:
+        """Its name holds those that were set, as in near-miss:reach=2."""
+        _, given = parse_part(self.name)
+        return self.resolve(given)
 
     def check(self) -> None:
         super().check()
+        self._check_needs(self.needs)
         replaces_main = not self.builtin and _MAIN_METRIC.fullmatch(self.name)
         if replaces_main or _RESULT_COLUMN.fullmatch(self.name):
             raise InputError(
@@ -207,7 +248,8 @@ class MetricPlugin(Plugin):
             raise InputError(
                 f"The metric {self.name} must give its bounds as (low, high), not {self.bounds!r}."
             )
-        _check_needs_no_parameter(self)
+        if self.always:
+            _check_needs_no_parameter(self)
 
 
 @dataclass(frozen=True, eq=False)

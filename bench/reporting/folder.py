@@ -16,6 +16,7 @@ from ..core.hashing import hash_bytes
 from ..core.messages import say
 from .record import Manifest
 from .stored import MANIFEST, TABLE, manifest_file, read_manifest
+from .version_1 import NUMBERED
 
 _ADVICE = "Move it away, or choose another --out."
 
@@ -94,8 +95,8 @@ def write(
             if digest not in (recorded.get(name), hashes.get(name))
         }
         left_over = present.keys() - files.keys()
-        if keep_others:
-            hashes |= {name: recorded[name] for name in left_over}
+        kept = {name for name in left_over if keep_others and not NUMBERED.fullmatch(name)}
+        hashes |= {name: recorded[name] for name in kept}
 
         manifest = replace(manifest, files=dict(sorted(hashes.items())))
         staged = {MANIFEST: manifest_file(manifest), **files}
@@ -113,7 +114,6 @@ def write(
         # as unfinished.
         for name in staged:
             os.replace(stage / name, folder / name)
-        if not keep_others:
-            for name in left_over - edited:
-                (folder / name).unlink()
+        for name in left_over - edited - kept:
+            (folder / name).unlink()
     return manifest

@@ -8,14 +8,21 @@ import numpy as np
 
 from ..core.arrays import Array, unpack_sets
 from ..core.errors import InputError, unknown
+from ..core.rows import Context
 from ..plugins import registry
+from ..plugins.parts import part_name, split_part, with_texts
 from ..plugins.records import MetricPlugin
 from ..scoring.comparison import Display
 from ..scoring.designs import TestRows
 from ..scoring.leaderboard import Leaderboard
-from ..scoring.metrics import Predictions, measure, row_scores
+from ..scoring.metrics import Predictions, as_named, measure, row_scores
 from ..scoring.records import DatasetFacts, MetricFacts, Row
 from .record import Record
+
+
+def _builtin(name: str) -> MetricPlugin | None:
+    metric = registry.builtins(MetricPlugin).get(part_name(name))
+    return as_named(metric, name) if metric else None
 
 
 class Ranking:
@@ -27,12 +34,17 @@ class Ranking:
         self._datasets = {dataset.name: dataset for dataset in record.manifest.datasets}
 
     def metric_named(self, name: str) -> str:
-        return name if name in self._record.manifest.metrics else name.replace("_", "-")
+        if name in self._record.manifest.metrics:
+            return name
+        own_name, given = split_part(name)
+        return with_texts(own_name.replace("_", "-"), given.items())
 
     def _predictions(self, row: Row) -> Predictions:
         assert row.sets is not None
-        sets = unpack_sets(row.sets, len(self._datasets[row.split.dataset].classes))
-        return Predictions.of(self._record.truths[row.split].labels, sets, row.top)
+        classes = self._datasets[row.split.dataset].classes
+        truth = self._record.truths[row.split]
+        sets = unpack_sets(row.sets, len(classes))
+        return Predictions.of(truth.labels, sets, row.top, Context(classes, truth.segments))
 
     def _row_scores(self, name: str, builtin: MetricPlugin | None, row: Row) -> Array | None:
         if builtin is None:
@@ -63,11 +75,11 @@ class Ranking:
     def _unscored(self, names: Collection[str]) -> list[MetricPlugin]:
         """Built-in metrics that the run did not score can be scored now, from the stored sets."""
         scored = self._record.manifest.metrics
-        builtins = registry.builtins(MetricPlugin)
-        for name in names:
-            if name not in scored and name not in builtins:
+        unscored = {name: _builtin(name) for name in names if name not in scored}
+        for name, metric in unscored.items():
+            if metric is None:
                 raise unknown("metric", name, scored)
-        return [builtins[name] for name in names if name not in scored]
+        return list(filter(None, unscored.values()))
 
     def scores(self, name: str) -> list[float]:
         unscored = self._unscored([name])
@@ -88,7 +100,7 @@ class Ranking:
             if dataset is None or row.split.dataset == dataset.name
         }
         broken = {scored[row] for row in self._broken if row in scored}
-        builtin = None if metrics[name].plugin else registry.builtins(MetricPlugin).get(name)
+        builtin = None if metrics[name].plugin else _builtin(name)
         rows = list(scored.values())
         return Leaderboard(
             rows,

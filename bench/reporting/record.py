@@ -48,11 +48,13 @@ class Truth:
     """A split's test labels and, if they were held out by group, their groups.
 
     rows: the row numbers of each part. Folders from before version 3 have none.
+    segments: of the test rows, if they have any.
     """
 
     labels: Array
     groups: Array | None
     rows: Mapping[str, Array]
+    segments: Array | None
 
 
 @dataclass(frozen=True)

@@ -92,6 +92,19 @@ class Results:
             self._at_level[key] = Results(self._record.at(key), self._broken)
         return self._at_level[key]
 
+    @property
+    def protocol(self) -> str:
+        """Whether the run refits, in words; or nothing, if it trains no model."""
+        manifest = self._record.manifest
+        if not any(dataset.rows.get("train") for dataset in manifest.datasets):
+            return ""
+        if manifest.suite["refit"]:
+            return (
+                "Refit: a method that needs no calibration rows trains on them too, and so then "
+                "does the argmax that its model's methods are compared with."
+            )
+        return "No refit: all methods train on the same rows, less any for calibration."
+
     def _dataset(self, name: str | None) -> DatasetFacts:
         if name is None:
             return self._record.manifest.datasets[0]
@@ -114,6 +127,11 @@ class Results:
     def labels(self, dataset: str | None = None, seed: int = 0, fold: int = 0) -> Array:
         """The test rows' true classes, as column numbers."""
         return self._truth(self._split(dataset, seed, fold)).labels.copy()
+
+    def segments(self, dataset: str | None = None, seed: int = 0, fold: int = 0) -> Array | None:
+        """The test rows' segments, if they have any."""
+        segments = self._truth(self._split(dataset, seed, fold)).segments
+        return None if segments is None else segments.copy()
 
     def rows(self, dataset: str | None = None, seed: int = 0, fold: int = 0) -> dict[str, Array]:
         """Which rows were for `train`, `calibration` and `test`, from 0 in the file of each."""
@@ -219,7 +237,7 @@ class Results:
     def _shown(self, table: pd.DataFrame) -> Cells:
         comparison = self.compare()
         manifest = self._record.manifest
-        notes = [comparison.method, *comparison.remarks, *manifest.notes]
+        notes = [comparison.method, self.protocol, *comparison.remarks, *manifest.notes]
         if self._usual:
             notes.insert(0, f"This is at {level_in_words(self._usual)}.")
         return Cells.of(table, comparison.finding, notes, manifest.suite["digits"])

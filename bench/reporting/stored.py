@@ -184,6 +184,8 @@ def predictions_file(record: Record) -> bytes:
         arrays |= under(
             f"parts.{index}", {part: _as_bits(rows) for part, rows in truth.rows.items()}
         )
+        if truth.segments is not None:
+            arrays[f"segments.{index}"] = truth.segments
         if truth.groups is not None:
             arrays[f"groups.{index}"] = truth.groups
     for report, collected in record.collected.items():
@@ -199,7 +201,8 @@ def _record(manifest: Manifest, arrays: Arrays) -> Record:
     for index, split in enumerate(unpack_json(arrays["splits"])):
         bits = {part: arrays.get(f"parts.{index}.{part}") for part in PARTS}
         parts = {part: _from_bits(own) for part, own in bits.items() if own is not None}
-        truth = Truth(arrays[f"labels.{index}"], arrays.get(f"groups.{index}"), parts)
+        segments = arrays.get(f"segments.{index}")
+        truth = Truth(arrays[f"labels.{index}"], arrays.get(f"groups.{index}"), parts, segments)
         truths[_split(split)] = truth
     curves = [CurvePoint(**point) for point in unpack_json(arrays["curves"])]
     collected = {name: from_under(f"collected.{name}", arrays) for name in manifest.reports}

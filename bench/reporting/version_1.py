@@ -13,6 +13,8 @@ from ..plugins.parts import parse_part, split_tuner
 
 Json = dict[str, Any]
 
+# Files that are now named after their datasets.
+NUMBERED = re.compile(r"(dataset|class-coverage|together)-\d+\.\w+")
 _NOISE = re.compile(r"[:,]\s*noise\s*=\s*([\d.eE+-]+)\s*$")
 _TUNER_DEFAULTS: dict[str, Json] = {
     "coverage": {"level": 0.95},

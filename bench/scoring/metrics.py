@@ -1,7 +1,7 @@
 """Scoring sets. A metric scores each row, and the rows are then averaged."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,20 +11,33 @@ from ..core.arrays import Array, read_only
 from ..core.errors import InputError, MethodError, unknown
 from ..core.evidence import SETS
 from ..core.labels import class_list, encode, named_columns, warn_of_idle_columns
+from ..core.rows import Context
 from ..plugins import registry
+from ..plugins.base import call_with
+from ..plugins.limits import UTILITY
+from ..plugins.parts import parse_part, part_name, split_part, with_texts
 from ..plugins.records import MetricPlugin
 
 MAIN = ("acc", "u50", "u65", "u80", "impr.acc", "size", "determinacy")
+OF_SEGMENTS = "worst.segment"  # it is scored whenever a user names segments
 
 
 def find_metric(name: str) -> MetricPlugin:
     if not isinstance(name, str):
         raise InputError(f"A metric is given by its name, such as u65, not {name!r}.")
-    metric = registry.get(MetricPlugin, name)
+    metric = registry.get(MetricPlugin, part_name(name))
     if metric is None:
-        error = unknown("metric", name, sorted(all_metrics()))
+        names = (one for one in registry.available(MetricPlugin) if not UTILITY.fullmatch(one))
+        error = unknown("metric", name, sorted({*names, *MAIN}))
         raise InputError(f"{error} Any of u50 to u99 also works.")
-    return metric
+    return as_named(metric, name)
+
+
+def as_named(metric: MetricPlugin, text: str) -> MetricPlugin:
+    """With the parameters that the text sets, which become a part of its name."""
+    _, given = split_part(text)
+    metric.resolve(parse_part(text)[1])
+    return replace(metric, name=with_texts(metric.name, given.items())) if given else metric
 
 
 def all_metrics(extra: Iterable[str] = ()) -> dict[str, MetricPlugin]:
@@ -44,15 +57,21 @@ class Predictions:
     size: Array
     top: Array
     n_classes: int
+    classes: list[str]
+    segments: Array | None
 
     @classmethod
-    def of(cls, y: Array, sets: Array, top: Array | None = None) -> "Predictions":
+    def of(
+        cls, y: Array, sets: Array, top: Array | None = None, context: Context | None = None
+    ) -> "Predictions":
+        context = context or Context()
+        classes = list(map(str, context.classes or range(sets.shape[1])))
         hit = sets[np.arange(len(y)), y]
         size = np.einsum("nk->n", sets, dtype=np.intp)  # far quicker than `sum` along short rows
         if top is None:
             top = np.full(len(y), -1)
         y, sets, hit, size, top = map(read_only, (y, sets, hit, size, top))
-        return cls(y, sets, hit, size, top, n_classes=sets.shape[1])
+        return cls(y, sets, hit, size, top, len(classes), classes, context.by_row["segments"])
 
     @property
     def coverage(self) -> float:
@@ -65,8 +84,10 @@ class Predictions:
 
 def row_scores(metric: MetricPlugin, predictions: Predictions) -> Array:
     """A metric's scores, as (n, m). Unless the metric combines several means, m is 1."""
-    scores = np.asarray(metric(**vars(predictions)), dtype=float)
     n_rows = len(predictions.y)
+    if "segments" in metric.needs and predictions.segments is None:
+        return np.full((n_rows, 1), np.nan)
+    scores = np.asarray(metric(params=metric.params, **vars(predictions)), dtype=float)
     n_axes = 2 if metric.combine else 1
     if scores.ndim != n_axes or len(scores) != n_rows:
         raise MethodError(
@@ -83,12 +104,14 @@ def summarise(metric: MetricPlugin | None, sums: Array, counts: Array) -> Array:
     """
     means = sums / np.where(counts > 0, counts, np.nan)
     if metric and metric.combine:
-        return np.asarray(metric.combine(means))
+        return np.asarray(call_with(metric.combine, metric.params, means))
     return np.asarray(means[..., 0])
 
 
 def mean_score(metric: MetricPlugin, scores: Array) -> float:
     """The metric, from its row scores."""
+    if np.isnan(scores).all():
+        return np.nan
     sums = np.nansum(scores, axis=0)
     counts = np.count_nonzero(~np.isnan(scores), axis=0)
     return float(summarise(metric, sums, counts))
@@ -104,19 +127,26 @@ def score(
     *,
     classes: Iterable[Any] | None = None,
     metrics: Iterable[str] | None = None,
+    by: ArrayLike | None = None,
 ) -> dict[str, float]:
     """Score bool `sets` (n, K) against the labels `y` (n,): every metric, or those named.
 
-    Labels are column numbers, unless `classes` or a DataFrame's columns name the classes.
+    Labels are column numbers, unless `classes` or a DataFrame's columns name the classes. `by`
+    has each row's segment.
     """
     table, names = named_columns(sets, classes)
     matrix = np.asarray(SETS.check(table))
     if names is not None:
         names = class_list(names, matrix.shape[1])
-    predictions = Predictions.of(encode(y, matrix.shape, names), matrix)
+    context = Context.of(len(matrix), names, by, features=None)
+    predictions = Predictions.of(encode(y, matrix.shape, names), matrix, context=context)
     if classes is None:
         warn_of_idle_columns(table, predictions.y, "The sets")
-    chosen = all_metrics() if metrics is None else named_metrics(metrics)
+    usual = all_metrics([] if by is None else [OF_SEGMENTS])
+    chosen = usual if metrics is None else named_metrics(metrics)
+    for name, metric in chosen.items():
+        if metrics is not None and by is None and "segments" in metric.needs:
+            raise InputError(f"{name} needs each row's segment. Give by=.")
     return {name: measure(metric, predictions) for name, metric in chosen.items()}
 
 

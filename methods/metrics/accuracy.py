@@ -38,18 +38,6 @@ def hesitant_accuracy(y: Array, size: Array, top: Array) -> Array:
     return np.where(hesitates & has_top_class, top == y, np.nan)
 
 
-def _lowest(class_means: Array) -> Array:
-    """The least of (..., K) means, passing over the NaN of a class that has no rows."""
-    return np.asarray(np.fmin.reduce(class_means, axis=-1))
-
-
-@bench.metric(name="worst.coverage", combine=_lowest, bounds=(0, 1))
-def worst_class_coverage(y: Array, hit: Array, n_classes: int) -> Array:
-    """The lowest coverage of any class that has rows."""
-    is_true_class = y[:, None] == np.arange(n_classes)
-    return np.where(is_true_class, hit[:, None], np.nan)
-
-
 def _variance(moments: Array) -> Array:
     """The variance of z, from the means (..., 2) of z and of z²."""
     mean = moments[..., 0]

@@ -42,7 +42,7 @@ def cart(seed: int, **params: Any) -> Any:
     return DecisionTreeClassifier(random_state=seed).set_params(**params)
 
 
-@bench.model
+@bench.model(gives="members")
 def forest(seed: int, **params: Any) -> Any:
     """A random forest."""
     return RandomForestClassifier(random_state=seed).set_params(**params)

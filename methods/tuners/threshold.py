@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import bench
-from bench import Array, Masses
+from bench import Array, Masses, Members
 
 from ..rules.eclair import pair_breakpoint
 from ..rules.ndc import beats_top_class
@@ -53,7 +53,8 @@ def threshold(
         raise bench.NotApplicable(
             f"threshold's size is {size}, but there are only {n_classes} classes."
         )
-    strange = _strange_rows(tuning.evidence, p)
+    evidence = tuning.evidence
+    strange = _strange_rows(evidence.mean() if isinstance(evidence, Members) else evidence, p)
     if not len(strange):
         message = f"No calibration row is strange at p={p:g}, so beta is 0. Raise p."
         warnings.warn(message, stacklevel=2)

@@ -1,3 +1,4 @@
+import re
 import shlex
 from pathlib import Path
 
@@ -10,13 +11,13 @@ from bench.cli import checks
 from bench.plugins import registry
 from bench.plugins.records import RECORDS
 
-KINDS = ["rule", "tuner", "model", "dataset", "metric", "report"]
+KINDS = ["rule", "tuner", "model", "dataset", "metric", "report", "wrapper", "features", "members"]
 SMALL_SUITE = 'datasets = ["iris"]\nmodels = ["nbc"]\nmethods = ["ndc"]'
 BUILT_IN = [
     built_in
     for kind in ("rule", "tuner", "model", "metric")
     for built_in in registry.builtins(RECORDS[kind]).values()
-    if built_in.name != "cnn" and getattr(built_in, "always", True)
+    if built_in.name != "cnn" and not re.fullmatch(r"u\d[^5]", built_in.name)
 ]
 BUILT_IN += [registry.find(RECORDS["dataset"], name) for name in ("simulated", "iris")]
 BUILT_IN.append(registry.find(RECORDS["report"], "page"))
@@ -74,3 +75,8 @@ def test_check_explains_each_failure(cli, body, failure):
     result = cli("check", plugin("bad.py", f"@bench.rule\ndef bad(proba):\n    {body}"))
     assert result.returncode == 1
     assert f"FAILED  {failure}" in result.stdout
+
+
+def test_a_new_rule_on_segments_passes_its_check(cli):
+    cli("new", "by-site", "--kind", "segments")
+    assert cli("check", "by_site.py").stdout.count("  ok") == 7

@@ -48,7 +48,7 @@ def test_saved_rules_give_the_same_sets_in_a_new_process():
     [
         (lambda text: text[:60], "damaged"),
         (lambda text: text.replace('"beta": 1', '"beta": 2'), "checksum"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "newer"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "newer"),
         (lambda text: "[]", "not a saved rule"),
     ],
 )
@@ -73,3 +73,10 @@ def test_reversed_numbered_columns_are_names():
         bench.calibrate("argmax", pd.DataFrame(proba)[[1, 0]], y).calibration
         == bench.calibrate("argmax", proba, y).calibration
     )
+
+
+def test_a_rule_of_format_2_gives_the_sets_that_it_gave():
+    folder = ROOT / "tests/fixtures/rules-v2"
+    expected = np.load(folder / "expected.npz")
+    sets = bench.load(folder / "nested.json").predict_set(expected["proba"], by=np.arange(20) % 2)
+    assert np.array_equal(sets, expected["sets"])

@@ -188,3 +188,16 @@ def test_robustness_has_each_family_and_each_kind_of_trouble():
         ["noise", "train", "shift"],
         set(suite.methods),
     )
+
+
+def test_test_rows_that_a_model_refuses_cost_only_their_level():
+    options = {"data": "iris", "models": ["sklearn.naive_bayes.CategoricalNB"], "methods": ["ndc"]}
+    results = run(**options, sweep={"shift": [0, 2]})
+    assert results.table["status"].tolist() == ["ok", "failed"]
+    assert scores(results.at()) == scores(run(**options))
+
+
+def test_a_class_of_one_test_file_alone_gets_a_warning():
+    X, y = np.arange(30.0)[:, None], np.arange(30) % 2
+    with pytest.warns(UserWarning, match="only some sets of test rows have 2"):
+        run(data=(X, y), test=[(X + 50, y), (X + 90, 2 * y)], methods=["argmax"])

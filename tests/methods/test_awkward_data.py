@@ -33,8 +33,10 @@ def test_every_method_handles_awkward_data(case):
     methods = [
         f"{name}:epsilon=0.1" if "epsilon" in rule.defaults else name
         for name, rule in rules.items()
-        if rule.takes.name != "scores"
+        if rule.takes.name not in ("scores", "members") and not rule.needs
     ]
+    if case != "all constant":  # where a forest gives way to the class frequencies
+        methods += [f"forest:n_estimators=9/{name}" for name in ("maximality", "e-admissibility")]
     methods += [
         f"{model}/{name}"
         for name, rule in rules.items()

@@ -13,6 +13,8 @@ from runs import RIGHT_ANSWERS, figures_kept, publish, run_with_right_answers, t
 from samples import write
 
 import bench
+from bench.reporting.formats.cells import Cells
+from bench.reporting.formats.latex import as_latex
 
 SUITE = """
 datasets = ["iris", "wine"]
@@ -124,6 +126,7 @@ def test_tables_fit_a_paper_as_they_are(study, layout, no_figures):
         assert not re.search(
             r"resizebox|scriptsize|from the cache", table.partition("\n\\begin")[2]
         )
+    tables.append(as_latex(Cells("λ ≤ Ω", ["κ"], [["1"]], []), "greek", []))
     body = "\\clearpage\n".join(tables)
     Path("paper.tex").write_text(
         rf"\documentclass[{layout}]{{article}}\usepackage{{booktabs}}\begin{{document}}"

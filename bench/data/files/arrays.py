@@ -8,6 +8,7 @@ import pandas as pd
 from ...core.arrays import Array, Arrays, read_arrays
 from ...core.errors import InputError, listed
 from ...core.labels import as_labels, class_list, spelling
+from ...core.members import are_members
 from . import limits
 from .table import Table
 
@@ -28,8 +29,8 @@ def load_array(path: Path) -> Array:
 
 
 def _is_table(values: Array) -> bool:
-    """(n,) is one column, and (n, K, 1) is how MAPIE gives sets."""
-    return values.ndim in (1, 2) or values.shape[2:] == (1,)
+    """(n,) is one column, and (n, K, 1) is how MAPIE gives sets. An ensemble has three axes."""
+    return values.ndim in (1, 2, 3)
 
 
 def _table(path: Path, values: Array) -> Table:
@@ -38,10 +39,12 @@ def _table(path: Path, values: Array) -> Table:
             f"{path} must hold numbers of shape (rows, columns), not {values.dtype} of shape "
             f"{values.shape}."
         )
-    matrix = values.reshape(len(values), -1).astype(float)
+    is_ensemble = are_members(values)
+    matrix = values.mean(axis=1) if is_ensemble else values.reshape(len(values), -1).astype(float)
     limits.check_shape(path, *matrix.shape)
     columns = {str(n): pd.Series(cells) for n, cells in enumerate(matrix.T)}
-    return Table(str(path), columns, np.arange(1, len(matrix) + 1), named=False)
+    members = dict(zip(columns, values.transpose(2, 0, 1), strict=True)) if is_ensemble else None
+    return Table(str(path), columns, np.arange(1, len(matrix) + 1), named=False, members=members)
 
 
 def read_npy(path: Path) -> Table:
@@ -76,6 +79,8 @@ def read_npz(path: Path, target: str | None, drop: tuple[str, ...]) -> tuple[Tab
         names = [spelling(name) for name in class_list(classes.astype(str), len(table.columns))]
         table.columns = dict(zip(names, table.columns.values(), strict=True))
         table.named = True
+        if table.members:
+            table.members = dict(zip(names, table.members.values(), strict=True))
     if label:
         labels = as_labels(y, names)
         if labels.shape != table.lines.shape:

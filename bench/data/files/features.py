@@ -36,6 +36,8 @@ def _open(source: Any, reading: Reading) -> tuple[Table, str | None]:
         table.drop(reading.drop)
     else:
         raise InputError(f"A table is a file or a DataFrame, not {type(source).__name__}.")
+    if table.members:
+        raise InputError(f"{table.source} has three axes. Features have shape (rows, columns).")
     table.check_header()
     if table.index:
         table.remarks.append("its saved index is left out")

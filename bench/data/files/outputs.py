@@ -22,6 +22,7 @@ from ...core.labels import (
     warn_of_idle_columns,
 )
 from ...core.matrices import RowError, as_matrix
+from ...core.members import Members, are_members
 from ...core.messages import warn
 from ..data import Data
 from ..dataset import Pair
@@ -41,7 +42,7 @@ class Outputs:
     """lone: the file's column, if it has just one for two classes.
 
     index, others: its row names and its side columns, as they are.
-    groups, times: of each row, if the flags name their columns.
+    groups, times, segments: of each row, if the flags name their columns.
     """
 
     values: Array
@@ -52,6 +53,7 @@ class Outputs:
     others: dict[str, pd.Series] = field(default_factory=dict)
     groups: Array | None = None
     times: Array | None = None
+    segments: Array | None = None
 
 
 def _softmax(logits: Array, source: str) -> Array:
@@ -96,6 +98,16 @@ def _checked(values: Array, kind: str, source: str) -> Array:
     if kind == "logits":
         values = _softmax(values, source)
     return np.asarray(PROBA.check(values))
+
+
+def _members(values: Any, kind: str) -> Array:
+    """(rows, members, classes)."""
+    cells = np.asarray(getattr(values, "proba", values))
+    if kind == "sets":
+        raise InputError(f"Sets have shape (rows, classes), not {cells.shape}. Pick one level.")
+    if kind == "logits":
+        cells = _softmax(cells.reshape(-1, cells.shape[2]), kind).reshape(cells.shape)
+    return Members(cells).proba
 
 
 def _matrix(table: Table, found: ClassColumns, kind: str) -> Array:
@@ -167,7 +179,10 @@ def _read(
         _truths_as_digits(table)
         given = given or _before_sizes(table)
     found = Finder(table, kind, known, are_all, given).find()
-    values = _matrix(table, found, kind)
+    if table.members is None:
+        values = _matrix(table, found, kind)
+    else:
+        values = _members(np.stack([table.members[name] for name in found.columns], axis=2), kind)
     is_class = set(found.columns).__contains__
     others = {name: column for name, column in table.columns.items() if not is_class(name)}
     if others:
@@ -184,7 +199,11 @@ def _in_order(outputs: Outputs, classes: Sequence[str], source: str) -> Array:
         raise InputError(
             f"{source} has the classes {listed(outputs.classes)}, and not {listed(classes)}."
         )
-    return outputs.values if keys == wanted else outputs.values[:, list(map(keys.index, wanted))]
+    return outputs.values if keys == wanted else outputs.values[..., list(map(keys.index, wanted))]
+
+
+def _top(values: Array) -> Array:
+    return np.asarray(np.asarray(PROBA.shaped(values)).argmax(axis=1))
 
 
 def _label_numbers(table: Table, column: str, labels: Array, classes: list[str]) -> Array:
@@ -199,6 +218,16 @@ def _label_numbers(table: Table, column: str, labels: Array, classes: list[str])
     return encode(labels, (len(labels), len(classes)), classes)
 
 
+def _segments(table: Table, reading: Reading) -> Array | None:
+    if reading.by is None:
+        return None
+    if reading.by in table.index:
+        table.columns[reading.by] = table.index[reading.by]
+    return replace(table, columns=dict(table.columns)).take_labels(
+        table.find(reading.by), "segment"
+    )
+
+
 def read_labelled(
     path: FilePath, kind: str, reading: Reading, classes: Sequence[str] = ()
 ) -> Outputs:
@@ -211,6 +240,9 @@ def read_labelled(
         )
     groups = table.take_labels(table.find(reading.group), "group") if reading.group else None
     times = take_times(table, reading.time)
+    segments = _segments(table, reading)
+    if reading.by:
+        table.drop([reading.by])
     column = table.target(target)
     labels = table.take_labels(column)
     seen = pd.unique(labels).tolist()
@@ -225,26 +257,38 @@ def read_labelled(
     values = _in_order(outputs, names, table.source)
     y = _label_numbers(table, column, labels, names)
     if kind != "sets":
-        warn_if_near_chance(values.argmax(axis=1), y, len(names), table.source)
-    return Outputs(values, names, y, outputs.lone, groups=groups, times=times)
+        warn_if_near_chance(_top(values), y, len(names), table.source)
+    return Outputs(values, names, y, outputs.lone, groups=groups, times=times, segments=segments)
 
 
 def read_unlabelled(
     path: FilePath, kind: str, reading: Reading, classes: Sequence[str], lone: str | None
 ) -> Outputs:
     """One row for each of the file's. `lone` is the column that served for the second class."""
-    table, _ = read_table(path, reading)
+    table, labels = read_table(path, reading)
     if table.empty_lines:
         raise InputError(
             f"{path}, row {table.empty_lines[0]}: the row is empty, and so can get no set. "
             "Fill it in, or remove it."
         )
+    columns = dict(table.columns)
+    segments = _segments(table, reading)
     if lone in table.columns and not reading.classes:
-        others = {name: column for name, column in table.columns.items() if name != lone}
         table.columns = {lone: table.columns[lone]}
-        return replace(_read(table, kind, classes, True, classes), others=others)
-    outputs = _read(table, kind, classes, True, reading.classes)
-    return replace(outputs, values=_in_order(outputs, classes, str(path)), classes=list(classes))
+        outputs = _read(table, kind, classes, True, classes)
+        sides = columns.keys() - {lone}
+    else:
+        sides = {table.find(name) for name in (reading.by, labels) if name}
+        table.columns = {name: cells for name, cells in table.columns.items() if name not in sides}
+        outputs = _read(table, kind, classes, True, reading.classes)
+        sides |= outputs.others.keys()
+    return replace(
+        outputs,
+        values=_in_order(outputs, classes, str(path)),
+        classes=list(classes),
+        others={name: cells for name, cells in columns.items() if name in sides},
+        segments=segments,
+    )
 
 
 def _from_pair(pair: Any, kind: str, classes: Sequence[Any]) -> Outputs:
@@ -255,14 +299,18 @@ def _from_pair(pair: Any, kind: str, classes: Sequence[Any]) -> Outputs:
         )
     values, labels = pair
     cells, names = named_columns(values, classes or None)
-    proba = _checked(as_matrix(cells, kind).astype(float), kind, kind)
+    if are_members(cells):
+        proba = _members(cells, kind)
+    else:
+        proba = _checked(as_matrix(cells, kind).astype(float), kind, kind)
+    n_classes = proba.shape[-1]
     if names:
-        names = class_list(names, proba.shape[1])
-    y = encode(labels, proba.shape, names)
+        names = class_list(names, n_classes)
+    y = encode(labels, (len(proba), n_classes), names)
     if kind == "logits" and not classes:
         warn_of_idle_columns(cells, y, kind)
-    warn_if_near_chance(proba.argmax(axis=1), y, proba.shape[1], kind)
-    return Outputs(proba, [spelling(name) for name in names or range(proba.shape[1])], y)
+    warn_if_near_chance(_top(proba), y, n_classes, kind)
+    return Outputs(proba, [spelling(name) for name in names or range(n_classes)], y)
 
 
 def outputs_data(
@@ -271,12 +319,15 @@ def outputs_data(
     """Probabilities as a run's data. `source` and each of `tests` is a file, or (values, y)."""
     if is_path(source):
         known = read_labelled(source, kind, reading)
-    elif reading.group or reading.time:
-        raise InputError("group and time name columns of a file, and these outputs are in memory.")
+    elif reading.group or reading.time or reading.by:
+        raise InputError(
+            "group, time and by name columns of a file, and these outputs are in memory."
+        )
     else:
         known = _from_pair(source, kind, reading.classes)
     classes = np.array(known.classes)
     pairs = []
+    segments = [known.segments]
     for number, test in enumerate(tests):
         if is_path(test):
             of_test = replace(reading.of_test_file(number), group=None, time=None)
@@ -284,6 +335,8 @@ def outputs_data(
         else:
             outputs = _from_pair(test, kind, known.classes)
         pairs.append((outputs.values, classes[outputs.y]))
+        segments.append(outputs.segments)
+    found = [own for own in segments if own is not None]
     data = Data(
         known.values,
         classes[known.y],
@@ -291,5 +344,6 @@ def outputs_data(
         groups=known.groups,
         name=Path(source).stem if is_path(source) else kind,
         times=known.times,
+        segments=np.concatenate(found) if found else None,
     )
     return data, pairs

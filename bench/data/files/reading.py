@@ -40,6 +40,7 @@ class Reading:
     sheet: str | None = None
     encoding: str | None = None
     time: str | None = None
+    by: str | None = None
 
     @classmethod
     def of(cls, arguments: Mapping[str, Any]) -> "Reading":

@@ -43,6 +43,7 @@ class Table:
     declared: the columns that the file declares as text, with their values if it lists them.
     empty_lines: those below the header that were left out for holding nothing.
     doubt: why the header seems to be a row of data, if it does.
+    members: of an array with three axes, each column's (rows, members). It then holds their means.
     """
 
     source: str
@@ -55,6 +56,7 @@ class Table:
     empty_lines: list[int] = field(default_factory=list)
     doubt: str = ""
     remarks: list[str] = field(default_factory=list)
+    members: dict[str, Array] | None = None
 
     def fault(self, row: int, column: str | None, cause: str) -> InputError:
         place = f"{self.source}, row {self.lines[row]}"

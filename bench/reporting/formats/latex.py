@@ -10,6 +10,14 @@ from dataclasses import dataclass
 
 from .cells import Cells
 
+_LOWER_CASE = (
+    "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
+    "upsilon varphi chi psi omega"
+)
+_CAPITALS = "Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega"
+_GREEK = dict(
+    zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ", f"{_LOWER_CASE} {_CAPITALS}".split(), strict=True)
+)
 _SPELLINGS = str.maketrans(
     {
         **{character: "\\" + character for character in "&%$#_{}"},
@@ -22,10 +30,10 @@ _SPELLINGS = str.maketrans(
         ">": r"\textgreater{}",
         '"': r'\texttt{"}',
         "`": r"\textasciigrave{}",
-        "β": r"$\beta$",
-        "ε": r"$\varepsilon$",
-        "θ": r"$\theta$",
-        "ρ": r"$\rho$",
+        **{letter: f"$\\{name}$" for letter, name in _GREEK.items()},
+        "≤": r"$\leq$",
+        "≈": r"$\approx$",
+        "∞": r"$\infty$",
         "≥": r"$\geq$",
         "−": "$-$",
         "±": r"$\pm$",

@@ -1,0 +1,65 @@
+"""How evenly the sets cover: by class, by set size and by segment."""
+
+from typing import Any
+
+import numpy as np
+
+import bench
+from bench import Array
+
+_STRATA = (1, 3, 10, 100)  # the largest size in each, but for the last
+_ON_REQUEST: dict[str, Any] = {"always": False, "bounds": (0, 1)}
+_GAP: dict[str, Any] = {"higher": False, "limits": {"level": "(0, 1]"}, **_ON_REQUEST}
+
+
+def _by_group(hit: Array, group: Array, n_groups: int) -> Array:
+    """Each row's hit in its group's column, and NaN in the others: (n, groups)."""
+    return np.where(group[:, None] == np.arange(n_groups), hit[:, None], np.nan)
+
+
+def _lowest(coverages: Array) -> Array:
+    """Here and below, a group with no rows has NaN, and is passed over."""
+    return np.asarray(np.fmin.reduce(coverages, axis=-1))
+
+
+def _mean(coverages: Array) -> Array:
+    return np.asarray(np.nanmean(coverages, axis=-1))
+
+
+def _mean_gap(coverages: Array, level: float) -> Array:
+    return _mean(np.abs(coverages - level))
+
+
+def _largest_gap(coverages: Array, level: float) -> Array:
+    return np.asarray(np.fmax.reduce(np.abs(coverages - level), axis=-1))
+
+
+@bench.metric(name="worst.coverage", combine=_lowest, bounds=(0, 1))
+def worst_class_coverage(y: Array, hit: Array, n_classes: int) -> Array:
+    """The lowest coverage of any class that has rows."""
+    return _by_group(hit, y, n_classes)
+
+
+@bench.metric(name="macro.coverage", combine=_mean, **_ON_REQUEST)
+def macro_coverage(y: Array, hit: Array, n_classes: int) -> Array:
+    """The mean of the classes' coverages."""
+    return _by_group(hit, y, n_classes)
+
+
+@bench.metric(name="class.gap", combine=_mean_gap, **_GAP)
+def class_gap(y: Array, hit: Array, n_classes: int, *, level: float = 0.9) -> Array:
+    """The mean distance of the classes' coverages from a level (Ding et al. 2023)."""
+    return _by_group(hit, y, n_classes)
+
+
+@bench.metric(name="size.gap", combine=_largest_gap, **_GAP)
+def size_gap(hit: Array, size: Array, *, level: float = 0.9) -> Array:
+    """The largest such distance over strata of set size (Angelopoulos et al. 2021)."""
+    return _by_group(hit, np.searchsorted(_STRATA, size), len(_STRATA) + 1)
+
+
+@bench.metric(name="worst.segment", combine=_lowest, needs=["segments"], **_ON_REQUEST)
+def worst_segment(hit: Array, segments: Array) -> Array:
+    """The lowest coverage of any segment."""
+    names, numbers = np.unique(segments, return_inverse=True)
+    return _by_group(hit, numbers, len(names))

@@ -1,0 +1,71 @@
+"""Temperature scaling (Guo et al. 2017), before any other method on probabilities."""
+
+from typing import Any
+
+import numpy as np
+
+import bench
+from bench import Array
+
+from ._conformal import of_truth
+
+_FLOOR = 1e-12  # under the logarithm
+_HELD_OUT = 1 / 3
+
+
+def _log_softened(proba: Array, temperature: float) -> Array:
+    logits = np.log(proba + _FLOOR) / temperature
+    logits -= logits.max(axis=1, keepdims=True)
+    return np.asarray(logits - np.log(np.exp(logits).sum(axis=1, keepdims=True)))
+
+
+def _likeliest(proba: Array, y: Array) -> float:
+    """The temperature of least log loss, between 1/100 and 100."""
+    from scipy.optimize import minimize_scalar
+
+    def loss(log_temperature: float) -> float:
+        return float(-of_truth(_log_softened(proba, np.exp(log_temperature)), y).mean())
+
+    best = minimize_scalar(loss, bounds=np.log([0.01, 100]), options={"xatol": 1e-7})
+    return float(np.exp(best.x))
+
+
+def learn(
+    proba: Array,
+    y: Array,
+    rule: str,
+    guarantee: float | None,
+    seed: int,
+    segments: Array | None,
+    features: Array | None,
+) -> dict[str, Any]:
+    def fit(for_temperature: Array, for_rule: Array) -> dict[str, Any]:
+        found = _likeliest(proba[for_temperature], y[for_temperature])
+        softened = np.exp(_log_softened(proba[for_rule], found))
+        by, own = (None if known is None else known[for_rule] for known in (segments, features))
+        inner = bench.calibrate(rule, softened, y[for_rule], seed=seed, by=by, features=own)
+        return {"temperature": found, "rule": inner}
+
+    rows = np.arange(len(y))
+    if guarantee is None:
+        return fit(rows, rows)
+    # A guarantee holds only if its threshold comes from rows that did not choose the temperature.
+    if len(y) < 2:
+        raise bench.NotApplicable("temperature needs at least two calibration rows.")
+    shuffled = np.random.default_rng(seed).permutation(rows)
+    n_held = max(1, round(_HELD_OUT * len(y)))
+    return fit(shuffled[:n_held], shuffled[n_held:])
+
+
+@bench.rule(learn=learn, wraps="rule", guarantee="rule")
+def temperature(
+    proba: Array,
+    learned: dict[str, Any],
+    segments: Array | None,
+    features: Array | None,
+    *,
+    rule: str = "utility",
+) -> Array:
+    """Another method, on probabilities that a fitted temperature softens (Guo et al. 2017)."""
+    softened = np.exp(_log_softened(proba, learned["temperature"]))
+    return np.asarray(learned["rule"].predict_set(softened, by=segments, features=features))
