@@ -110,10 +110,11 @@ def summarise(metric: MetricPlugin | None, sums: Array, counts: Array) -> Array:
 
 def mean_score(metric: MetricPlugin, scores: Array) -> float:
     """The metric, from its row scores."""
-    if np.isnan(scores).all():
+    is_counted = ~np.isnan(scores)
+    if not is_counted.any():
         return np.nan
-    sums = np.nansum(scores, axis=0)
-    counts = np.count_nonzero(~np.isnan(scores), axis=0)
+    sums = np.where(is_counted, scores, 0).sum(axis=0)
+    counts = np.einsum("nm->m", is_counted, dtype=np.intp)
     return float(summarise(metric, sums, counts))
 
 
