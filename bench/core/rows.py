@@ -9,14 +9,14 @@ import numpy as np
 from .arrays import Array, read_only
 from .errors import InputError
 from .evidence import Evidence
-from .labels import as_labels, class_key
+from .labels import as_labels, spelling
 from .matrices import as_matrix
 
 _MISSING = ("", "nan", "None", "<NA>", "NaT")
 
 
 def as_segments(by: Any, n_rows: int) -> Array:
-    """Each row's segment as a text, in which a number has one spelling."""
+    """Each row's segment as a text. 1 and 1.0 are one, but the codes 1.1 and 1.10 are two."""
     values = as_labels(by)
     if values.shape != (n_rows,):
         raise InputError(f"`by` needs one segment for each of {n_rows} rows, not {values.shape}.")
@@ -25,7 +25,7 @@ def as_segments(by: Any, n_rows: int) -> Array:
         row = int((seen[places] == name).argmax())
         if not (name and isinstance(values[row], str)):  # a text may well say None
             raise InputError(f"Row {row} has no segment (counting from 0). Give each row one.")
-    return np.array(list(map(class_key, seen)), dtype=str)[places]
+    return np.array(list(map(spelling, seen)), dtype=str)[places]
 
 
 @dataclass(frozen=True, eq=False)

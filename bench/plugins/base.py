@@ -40,6 +40,7 @@ class Plugin:
     # any other name may be a user's parameter. A further input is asked for in the decorator.
     named_inputs: ClassVar[tuple[str, ...]] = ()
     can_need: ClassVar[tuple[str, ...]] = ()  # those further inputs
+    set_by_use: ClassVar[tuple[str, ...]] = ()  # the fields that a method string can change
 
     name: str
     function: Function

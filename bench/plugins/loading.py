@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from contextvars import ContextVar
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -90,10 +91,17 @@ def rebuild(kind: str, values: Params) -> Plugin:
     return RECORDS[kind](**values)
 
 
+def restore_as_used(kind: str, name: str, snapshot: Snapshot | None, own: Params) -> Plugin:
+    plugin = restore(kind, name, snapshot)
+    is_as_registered = all(getattr(plugin, option) == value for option, value in own.items())
+    return plugin if is_as_registered else replace(plugin, **own)
+
+
 def _reduce(plugin: Plugin) -> tuple[Any, tuple[Any, ...]]:
     """Another process looks a built-in up, and runs a file from the very bytes that were hashed."""
     if plugin.builtin or plugin.snapshot:
-        return restore, (plugin.kind, plugin.name, plugin.snapshot)
+        own = {option: getattr(plugin, option) for option in plugin.set_by_use}
+        return restore_as_used, (plugin.kind, plugin.name.partition(":")[0], plugin.snapshot, own)
     return rebuild, (plugin.kind, plugin.field_values())
 
 

@@ -124,6 +124,7 @@ class RulePlugin(Plugin):
     placed_arguments = 1
     named_inputs = ("learned", "seed")
     can_need = ("segments", "features")
+    set_by_use = ("takes",)
 
     takes: Kind = PROBA
     tune: Mapping[str, tuple[float, float]] = field(default_factory=dict)
@@ -215,6 +216,7 @@ class MetricPlugin(Plugin):
     folder = "methods/metrics"
     named_inputs = ("y", "sets", "hit", "size", "top", "n_classes")
     can_need = ("classes", "segments")
+    set_by_use = ("name",)
 
     higher: bool = True
     combine: Function | None = None
