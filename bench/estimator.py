@@ -16,14 +16,15 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from .core.arrays import Array
+from .core.costs import as_costs
 from .core.errors import InputError, NotApplicable, listed, unknown
 from .core.evidence import KINDS, MEMBERS, PROBA, Evidence
-from .core.labels import as_labels, class_key, encode
+from .core.labels import UNKNOWN, are_among, as_labels, class_key, encode, label_list
 from .core.members import members_of
 from .core.messages import warn
 from .core.rows import Context, LabelledRows, Rows
 from .core.values import admitted, are_texts, is_frame
-from .data.dataset import as_table
+from .data.dataset import as_table, group_numbers
 from .data.dividing import hold_out, take
 from .decision import predictor
 from .learning.model import Model, from_estimator, given_model
@@ -41,7 +42,7 @@ from .method import Method, expand
 from .plugins.parts import split_model
 from .plugins.records import MetricPlugin
 from .scoring.merit import Rating, best_rated
-from .scoring.metrics import Predictions, find_metric, measure
+from .scoring.metrics import Predictions, check_can_score, find_metric, measure
 
 
 def _takes_sparse(estimator: Any) -> bool:
@@ -64,6 +65,15 @@ def _seed(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(1 << 31))
 
 
+def _weights(sample_weight: Any, n_rows: int) -> Array:
+    weights = np.asarray(admitted(sample_weight), dtype=float)
+    if weights.shape != (n_rows,) or not (np.isfinite(weights).all() and weights.min() >= 0):
+        raise InputError(f"sample_weight needs a number from 0 up for each of {n_rows} rows.")
+    if not weights.any():
+        raise InputError("Each sample weight is zero. At least one must be above zero.")
+    return weights
+
+
 def _has_probabilities(classifier: "CautiousClassifier") -> bool:
     return KINDS[getattr(classifier, "_kind", PROBA.name)].has_probabilities
 
@@ -78,6 +88,8 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         means the same, and stays fitted through `clone`.
     random_state: seeds the split, the tuner and a built-in model.
     by: the name or place of the column of X that has each row's segment. It stays a feature.
+    unknown: labels outside the classes. Their rows train nothing, and count as misses.
+    costs, review_cost: as in `bench.calibrate`.
 
     After `fit`, `classes_` names the columns of the sets, `estimator_` is the fitted model, and
     `rule_` is the `bench.Predictor`, which can be saved. `model_params_` has the parameters of a
@@ -93,6 +105,9 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         prefit: bool = False,
         random_state: Any = None,
         by: str | int | None = None,
+        unknown: Any = None,
+        costs: Any = None,
+        review_cost: float | None = None,
     ) -> None:
         self.method = method
         self.estimator = estimator
@@ -100,6 +115,9 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.prefit = prefit
         self.random_state = random_state
         self.by = by
+        self.unknown = unknown
+        self.costs = costs
+        self.review_cost = review_cost
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -116,7 +134,8 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return type(self)(**params)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = {"by": None, "_prepare_features": None} | state
+        added = ("by", "unknown", "costs", "review_cost", "_costs", "_prepare_features")
+        state = dict.fromkeys(added) | state
         embedder = state.pop("_embedder", None)  # older pickles hold it beside the model
         if embedder:
             state["_model"].embedder = embedder
@@ -183,8 +202,14 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             )
         return method
 
-    def fit(self, X: Any, y: Any, *, by: Any = None) -> "CautiousClassifier":
-        """`by` has each row's segment, where no column of X does."""
+    def fit(
+        self, X: Any, y: Any, *, by: Any = None, groups: Any = None, sample_weight: Any = None
+    ) -> "CautiousClassifier":
+        """`by` has each row's segment, where no column of X does.
+
+        Rows that share a value of `groups` all train, or all calibrate. `sample_weight` goes to the
+        model alone: each calibration row counts once, so a guarantee is of unweighted rows.
+        """
         if y is None:
             raise InputError(
                 "CautiousClassifier requires y to be passed, but the target y is None."
@@ -198,19 +223,26 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_classification_targets(labels)
         method = self._parsed()
         seed = _seed(self.random_state)
-        self.classes_ = np.array(self.estimator.classes_ if self._is_prefit else np.unique(labels))
+        unknown = label_list(self.unknown)
+        seen = np.unique(labels[~are_among(labels, unknown)])
+        self.classes_ = np.array(self.estimator.classes_ if self._is_prefit else seen)
         if len(self.classes_) < 2:
             raise InputError("The labels hold only one class. At least two are needed.")
         classes = self.classes_.tolist()
-        y = encode(labels, labels.shape, classes)
+        y = encode(labels, labels.shape, classes, unknown)
+        self._costs = as_costs(self.costs, self.review_cost, classes, unknown)
+        weights = None if sample_weight is None else _weights(sample_weight, len(y))
 
         self._kind = method.kind.name
         self._model: Trained | None = None
         self._prepare_features: Preparation | None = None
         context = self._context(X, by)
         if method.model.learns:
-            self._train(method, _for_model(X, method.model), y, seed, context)
+            split = self._split(method, y, seed, group_numbers(groups, len(y), "`groups`"))
+            self._train(method, _for_model(X, method.model), y, seed, context, split, weights)
         else:
+            if weights is not None:
+                warn("sample_weight has no effect, as the estimator is already fitted.")
             self._note_features(method, X)
             self.rule_ = self._calibrated(method, self._rows(X, y, seed, context))
         return self
@@ -228,7 +260,8 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 raise unknown("column for `by`", by, map(str, table))
             by = table[by] if isinstance(by, str) else table.iloc[:, by]
         n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
-        return Context.of(n_rows, self.classes_.tolist(), by, features=None)
+        context = Context.of(n_rows, self.classes_.tolist(), by, features=None)
+        return replace(context, costs=self._costs)
 
     def _with_features(self, X: Any, context: Context) -> Context:
         if self._prepare_features is None:
@@ -237,26 +270,38 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _rows(self, X: Any, y: Array, seed: int, context: Context) -> LabelledRows:
         if not len(y):
-            return LabelledRows(np.empty((0, len(self.classes_))), seed, y)
+            return LabelledRows(np.empty((0, len(self.classes_))), seed, y, context=context)
         return LabelledRows(self._evidence(X), seed, y, context=self._with_features(X, context))
 
     def _calibrated(self, method: Method, rows: LabelledRows) -> predictor.Predictor | None:
         if not method.decision:
             return None
         rule = predictor.fit(method.decision, rows, self.classes_.tolist())
-        return replace(rule, guarantee=method.guarantee)
+        rule = replace(rule, unknown=label_list(self.unknown))
+        return replace(rule, guarantee=None, _promise=None) if method.model.alternatives else rule
 
     def _rating(self, judge: MetricPlugin, rows: LabelledRows) -> Rating:
         top = KINDS[self._kind].top_class(rows.evidence)
         return Rating.of(judge, Predictions.of(rows.y, self._sets(rows), top, rows.context))
 
-    def _train(self, method: Method, X: Any, y: Array, seed: int, context: Context) -> None:
+    def _train(
+        self,
+        method: Method,
+        X: Any,
+        y: Array,
+        seed: int,
+        context: Context,
+        split: tuple[Array, Array],
+        weights: Array | None,
+    ) -> None:
         """Train and calibrate each of the model's settings, and keep the best."""
         classes = self.classes_.tolist()
-        kept, held = self._split(method, y, seed)
+        kept, held = split
+        kept = kept[y[kept] != UNKNOWN]
         X_kept, X_held = take(X, kept), take(X, held)
         self._note_features(method, X_kept)
         options: dict[str, Any] = {"seed": seed, "classes": classes, "groundwork": Groundwork()}
+        options["weights"] = None if weights is None else weights[kept]
         judge = method.judge
         fitted: list[tuple[Trained, predictor.Predictor | None, dict[str, Any]]] = []
         ratings = []
@@ -276,7 +321,9 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         best = best_rated(ratings, judge.name) if judge else 0
         self._model, self.rule_, self.model_params_ = fitted[best]
 
-    def _split(self, method: Method, y: Array, seed: int) -> tuple[Array, Array]:
+    def _split(
+        self, method: Method, y: Array, seed: int, groups: Array | None
+    ) -> tuple[Array, Array]:
         """The training rows and the calibration rows."""
         if not method.needs_calibration:
             return hold_out(y, 0, seed)
@@ -286,9 +333,10 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 f"{self.method} needs calibration rows, so calibration must be in (0, 1), "
                 f"not {share!r}."
             )
-        kept, held = hold_out(y, share, seed)
+        kept, held = hold_out(y, share, seed, groups)
         if not len(held):
-            raise InputError("There are too few rows to hold any out for calibration.")
+            units = "rows" if groups is None else "groups"
+            raise InputError(f"There are too few {units} to hold any out for calibration.")
         return kept, held
 
     def _evidence(self, X: Any) -> Evidence:
@@ -311,6 +359,10 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         evidence = self._new_evidence(X)
         context = self._with_features(X, self._context(X, by))
         return self._sets(Rows(evidence, 0, context=context))
+
+    def predict_labels(self, X: Any, *, by: Any = None) -> list[list[Any]]:
+        """A list of classes for each row. An empty set is an empty list."""
+        return predictor.as_names(self.predict_set(X, by=by), self.classes_.tolist())
 
     def predict(self, X: Any) -> Array:
         """The model's one best class. For a model that gives only sets, the set's first class."""
@@ -353,7 +405,8 @@ class _SetScorer:
         known = np.asarray(estimator.classes_).tolist()
         y = as_labels(y, known)
         # A fold's training rows can lack a class. No set then holds it.
-        keys = set(map(class_key, known))
+        unknown = label_list(getattr(estimator, "unknown", None))
+        keys = set(map(class_key, [*known, *unknown]))
         labels = np.unique(y).tolist()
         unseen = [label for label in labels if class_key(label) not in keys]
         if len(labels) == len(unseen) > 1:
@@ -364,12 +417,16 @@ class _SetScorer:
         top = None
         if "top" in metric.inputs:
             top = encode(estimator.predict(X), sets.shape, classes)
-        truth = encode(y, sets.shape, classes)
+        truth = encode(y, sets.shape, classes, unknown)
         context = Context(classes)
         if "segments" in metric.needs:
             if getattr(estimator, "by", None) is None:
                 raise InputError(f"{metric.name} needs segments. Give the classifier its `by`.")
             context = replace(estimator._context(X, None), classes=classes)
+        prices = [getattr(estimator, name, None) for name in ("costs", "review_cost")]
+        if not {"costs", "review_cost"}.isdisjoint(metric.needs):
+            context = replace(context, costs=as_costs(prices[0], prices[1], classes, unknown))
+        check_can_score([metric], context)
         value = measure(metric, Predictions.of(truth, sets, top, context))
         return value if metric.higher else -value
 

@@ -121,7 +121,7 @@ def _coverage_by_class(dataset: _Dataset) -> pd.DataFrame:
     for name, pooled in dataset.methods.items():
         rows = np.arange(len(pooled.y))
         hit = pd.Series(pooled.sets[rows, pooled.y])
-        coverages[name] = hit.groupby(pooled.y).mean()
+        coverages[name] = hit.groupby(pooled.y).mean().drop(-1, errors="ignore")  # unknown labels
     table = pd.DataFrame(coverages).T
     least_covered = table.mean().nsmallest(_MOST_CLASSES)
     shown = sorted(least_covered.index)

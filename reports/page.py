@@ -8,6 +8,7 @@ from typing import Any
 import bench
 from bench import Exhibit, Results
 
+from ._plain_words import opening, terms
 from ._runs import at_usual_level
 
 # The full table of metrics is folded away, and so is what concerns one dataset of several.
@@ -53,6 +54,8 @@ def page(results: Results, exhibits: Sequence[Any]) -> Exhibit:
     has_failed = results.table["status"] == "failed"
     text = _template().render(
         manifest=results.manifest,
+        opening=opening(results),
+        terms=terms(results),
         finding=comparison.finding + (f" That is{level}." if level else ""),
         contradictions=[text for text in comparison.remarks if text.startswith("!")],
         main=main,

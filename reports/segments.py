@@ -20,7 +20,8 @@ def _pooled(results: Results, runs: pd.DataFrame) -> pd.DataFrame:
     for model, method, *split in runs[["model", "method", "dataset", "seed", "fold"]].values:
         y = results.labels(*split)
         sets = results.sets(model, method, *split)
-        columns = {"impr.acc": sets[np.arange(len(y)), y], "size": sets.sum(axis=1)}
+        hit = sets[np.arange(len(y)), y] & (y >= 0)
+        columns = {"impr.acc": hit, "size": sets.sum(axis=1)}
         tested.append(pd.DataFrame({"segment": results.segments(*split), **columns}))
     by_segment = pd.concat(tested).groupby("segment")
     return by_segment.size().to_frame("rows").join(by_segment.mean())

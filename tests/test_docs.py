@@ -10,6 +10,7 @@ from samples import ROOT, write
 PAGES = [
     "docs/add-a-method.md",
     "docs/own-data.md",
+    "docs/ship-a-rule.md",
     "README.md",
     "docs/reference.md",
     "docs/studies.md",

@@ -26,7 +26,12 @@ X, Y = IRIS.data, IRIS.target_names[IRIS.target]
     "arguments", [(), ("ndc", "nbc"), ("lac", RandomForestClassifier(5))], ids=str
 )
 def test_check_estimator(arguments):
-    outcomes = check_estimator(bench.CautiousClassifier(*arguments), on_fail=None)
+    classifier = bench.CautiousClassifier(*arguments)
+    reason = "A split by row, or a bootstrap, tells a weight of 2 from a repeated row."
+    checks = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
+    outcomes = check_estimator(
+        classifier, on_fail=None, expected_failed_checks=dict.fromkeys(checks, reason)
+    )
     assert [(o["check_name"], o["exception"]) for o in outcomes if o["status"] == "failed"] == []
 
 
@@ -113,3 +118,27 @@ def test_a_search_over_a_pipeline_gets_the_frame_and_pickles(method):
     )
     fitted = bench.CautiousClassifier(method, GridSearchCV(pipeline, {}, cv=2)).fit(X, Y)
     assert pickle.loads(pickle.dumps(fitted)).score(X, Y) > 0.9
+
+
+class Spy(LogisticRegression):
+    def fit(self, X, y, sample_weight=None):
+        self.rows_, self.weights_ = X[:, 0].astype(int), sample_weight
+        return super().fit(X, y, sample_weight)
+
+
+@pytest.mark.parametrize("in_pipeline", [False, True])
+def test_groups_stay_together_and_weights_reach_the_model(in_pipeline):
+    rows = np.arange(200)
+    X, groups = np.column_stack([rows, rows % 2]), rows // 10
+    model = make_pipeline(Spy()) if in_pipeline else Spy()
+    classifier = bench.CautiousClassifier(estimator=model, random_state=0)
+    fitted = classifier.fit(X, rows % 2, groups=groups, sample_weight=rows + 1).estimator_
+    spy = fitted[-1] if in_pipeline else fitted
+    assert len(spy.rows_) == 160 and set(np.bincount(groups[spy.rows_])) == {0, 10}
+    assert (spy.weights_ == spy.rows_ + 1).all()
+
+
+def test_a_model_that_cannot_take_weights_refuses_them():
+    X, y = np.arange(40.0)[:, None], np.arange(40) % 2
+    with pytest.raises(bench.InputError, match="cannot take sample_weight"):
+        bench.CautiousClassifier(estimator="knn").fit(X, y, sample_weight=np.ones(40))

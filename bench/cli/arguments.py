@@ -25,6 +25,11 @@ def _add_reading(parser: argparse.ArgumentParser, labelled: bool = True) -> None
         target = "the column of labels (default: the last)"
         flags.add_argument("--target", metavar="COL", help=target)
         _many(flags, "--labels", "FILE", "labels kept in a file of their own; more for --test")
+        _many(flags, "--unknown", "LABEL", "labels outside the classes, which count as misses")
+        costs = "a table with a row for each true class, and a column for each answer"
+        flags.add_argument("--costs", metavar="FILE", help=costs)
+        review = "the cost of any set that is not one class"
+        flags.add_argument("--review-cost", type=float, metavar="X", help=review)
     _many(flags, "--classes", "NAME", "the class columns in order, or the classes of unnamed ones")
     flags.add_argument("--by", metavar="COL", help="the column that names each row's segment")
     _many(flags, "--drop", "COL", "columns to leave out")
@@ -134,7 +139,11 @@ def _add_new(new: argparse.ArgumentParser) -> None:
 
 def _add_score(score: argparse.ArgumentParser) -> None:
     forms = "a 0/1 column per class, or one column such as a|b"
-    score.add_argument("--sets", required=True, metavar="FILE", help=forms)
+    source = score.add_mutually_exclusive_group(required=True)
+    source.add_argument("--sets", metavar="FILE", help=forms)
+    _add_outputs(source)
+    rule = "hold this saved rule to its promise; the exit status is 1 if the rows contradict it"
+    score.add_argument("--rule", metavar="RULE.json", help=rule)
     _add_reading(score)
 
 
@@ -144,6 +153,7 @@ def _add_calibrate(calibrate: argparse.ArgumentParser) -> None:
     examples = "such as ndc+exact or lac:epsilon=0.05"
     calibrate.add_argument("--method", required=True, metavar="SPEC", help=examples)
     calibrate.add_argument("--save", required=True, metavar="FILE", help="the JSON file to write")
+    calibrate.add_argument("--note", metavar="TEXT", help="to keep in it, such as its model's name")
 
 
 def _add_predict(predict: argparse.ArgumentParser) -> None:
@@ -152,6 +162,8 @@ def _add_predict(predict: argparse.ArgumentParser) -> None:
     _add_reading(predict, labelled=False)
     target = "the CSV or Parquet file to write (default: CSV on standard output)"
     predict.add_argument("--out", metavar="FILE", help=target)
+    names = "add the columns `set`, as a|b or (none), and `answer`, which is empty for a review"
+    predict.add_argument("--names", action="store_true", help=names)
 
 
 def _add_cache_actions(cache: argparse.ArgumentParser) -> None:
@@ -182,7 +194,7 @@ def parser() -> argparse.ArgumentParser:
     _add_new(command("new", "extending.new", "write a plugin file that works", plugins=False))
     check = command("check", "extending.check", "test plugins against the contract", plugins=False)
     check.add_argument("files", nargs="+", metavar="FILE")
-    _add_score(command("score", "shipping.score", "score sets that were made elsewhere"))
+    _add_score(command("score", "scoring.score", "score sets, or check a saved rule's promise"))
     fit = "fit a rule to a model's outputs, and save it"
     _add_calibrate(command("calibrate", "shipping.calibrate", fit))
     _add_predict(command("predict", "shipping.predict", "apply a saved rule to a model's outputs"))

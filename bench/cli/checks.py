@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial, singledispatch
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Array
+from ..core.costs import as_costs
 from ..core.errors import MethodError, NotApplicable, explain
 from ..core.evidence import Kind
 from ..core.rows import Context, LabelledRows, Rows
@@ -73,7 +75,8 @@ def _context(n_classes: int) -> Context:
     rng = np.random.default_rng(1)
     classes = [f"class {number}" for number in range(n_classes)]
     segments = rng.choice(["north", "south"], _ROWS)
-    return Context.of(_ROWS, classes, segments, rng.normal(size=(_ROWS, 3)))
+    context = Context.of(_ROWS, classes, segments, rng.normal(size=(_ROWS, 3)))
+    return replace(context, costs=as_costs(None, 0.3, classes))
 
 
 def _sample(kind: Kind, n_classes: int = 4, case: str = "plain") -> LabelledRows:

@@ -1,22 +1,25 @@
-"""The commands on a model's outputs: score, calibrate and predict."""
+"""The commands that make and apply a saved rule: calibrate and predict."""
 
 import gzip
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import Array
+from ..core.arrays import Array, unpack_sets
 from ..core.atomic import atomic_file
+from ..core.costs import Costs, as_costs
 from ..core.errors import InputError, MethodError, explain, listed
 from ..core.evidence import MEMBERS, PROBA
 from ..core.labels import repeated, spelling
-from ..core.messages import printable, say
+from ..core.messages import printable, say, warn
 from ..core.rows import Context, LabelledRows
+from ..data.files.costs import read_costs
 from ..data.files.naming import is_number
 from ..data.files.opening import ARRAYS, PARQUET, WORKBOOKS, suffix_of
 from ..data.files.outputs import (
@@ -29,15 +32,13 @@ from ..data.files.outputs import (
 from ..data.files.reading import Reading
 from ..decision import predictor
 from ..decision.decision import parse_decision
+from ..decision.monitoring import size_drift
 from ..plugins.records import RulePlugin
-from ..reporting.formats.cells import Cells
 from ..reporting.formats.spreadsheet import as_csv
-from ..reporting.formats.text import as_text
-from ..scoring import metrics
 
 
 @contextmanager
-def _running_plugins() -> Iterator[None]:
+def running_plugins() -> Iterator[None]:
     """A plugin's output must not mix with results, and its exception is a failed method."""
     try:
         with redirect_stdout(sys.stderr):
@@ -48,28 +49,7 @@ def _running_plugins() -> Iterator[None]:
         raise MethodError(f"The method failed. {explain(error)}") from error
 
 
-def _by_segment(outputs: Outputs) -> pd.DataFrame:
-    seen = metrics.Predictions.of(outputs.y, outputs.values)
-    rows = pd.DataFrame({"segment": outputs.segments, "impr.acc": seen.hit, "size": seen.size})
-    table = rows.groupby("segment").mean()
-    table.insert(0, "rows", rows.groupby("segment").size())
-    return table.reset_index()
-
-
-def score(arguments: Namespace) -> int:
-    outputs = read_labelled(arguments.sets, "sets", Reading.of(vars(arguments)))
-    with _running_plugins():
-        labels = np.array(outputs.classes)[outputs.y]
-        scores = metrics.score(labels, outputs.values, classes=outputs.classes, by=outputs.segments)
-    for name, value in scores.items():
-        cell = "-" if pd.isna(value) else f"{value:.4f}"
-        print(f"{name:<20} {cell}")
-    if outputs.segments is not None:
-        print("\n" + as_text(Cells.of(_by_segment(outputs), "", []), 80))
-    return 0
-
-
-def _outputs_file(arguments: Namespace) -> tuple[str, str]:
+def outputs_file(arguments: Namespace) -> tuple[str, str]:
     """Its path and its kind."""
     return (arguments.logits, "logits") if arguments.logits else (arguments.proba, "proba")
 
@@ -82,7 +62,7 @@ def _refuse_to_overwrite(target: str | None, *inputs: str | None) -> None:
             raise InputError(f"{target} is one of the inputs. Write to another file.")
 
 
-def _check_takes_probabilities(rule: RulePlugin) -> None:
+def check_takes_probabilities(rule: RulePlugin) -> None:
     if rule.takes not in (PROBA, MEMBERS):
         raise InputError(
             f"{rule.name} takes {rule.takes.noun}, and a file holds probabilities. "
@@ -93,32 +73,34 @@ def _check_takes_probabilities(rule: RulePlugin) -> None:
 def _describe(rule: predictor.Predictor) -> list[str]:
     settings = listed(f"{name}={value}" for name, value in rule.params.items())
     seen = rule.calibration
-    promise = "That coverage is only estimated: this method gives no guarantee."
-    if rule.guarantee is not None:
-        promise = (
-            f"Coverage of at least {rule.guarantee} is guaranteed, on average, "
-            "for rows drawn like these."
-        )
+    assert rule._sizes
     return [
         f"{rule.method}: {settings or 'no parameters'}",
         f"On the {seen['rows']:,} calibration rows: coverage {seen['coverage']:.4f}, "
-        f"mean size {seen['size']:.4f}.",
-        promise,
+        f"mean size {seen['size']:.4f}, and {rule._sizes[1] / seen['rows']:.1%} get one answer.",
+        rule.promise,
     ]
+
+
+def costs_of(arguments: Namespace, classes: Sequence[str], unknown: Sequence[str]) -> Costs | None:
+    table = read_costs(arguments.costs, arguments.encoding)
+    return as_costs(table, arguments.review_cost, classes, unknown)
 
 
 def calibrate(arguments: Namespace) -> int:
     decision = parse_decision(arguments.method)
-    _check_takes_probabilities(decision.rule.plugin)
-    path, kind = _outputs_file(arguments)
+    check_takes_probabilities(decision.rule.plugin)
+    path, kind = outputs_file(arguments)
     reading = Reading.of(vars(arguments))
-    _refuse_to_overwrite(arguments.save, path, *reading.labels)
+    _refuse_to_overwrite(arguments.save, path, arguments.costs, *reading.labels)
     outputs = read_labelled(path, kind, reading)
     context = Context.of(len(outputs.y), outputs.classes, outputs.segments, features=None)
+    context = replace(context, costs=costs_of(arguments, outputs.classes, reading.unknown))
     evidence = decision.rule.plugin.takes.check(outputs.values)
     rows = LabelledRows(evidence, seed=0, y=outputs.y, context=context)
-    with _running_plugins():
+    with running_plugins():
         rule = predictor.fit(decision, rows, outputs.classes)
+    rule = replace(rule, note=arguments.note, unknown=reading.unknown)
     if outputs.lone:
         rule.calibration["column"] = outputs.lone
     rule.save(arguments.save)
@@ -142,6 +124,21 @@ def _answer_table(sets: Array, outputs: Outputs, unnamed: str) -> pd.DataFrame:
     return pd.DataFrame(index | marks | outputs.others)
 
 
+def _with_names(sets: Array, outputs: Outputs) -> Outputs:
+    """With each set in words, and its class if it has just one, as the first side columns."""
+    taken = [name for name in ("set", "answer") if name in outputs.others]
+    if taken:
+        raise InputError(f"The side column {listed(taken)} has a name of --names. --drop it.")
+    distinct, places = np.unique(np.packbits(sets, axis=1), axis=0, return_inverse=True)
+    members = predictor.as_names(unpack_sets(distinct, sets.shape[1]), outputs.classes)
+    words = {
+        "set": ["|".join(names) or "(none)" for names in members],
+        "answer": [names[0] if len(names) == 1 else "" for names in members],
+    }
+    columns = {name: pd.Series(np.take(texts, places.ravel())) for name, texts in words.items()}
+    return replace(outputs, others=columns | outputs.others)
+
+
 def _write_answers(sets: Array, outputs: Outputs, out: str) -> None:
     if suffix_of(out) in PARQUET:
         content = _answer_table(sets, outputs, unnamed="index").to_parquet(index=False)
@@ -154,18 +151,23 @@ def _write_answers(sets: Array, outputs: Outputs, out: str) -> None:
 
 
 def predict(arguments: Namespace) -> int:
-    path, kind = _outputs_file(arguments)
+    path, kind = outputs_file(arguments)
     out = arguments.out
     _refuse_to_overwrite(out, path, arguments.rule)
     if out and suffix_of(out) in (*WORKBOOKS, *ARRAYS, ".arff"):
         raise InputError(f"predict writes CSV or Parquet, which {out} would not be taken for.")
     rule = predictor.load(arguments.rule)
-    _check_takes_probabilities(rule._rule)
+    check_takes_probabilities(rule._rule)
     classes = [spelling(name) for name in rule.classes]
     lone = rule.calibration.get("column")
     outputs = read_unlabelled(path, kind, Reading.of(vars(arguments)), classes, lone)
-    with _running_plugins():
+    with running_plugins():
         sets = rule.predict_set(outputs.values, by=outputs.segments)
+    drift = size_drift(rule, sets)
+    if drift:
+        warn(drift)
+    if arguments.names:
+        outputs = _with_names(sets, outputs)
     if out:
         _write_answers(sets, outputs, out)
     else:

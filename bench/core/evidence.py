@@ -110,7 +110,7 @@ class _Probabilities(Kind):
         return super().can_come_from(estimator) or hasattr(estimator, MEMBERS.predict)
 
     def _check_cells(self, block: Array, first_row: int) -> Array:
-        advice = " If these are logits, apply a softmax, or give the file as --logits."
+        advice = " If these are logits, give the file as --logits, or logits=True, for a softmax."
         return read_only(normalised(block, self.noun, first_row, advice))
 
     def from_estimator(self, estimator: Any, X: Any, n_classes: int) -> Any:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from .arrays import Array
 from .errors import InputError, listed
 from .messages import warn
 from .values import admitted, is_frame
+
+UNKNOWN = -1  # in place of a column number, for a label outside the classes
 
 _WHOLE_NUMBER = re.compile(r"([+-]?\d+)\.0*")
 _INTEGER = re.compile(r"([+-]?)0*([0-9]+)")
@@ -98,7 +101,7 @@ def _from_one_hot(y: Any, classes: Sequence[Any] | None) -> Array:
             f"The labels have shape {marks.shape}, but are not one-hot. Each row needs one class."
         )
     columns = marks.argmax(axis=1)
-    names = list(y.columns) if _has_names(y) else classes
+    names = list(y.columns) if has_names(y) else classes
     if names is None:
         return np.asarray(columns)
     if len(names) != marks.shape[1]:
@@ -117,7 +120,33 @@ def as_labels(y: Any, classes: Sequence[Any] | None = None) -> Array:
     return labels[:, 0] if labels.shape[1] == 1 else _from_one_hot(y, classes)
 
 
-def encode(y: ArrayLike, shape: tuple[int, ...], classes: Sequence[Any] | None) -> Array:
+def label_list(labels: Any) -> list[Any]:
+    """One label may stand for a list of one."""
+    return [] if labels is None else np.array(labels, dtype=object, ndmin=1).tolist()
+
+
+def are_among(labels: Array, names: Sequence[Any]) -> Array:
+    if not names:
+        return np.zeros(len(labels), dtype=bool)
+    keys = set(map(class_key, names))
+    seen, place_in_seen = np.unique(labels.astype(str), return_inverse=True)
+    return np.array([class_key(label) in keys for label in seen], dtype=bool)[place_in_seen]
+
+
+def _with_unknown(labels: Array, classes: Sequence[Any], unknown: Sequence[Any]) -> Array:
+    both = set(map(class_key, classes)) & set(map(class_key, unknown))
+    if both:
+        raise InputError(f"{listed(sorted(both))} is a class, so it cannot be an unknown label.")
+    columns = _columns_of(labels, [*classes, *unknown])
+    return np.where(columns < len(classes), columns, UNKNOWN)
+
+
+def encode(
+    y: ArrayLike,
+    shape: tuple[int, ...],
+    classes: Sequence[Any] | None,
+    unknown: Sequence[Any] = (),
+) -> Array:
     """Labels as column numbers of an (n, K) array. With no `classes`, they already are."""
     labels = as_labels(y, range(shape[-1]) if classes is None else classes)
     if labels.shape != shape[:1]:
@@ -127,6 +156,8 @@ def encode(y: ArrayLike, shape: tuple[int, ...], classes: Sequence[Any] | None) 
         )
     if not len(labels):
         raise InputError("There are no rows.")
+    if unknown:
+        return _with_unknown(labels, range(shape[1]) if classes is None else classes, unknown)
     if classes is None:
         return _as_column_numbers(labels, shape[1])
     return _columns_of(labels, classes)
@@ -135,6 +166,7 @@ def encode(y: ArrayLike, shape: tuple[int, ...], classes: Sequence[Any] | None) 
 def warn_if_near_chance(top: Array, y: Array, n_classes: int, source: str) -> None:
     """`top` is the column that the model bets on, and `y` that of the label."""
     chance = 1 / n_classes
+    top, y = top[y != UNKNOWN], y[y != UNKNOWN]
     if len(y) < _FEWEST_TO_JUDGE:
         return
     accuracy = np.mean(top == y)
@@ -148,9 +180,9 @@ def warn_if_near_chance(top: Array, y: Array, n_classes: int, source: str) -> No
 def warn_of_idle_columns(table: Any, y: Array, source: str) -> None:
     """Of a frame whose names were taken as the classes, where a side column would pass for one."""
     table = admitted(table)
-    if not _has_names(table):
+    if not has_names(table):
         return
-    idle = np.delete(np.array(table.columns, dtype=object), y)
+    idle = np.delete(np.array(table.columns, dtype=object), y[y != UNKNOWN])
     if len(idle):
         warn(
             f"{source}: no row's label, but taken as a class: {listed(idle)}. "
@@ -158,12 +190,12 @@ def warn_of_idle_columns(table: Any, y: Array, source: str) -> None:
         )
 
 
-def _has_names(table: Any) -> bool:
+def has_names(table: Any) -> bool:
     """Columns that are just 0, 1, 2, ... in that order are places, and not names."""
     if not is_frame(table):
         return False
-    names = list(table.columns)
-    return names != list(range(len(names)))
+    names = table.columns.tolist()
+    return bool(names != list(range(len(names))))
 
 
 def _warn_if_places_are_other_classes(table: Any, classes: Sequence[Any]) -> None:
@@ -178,20 +210,41 @@ def _warn_if_places_are_other_classes(table: Any, classes: Sequence[Any]) -> Non
         )
 
 
+@lru_cache(maxsize=32)  # a server meets the same columns for each row
+def _places(columns: tuple[str, ...], classes: tuple[str, ...]) -> Array | None:
+    place_of = {class_key(name): place for place, name in enumerate(columns)}
+    wanted = [class_key(name) for name in classes]
+    if len(place_of) != len(columns) or set(place_of) != set(wanted):
+        return None
+    return np.array([place_of[key] for key in wanted])
+
+
+def places_of(table: Any, names: Sequence[Any], what: str = "classes") -> Array | None:
+    """Where a frame has each of these columns; or None, if its columns go by place."""
+    if not has_names(table):
+        _warn_if_places_are_other_classes(table, names)
+        return None
+    places = _places(tuple(map(str, table.columns.tolist())), tuple(map(str, names)))
+    if places is None:
+        raise InputError(
+            f"The columns ({listed(table.columns)}) are not the {what} ({listed(names)}). "
+            f"Rename them, or pass a plain array whose columns are in the order of the {what}."
+        )
+    return places
+
+
 def by_name(table: Any, classes: Sequence[Any]) -> Any:
     """A DataFrame's columns in the order of `classes`. Unnamed columns are in it already."""
     table = admitted(table)
-    if not _has_names(table):
-        _warn_if_places_are_other_classes(table, classes)
-        return table
-    place_of = {class_key(name): place for place, name in enumerate(table.columns)}
-    wanted = [class_key(name) for name in classes]
-    if len(place_of) != len(table.columns) or set(place_of) != set(wanted):
-        raise InputError(
-            f"The columns ({listed(table.columns)}) are not the classes ({listed(classes)}). "
-            "Rename them, or pass a plain array whose columns are in the order of the classes."
-        )
-    return table.iloc[:, [place_of[key] for key in wanted]]
+    places = places_of(table, classes)
+    return table if places is None else table.iloc[:, places]
+
+
+def cells_by_name(table: Any, names: Sequence[Any], what: str = "classes") -> Any:
+    """As `by_name`, but a frame becomes an array, which is far quicker."""
+    table = admitted(table)
+    places = places_of(table, names, what)
+    return table if places is None else table.to_numpy()[:, places]
 
 
 def named_columns(table: Any, classes: Iterable[Any] | None) -> tuple[Any, list[Any] | None]:
@@ -200,6 +253,6 @@ def named_columns(table: Any, classes: Iterable[Any] | None) -> tuple[Any, list[
     if classes is not None:
         names = list(admitted(classes))
         return by_name(table, names), names
-    if _has_names(table):
+    if has_names(table):
         return table, list(table.columns)
     return table, None

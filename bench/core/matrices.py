@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from .arrays import Array
 from .errors import InputError
+from .messages import warn
 from .values import admitted
 
 _EXACT = 1e-6  # a row whose sum is this close to 1 is left as it is
@@ -62,6 +63,25 @@ def as_sets(values: ArrayLike, what: str) -> Array:
     if matrix.dtype != bool and not np.isin(matrix, (0, 1)).all():
         raise InputError(f"The {what} must hold only True and False, or 0 and 1.")
     return matrix.astype(bool, copy=False)
+
+
+def softmax(logits: Array, source: str) -> Array:
+    """Along the last axis."""
+    if not logits.size:
+        return logits
+    all_impossible = np.isneginf(logits).all(axis=-1, keepdims=True)
+    broken = np.isnan(logits) | np.isposinf(logits) | all_impossible
+    if broken.any():
+        row, *_, column = np.argwhere(broken)[0]
+        raise RowError("logits", int(row), "is missing or infinite.", int(column))
+    if logits.min() >= 0 and (logits.max() <= 1 or np.allclose(logits.sum(axis=-1), 1, atol=0.05)):
+        warn(
+            f"{source}: these logits look like probabilities, which a softmax flattens. "
+            "Did you mean --proba?"
+        )
+    weights = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    weights /= weights.sum(axis=-1, keepdims=True)
+    return np.asarray(weights)
 
 
 def _rounding_allowance(rows: Array) -> Array:

@@ -7,12 +7,20 @@ from typing import Any
 import numpy as np
 
 from .arrays import Array, read_only
-from .errors import InputError
+from .costs import Costs
+from .errors import InputError, NotApplicable
 from .evidence import Evidence
-from .labels import as_labels, spelling
+from .labels import UNKNOWN, as_labels, spelling
 from .matrices import as_matrix
 
 _MISSING = ("", "nan", "None", "<NA>", "NaT")
+_HOW_TO_GIVE = {
+    "segments": "each row's segment, and there is none. Give --by COL, or by= in Python",
+    "features": "each row's features, and there are only a model's outputs. "
+    "In Python, give features=",
+    "costs": "costs. Give --costs FILE and --review-cost X, or those arguments in Python",
+    "review_cost": "costs. Give --review-cost X, or review_cost= in Python",
+}
 
 
 def as_segments(by: Any, n_rows: int) -> Array:
@@ -40,6 +48,7 @@ class Context:
     classes: Sequence[Any] | None = None
     segments: Array | None = None
     features: Any = None
+    costs: Costs | None = None
 
     @classmethod
     def of(cls, n_rows: int, classes: Sequence[Any] | None, by: Any, features: Any) -> "Context":
@@ -58,6 +67,18 @@ class Context:
         """Under the names that plugins ask for."""
         own = {"segments": self.segments, "features": self.features}
         return {name: None if value is None else read_only(value) for name, value in own.items()}
+
+    @property
+    def offered(self) -> dict[str, Any]:
+        costs = self.costs
+        prices = (costs.matrix, costs.review) if costs else (None, None)
+        return self.by_row | dict(zip(("costs", "review_cost"), prices, strict=True))
+
+    def check_has(self, needs: Sequence[str], plugin: str) -> None:
+        offered = self.offered if needs else {}
+        for need in needs:
+            if need in offered and offered[need] is None:
+                raise NotApplicable(f"{plugin} needs {_HOW_TO_GIVE[need]}.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +99,17 @@ class Rows:
 
 @dataclass(frozen=True, eq=False)
 class LabelledRows(Rows):
-    """Calibration rows. Their labels `y` are column numbers."""
+    """Calibration rows. Their labels `y` are column numbers, or UNKNOWN."""
 
     y: Array
+
+    @property
+    def known(self) -> "LabelledRows":
+        """Those whose label is a class."""
+        rows = np.flatnonzero(self.y != UNKNOWN)
+        if len(rows) == len(self):
+            return self
+        evidence = self.evidence[rows]
+        if isinstance(evidence, np.ndarray):
+            evidence = read_only(evidence)
+        return LabelledRows(evidence, self.seed, self.y[rows], context=self.context[rows])

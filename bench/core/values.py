@@ -9,7 +9,7 @@ _ROWS = (list, tuple)
 
 def is_frame(values: Any) -> bool:
     """Whether it is a pandas DataFrame, without importing pandas."""
-    return hasattr(values, "iloc") and hasattr(values, "columns")
+    return hasattr(type(values), "iloc") and hasattr(type(values), "columns")
 
 
 def are_texts(values: Any) -> bool:

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Array
+from ..core.costs import Costs
 from ..core.errors import InputError, listed, unknown
 from ..core.hashing import content_hash
-from ..core.labels import as_labels, class_key, class_list, encode
+from ..core.labels import are_among, as_labels, class_key, class_list, encode
 from ..core.messages import warn
 from ..core.rows import as_segments
 from ..core.values import admitted, are_texts
@@ -59,7 +60,7 @@ def _features(X: Any, name: str) -> Any:
     return table
 
 
-def _group_numbers(groups: Any, n_rows: int, name: str) -> Array | None:
+def group_numbers(groups: Any, n_rows: int, name: str) -> Array | None:
     if groups is None:
         return None
     numbers, _ = pd.factorize(as_labels(groups))
@@ -130,7 +131,7 @@ def as_data(data: Any, name: str) -> Data:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Rows with labels 0..K-1. Fixed test rows, if any, come last.
+    """Rows with labels 0..K-1, or UNKNOWN. Fixed test rows, if any, come last.
 
     test_sizes: the number of rows in each set of those.
     groups, times: of the other rows, as numbers.
@@ -150,9 +151,12 @@ class Dataset:
     noise: float = 0.0
     times: Array | None = field(default=None, repr=False)
     segments: Array | None = field(default=None, repr=False)
+    costs: Costs | None = field(default=None, repr=False)
 
     @classmethod
-    def checked(cls, data: Any, name: str, tests: Sequence[Pair] = ()) -> "Dataset":
+    def checked(
+        cls, data: Any, name: str, tests: Sequence[Pair] = (), unknown: Sequence[Any] = ()
+    ) -> "Dataset":
         """`tests` are sets of test rows, for data that has none of its own."""
         data = as_data(data, name)
         name = data.name or name
@@ -163,7 +167,7 @@ class Dataset:
             raise InputError(
                 f"{name} has {n_known} rows of features, but labels of shape {labels.shape}."
             )
-        groups = _group_numbers(data.groups, n_known, name)
+        groups = group_numbers(data.groups, n_known, name)
         times = _time_ranks(data.times, n_known, name)
         if data.X_test is not None or data.y_test is not None:
             if tests:
@@ -173,11 +177,14 @@ class Dataset:
         _warn_of_unshared_classes([labels, *(y for _, y in tests)], name)
         for X_test, y_test in tests:
             X, labels = stacked(X, X_test), np.concatenate([labels, y_test])
+        is_unknown = are_among(labels, unknown)
+        if unknown and not is_unknown.any():
+            warn(f"{name}: no row has the unknown label {listed(unknown)}. Check its spelling.")
         if data.classes is None:
-            classes = sorted_classes(labels, name)
+            classes = sorted_classes(labels[~is_unknown], name)
         else:
             classes = class_list(data.classes, len(data.classes))
-        y = encode(labels, (len(X),), classes)
+        y = encode(labels, (len(X),), classes, unknown)
         segments = None if data.segments is None else as_segments(data.segments, len(X))
         test_sizes = tuple(len(y_test) for _, y_test in tests)
         return cls(

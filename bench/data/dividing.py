@@ -11,6 +11,7 @@ from sklearn.model_selection import StratifiedGroupKFold, train_test_split
 
 from ..core.arrays import Array
 from ..core.errors import InputError
+from ..core.labels import UNKNOWN
 from .dataset import Dataset
 
 
@@ -25,6 +26,7 @@ def take(X: Any, rows: Array) -> Any:
 
 
 def _held_by_class(y: Array, n_held: int, seed: int) -> Array:
+    y = y - UNKNOWN  # those rows are a stratum too
     is_held = np.zeros(len(y), dtype=bool)
     eligible = np.flatnonzero(np.bincount(y)[y] > 1)
     if 0 < n_held < len(eligible):
@@ -155,6 +157,7 @@ def divisions(dataset: Dataset, shares: Shares, seed: int) -> Iterator[Division]
         raise InputError(f"{dataset.name} can be split by time or by group, but not by both.")
     for known, *tests in _known_and_tests(dataset, shares, seed):
         if shares.trains:
-            yield Division(*_divide(dataset, known, shares.calibration, seed), tests)
+            train, calibration = _divide(dataset, known, shares.calibration, seed)
+            yield Division(train[dataset.y[train] != UNKNOWN], calibration, tests)
         else:
             yield Division(known[:0], known, tests)

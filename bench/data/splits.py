@@ -11,6 +11,7 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.design import PLAIN, TEST, Level, SplitName
 from ..core.hashing import content_hash
+from ..core.labels import UNKNOWN
 from ..core.rows import Context
 from . import spoiling
 from .dataset import Dataset
@@ -95,7 +96,7 @@ class Split:
         """Less the features, which few rules need."""
         segments = self.dataset.segments
         own = None if segments is None else segments[self.rows[part]]
-        return Context(self.dataset.class_names, own)
+        return Context(self.dataset.class_names, own, costs=self.dataset.costs)
 
     def features(self, part: str) -> Any:
         if part == "test":
@@ -162,6 +163,7 @@ class Splitter:
 
         both = np.concatenate([rows["train"], rows["calibration"]])
         order = np.argsort(both)
+        order = order[self._dataset.y[both[order]] != UNKNOWN]
         none = held[:0]
         rows = rows | {"train": both[order], "calibration": none}
         y = y | {"train": np.concatenate([y_train, y_held])[order], "calibration": none}

@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..core.arrays import Array
 from ..core.errors import InputError
+from ..core.labels import UNKNOWN
 
 # With a split's seed, each of these starts a stream of its own.
 _ROWS, _CALIBRATION_LABELS, _CELLS, _SHIFTS = range(1, 5)
@@ -19,7 +20,7 @@ def with_noise(y: Array, share: float, n_classes: int, seed: int, calibration: b
     shifts = rng.integers(1, n_classes, len(spoilt))
     noisy = y.copy()
     noisy[spoilt] = (y[spoilt] + shifts) % n_classes
-    return noisy
+    return np.where(y == UNKNOWN, y, noisy)
 
 
 def kept_places(strata: Array, share: float, seed: int) -> Array:

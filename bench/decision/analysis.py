@@ -13,7 +13,7 @@ from ..plugins.base import argument_names
 from ..scoring.metrics import MAIN, named_metrics
 from . import rules
 from .decision import Decision, parse_decision
-from .predictor import labelled
+from .given import Given, labelled
 from .tuning import Tuning, step_bounds
 
 if TYPE_CHECKING:
@@ -37,6 +37,9 @@ def curve(
     seed: int = 0,
     by: ArrayLike | None = None,
     features: ArrayLike | None = None,
+    unknown: Any = (),
+    costs: Any = None,
+    review_cost: float | None = None,
 ) -> "pd.DataFrame":
     """Each metric against the rule's parameter, exactly: a row for each step, from small sets on.
 
@@ -46,7 +49,8 @@ def curve(
     import pandas as pd
 
     decision = _untuned(rule)
-    rows, _ = labelled(decision, evidence, y, classes, seed, by, features)
+    given = Given(by, features, costs, review_cost, unknown)
+    rows, _ = labelled(decision, evidence, y, classes, seed, given)
     tuning = Tuning(decision, rows)
     low, high = step_bounds(tuning)
     middle = low / 2 + high / 2

@@ -11,6 +11,7 @@ from ..plugins.base import Params, call_with
 from ..plugins.parts import Part, parse_part, split_model, split_tuner
 from ..plugins.records import MetricPlugin, ModelPlugin, RulePlugin, TunerPlugin
 from ..scoring.metrics import find_metric
+from .promise import COVERAGE, PROMISABLE, Promise
 
 Ranges = Mapping[str, tuple[float, float]]
 
@@ -49,17 +50,24 @@ class Decision:
         return {name: value for name, value in self.rule.params.items() if name not in left_open}
 
     @property
-    def guarantee(self) -> float | None:
-        """The coverage that is guaranteed. None is, once the calibration rows have served twice."""
+    def promise(self) -> Promise | None:
+        """There is none once the calibration rows have served twice."""
         rule, tuner = self.rule, self.tuner
-        if tuner is None and self.inner and rule.plugin.guarantee == rule.plugin.wraps:
-            return self.inner.guarantee
-        if tuner is None and rule.plugin.guarantee:
+        if tuner:
+            return None if rule.plugin.learn else _promise_of(tuner)
+        if self.inner and rule.plugin.guarantee == rule.plugin.wraps:
+            level = self.inner.guarantee  # of all promises, only this is known to be kept
+            return None if level is None else Promise(COVERAGE, level)
+        if rule.plugin.guarantee:
             epsilon = float(rule.params[rule.plugin.guarantee])
-            return round(1 - epsilon, 12)
-        if tuner and tuner.plugin.guarantee and not rule.plugin.learn:
-            return float(tuner.params[tuner.plugin.guarantee])
+            return Promise(COVERAGE, round(1 - epsilon, 12))
         return None
+
+    @property
+    def guarantee(self) -> float | None:
+        """The coverage that is promised."""
+        promise = self.promise
+        return promise.level if promise and promise.metric == COVERAGE else None
 
     def with_parts(
         self, text: str, rule: Part[RulePlugin], tuner: Part[TunerPlugin] | None
@@ -76,6 +84,18 @@ class Decision:
         """The rule with these parameters, checked, in place of its own."""
         plugin = self.rule.plugin
         return Part(plugin, plugin.resolve({**self.rule.params, **chosen}))
+
+
+def _promise_of(tuner: Part[TunerPlugin]) -> Promise | None:
+    plugin = tuner.plugin
+    if plugin.guarantee:
+        return Promise(COVERAGE, float(tuner.params[plugin.guarantee]))
+    if plugin.promise is None:
+        return None
+    metric, level, confidence = call_with(plugin.promise, tuner.params)
+    if metric not in PROMISABLE:
+        raise unknown(f"metric for the promise of {plugin.name}", metric, PROMISABLE)
+    return Promise(metric, round(float(level), 12), confidence)
 
 
 def wrapping(rule: Part[RulePlugin]) -> tuple[Part[RulePlugin], Decision | None]:

@@ -1,36 +1,34 @@
 """A rule with its parameters chosen: decide, calibrate, save and load."""
 
 import inspect
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from datetime import UTC, datetime
 from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.arrays import Array
+from ..core.costs import Costs
 from ..core.errors import InputError
-from ..core.evidence import Evidence, Kind
 from ..core.hashing import hash_bytes
-from ..core.labels import (
-    by_name,
-    class_list,
-    encode,
-    named_columns,
-    warn_if_near_chance,
-    warn_of_idle_columns,
-)
+from ..core.labels import cells_by_name, label_list, named_columns
 from ..core.messages import warn
 from ..core.rows import Context, LabelledRows, Rows
+from ..core.values import admitted
 from ..plugins import registry
 from ..plugins.base import Params
-from ..plugins.parts import Part, parse_part, part_name, split_model, split_tuner
+from ..plugins.parts import Part, parse_part, split_tuner
 from ..plugins.records import RulePlugin
 from ..scoring.metrics import Predictions
 from . import rule_file, rules
-from .decision import Decision, parse_decision, wrapping
+from .decision import Decision, wrapping
+from .given import from_logits, labelled, parsed
+from .promise import COVERAGE, NO_PROMISE, Promise
 from .rule_file import SavedRule
 from .tuning import tune
 
@@ -47,6 +45,9 @@ class Predictor(rules.Calibrated):
     guarantee: the coverage that is guaranteed on rows drawn like the calibration rows, or None.
     calibration: the number of calibration `rows`, and the `coverage` and mean `size` on them.
     details: what the tuner noted.
+    made: when, in UTC. A rule from before this was recorded has None.
+    note: its maker's words, such as which model it belongs to.
+    unknown: the labels outside the classes that counted as misses.
     """
 
     method: str
@@ -58,23 +59,63 @@ class Predictor(rules.Calibrated):
     _rule: RulePlugin = field(repr=False)
     _learned: Any = field(repr=False)
     _seed: int = field(repr=False)
+    # Older pickles lack the rest, and so get these defaults.
+    made: str | None = None
+    note: str | None = None
+    unknown: Sequence[Any] = ()
+    _promise: Promise | None = field(default=None, repr=False)
+    _sizes: list[int] | None = field(default=None, repr=False)  # calibration rows, by set size
+    _costs: Costs | None = field(default=None, repr=False)
+    _features: list[str] | None = field(default=None, repr=False)
+
+    @property
+    def _promised(self) -> Promise | None:
+        if self._promise or self.guarantee is None:
+            return self._promise
+        return Promise(COVERAGE, self.guarantee)
+
+    @property
+    def promise(self) -> str:
+        """What it guarantees of new rows, in words."""
+        return str(self._promised or NO_PROMISE)
+
+    def _context(self, n_rows: int, by: Any, features: Any) -> Context:
+        names = None if features is None else self._features
+        if names:
+            features = cells_by_name(features, names, "features")
+        context = Context.of(n_rows, self.classes, by, features)
+        if names and context.features.shape[1] != len(names):
+            raise InputError(f"This rule was calibrated on {len(names)} features, and needs those.")
+        return replace(context, costs=self._costs) if self._costs else context
 
     def predict_set(
-        self, evidence: Any, *, by: ArrayLike | None = None, features: ArrayLike | None = None
+        self,
+        evidence: Any,
+        *,
+        by: ArrayLike | None = None,
+        features: ArrayLike | None = None,
+        logits: bool = False,
     ) -> Array:
         """The sets, bool (n, K). A DataFrame's columns are matched to `classes` by name.
 
         `by` has each row's segment, and `features` its features, for a rule that needs them.
+        With `logits`, the evidence goes through a softmax.
         """
-        values = self._rule.takes.shaped(by_name(evidence, self.classes))
+        kind = self._rule.takes
+        cells = cells_by_name(evidence, self.classes)
+        values = kind.shaped(from_logits(kind, cells) if logits else cells)
         n_rows, n_columns = values.shape
         if n_columns != len(self.classes):
             raise InputError(
                 f"This rule was calibrated on {len(self.classes)} classes, not {n_columns}."
             )
         rule = Part(self._rule, self.params)
-        context = Context.of(n_rows, self.classes, by, features)
+        context = self._context(n_rows, by, features)
         return rules.check_and_apply(rule, values, self._seed, self._learned, context)
+
+    def predict_labels(self, evidence: Any, **options: Any) -> list[list[Any]]:
+        """As `predict_set`, but a list of classes for each row. An empty set is an empty list."""
+        return as_names(self.predict_set(evidence, **options), self.classes)
 
     def _saved(self) -> SavedRule:
         return SavedRule(
@@ -88,11 +129,22 @@ class Predictor(rules.Calibrated):
             learned=rule_file.mapped(self._learned, Predictor, Predictor._saved),
             seed=self._seed,
             source=_source_hash(self._rule),
+            promised=asdict(self._promise) if self._promise else None,
+            made=self.made,
+            note=self.note,
+            unknown=list(self.unknown),
+            sizes=self._sizes,
+            costs=asdict(self._costs) if self._costs else None,
+            features=self._features,
         )
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a small JSON file, from which `bench.load` gives the same sets."""
-        rule_file.write(Path(path), self._saved())
+        rule_file.write(Path(path), self._saved(), self.promise)
+
+
+def as_names(sets: Array, classes: Sequence[Any]) -> list[list[Any]]:
+    return [[classes[column] for column in np.flatnonzero(row).tolist()] for row in sets]
 
 
 def sets_of(rule: Predictor, rows: Rows) -> Array:
@@ -146,6 +198,13 @@ def _restored(saved: SavedRule, path: Path) -> Predictor:
         _rule=rule.plugin,
         _learned=rule_file.mapped(saved.learned, SavedRule, partial(_restored, path=path)),
         _seed=saved.seed,
+        made=saved.made,
+        note=saved.note,
+        unknown=tuple(saved.unknown),
+        _promise=Promise(**saved.promised) if saved.promised else None,
+        _sizes=saved.sizes,
+        _costs=Costs.of_rows(**saved.costs) if saved.costs else None,
+        _features=saved.features,
     )
 
 
@@ -154,63 +213,22 @@ def load(path: str | PathLike[str]) -> Predictor:
     return _restored(rule_file.read(Path(path)), Path(path))
 
 
-def _parsed(method: str, arguments: Params) -> tuple[Decision, Any, Any]:
-    """The decision, `by` and `features`. A rule's own parameter of either name keeps it."""
-    _, text = split_model(method)
-    plugin = registry.get(RulePlugin, part_name(split_tuner(text)[0]))
-    own = plugin.defaults if plugin else ()
-    params = dict(arguments)
-    by, features = (None if name in own else params.pop(name, None) for name in ("by", "features"))
-    return parse_decision(method, params), by, features
-
-
 def decide(rule: str, evidence: Any, /, *, seed: int = 0, **params: Any) -> Array:
     """The sets, bool (n, K), of a rule that needs no calibration: `decide("ndc", p, beta=1)`.
 
-    It takes `by=` and `features=` as `calibrate` does.
+    It takes the further arguments of `calibrate`.
     """
-    decision, by, features = _parsed(rule, params)
+    decision, given = parsed(rule, params)
     if decision.needs_calibration:
         raise InputError(
             f"{rule} needs calibration rows. "
             f"Use bench.calibrate({rule!r}, evidence, y).predict_set(...)."
         )
-    values = decision.rule.plugin.takes.shaped(evidence)
-    context = Context.of(len(values), None, by, features)
-    return rules.check_and_apply(decision.rule, values, seed, None, context)
-
-
-def labelled(
-    decision: Decision,
-    values: Any,
-    y: ArrayLike,
-    classes: Iterable[Any] | None,
-    seed: int,
-    by: Any,
-    features: Any,
-) -> tuple[LabelledRows, list[Any] | None]:
-    """A user's calibration rows, checked, and the names of their classes if they have any."""
-    table, names = named_columns(values, classes)
     kind = decision.rule.plugin.takes
-    evidence = kind.check(table)
-    if names is not None:
-        names = class_list(names, evidence.shape[1])
-    labels = encode(y, evidence.shape, names)
-    context = Context.of(len(evidence), names, by, features)
-    outer = rules.learning_on.get()
-    if outer is None:
-        _warn_of_doubts(kind, table if classes is None else None, evidence, labels)
-    elif names is None and outer.n_classes == evidence.shape[1]:
-        context = replace(context, classes=outer.context.classes)
-    return LabelledRows(evidence, seed, labels, context=context), names
-
-
-def _warn_of_doubts(kind: Kind, table: Any, evidence: Evidence, y: Array) -> None:
-    if not kind.has_probabilities:  # a sum of 1 shows that no column is surplus
-        warn_of_idle_columns(table, y, f"The {kind.noun}")
-    top = kind.top_class(evidence)
-    if top is not None:
-        warn_if_near_chance(top, y, evidence.shape[1], f"The {kind.noun}")
+    table, names = named_columns(evidence, None)
+    values = kind.shaped(from_logits(kind, table) if given.logits else table)
+    context = given.context(values.shape, names)
+    return rules.check_and_apply(decision.rule, values, seed, None, context)
 
 
 def fit(decision: Decision, rows: LabelledRows, classes: list[Any] | None = None) -> Predictor:
@@ -218,8 +236,10 @@ def fit(decision: Decision, rows: LabelledRows, classes: list[Any] | None = None
     rule, details = tune(decision, rows)
     learned = rules.learn(rule, rows)
     summary: Params = {"rows": len(rows)}
+    sizes = None
     if len(rows):
         predictions = Predictions.of(rows.y, rules.apply(rule, rows, learned))
+        sizes = np.bincount(predictions.size, minlength=2).tolist()
         summary["coverage"] = predictions.coverage
         summary["size"] = predictions.mean_size
     return Predictor(
@@ -232,6 +252,10 @@ def fit(decision: Decision, rows: LabelledRows, classes: list[Any] | None = None
         _rule=rule.plugin,
         _learned=learned,
         _seed=rows.seed,
+        made=datetime.now(UTC).isoformat(timespec="seconds"),
+        _promise=decision.promise,
+        _sizes=sizes,
+        _costs=rows.context.costs,
     )
 
 
@@ -247,9 +271,20 @@ def calibrate(
 ) -> Predictor:
     """Fit `rule[+tuner]` to calibration rows, which the model must not have been trained on.
 
-    Labels are column numbers, unless `classes` or a DataFrame's columns name the classes. `by=` has
-    each row's segment, and `features=` its features. Other arguments are the rule's parameters.
+    Labels are column numbers, unless `classes` or a DataFrame's columns name the classes. Any
+    argument but these is a parameter of the rule:
+
+    by, features: each row's segment, and its features.
+    unknown: labels outside the classes, which count as misses.
+    costs, review_cost: a row for each true class and a column for each answer; and a review's cost.
+    logits: the evidence is logits. New rows may be either, so `predict_set` must be told too.
+    note: any text to keep with the rule, such as which model it belongs to.
     """
-    decision, by, features = _parsed(method, params)
-    rows, names = labelled(decision, evidence, y, classes, seed, by, features)
-    return fit(decision, rows, names)
+    decision, given = parsed(method, params)
+    rows, names = labelled(decision, evidence, y, classes, seed, given)
+    features = None
+    if "features" in decision.needs and given.features is not None:
+        places = range(rows.context.features.shape[1])
+        features = list(map(str, getattr(admitted(given.features), "columns", places)))
+    rule = fit(decision, rows, names)
+    return replace(rule, note=given.note, unknown=label_list(given.unknown), _features=features)

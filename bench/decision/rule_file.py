@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from ..core.version import __version__
 from ..plugins.base import Params
 
 FORMAT = "cautious-bench rule"
-VERSION = 2
+VERSION = 3
 _INNER = "$rule"  # since version 2, the key under which what was learnt holds another rule
 _MOST_BYTES = 1 << 28
 
@@ -24,7 +24,7 @@ _MOST_BYTES = 1 << 28
 class SavedRule:
     """As `Predictor`. `rule` is the rule's name, and `source` the hash of a user's rule.
 
-    The checksum covers these fields, in this order.
+    The checksum covers these fields, in this order. Those with a default came with version 3.
     """
 
     method: str
@@ -37,9 +37,17 @@ class SavedRule:
     learned: Any
     seed: int
     source: str | None
+    promised: Params | None = None
+    made: str | None = None
+    note: str | None = None
+    unknown: list[Any] = field(default_factory=list)
+    sizes: list[int] | None = None
+    costs: Params | None = None
+    features: list[str] | None = None
 
 
 _FIELDS = [item.name for item in fields(SavedRule)]
+_FIRST_FIELDS = _FIELDS[: _FIELDS.index("promised")]
 
 
 def mapped(learned: Any, kind: type, convert: Callable[[Any], Any]) -> Any:
@@ -81,11 +89,11 @@ def _read_infinity(table: Params) -> Any:
     return float(table["$float"]) if "$float" in table else table
 
 
-def _checksum(content: Params) -> str:
-    return key_of(*(content[name] for name in _FIELDS))
+def _checksum(content: Params, names: list[str]) -> str:
+    return key_of(*(content[name] for name in names))
 
 
-def write(path: Path, saved: SavedRule) -> None:
+def write(path: Path, saved: SavedRule, promise: str) -> None:
     try:
         content = plain(_as_fields(saved), "A saved rule's classes and parameters")
     except MethodError as error:
@@ -95,8 +103,9 @@ def write(path: Path, saved: SavedRule) -> None:
         "version": VERSION,
         "written_by": __version__,
         "coverage": "estimated" if saved.guarantee is None else "guaranteed",
+        "promise": promise,
         **content,
-        "sha256": _checksum(content),
+        "sha256": _checksum(content, _FIELDS),
     }
     text = json.dumps(_spell_infinities(document), indent=2, ensure_ascii=False)
     with atomic_file(path) as stream:
@@ -126,11 +135,12 @@ def read(path: Path) -> SavedRule:
             f"{path} has format version {version}, newer than this release's {VERSION}. "
             "Upgrade cautious-bench."
         )
-    is_whole = version in range(1, VERSION + 1) and stored.keys() >= set(_FIELDS)
-    if not is_whole or stored.get("sha256") != _checksum(stored):
+    names = _FIRST_FIELDS if version in (1, 2) else _FIELDS
+    is_whole = version in range(1, VERSION + 1) and stored.keys() >= set(names)
+    if not is_whole or stored.get("sha256") != _checksum(stored, names):
         raise InputError(
             f"{path} is damaged or was edited: its checksum does not match. Save the rule again."
         )
     if version != 1:
         stored["learned"] = _with_inner_rules(stored["learned"])
-    return SavedRule(**{name: stored[name] for name in _FIELDS})
+    return SavedRule(**{name: stored[name] for name in names})

@@ -1,5 +1,6 @@
 """Calling a rule, and holding it to its contract."""
 
+import math
 from contextvars import ContextVar
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from ..core.arrays import Array, plain, read_only
 from ..core.errors import MethodError, NotApplicable
+from ..core.labels import UNKNOWN
 from ..core.rows import Context, LabelledRows, Rows
 from ..plugins.base import call_with
 from ..plugins.parts import Part
@@ -15,10 +17,7 @@ from .decision import wrapping
 
 Rule = Part[RulePlugin]
 
-_HOW_TO_GIVE = {
-    "segments": "segment, and there is none. Give --by COL, or by= in Python",
-    "features": "features, and there are only a model's outputs. In Python, give features=",
-}
+_ROUNDING = 1e-9
 
 
 class Calibrated:
@@ -33,17 +32,39 @@ def _offered(rule: Rule, rows: Rows) -> dict[str, Any]:
     """What the engine gives the rule and its helpers."""
     plugin = rule.plugin
     plugin.takes.check_serves(rows.evidence, plugin.name)
-    known = rows.context.by_row
-    for need in plugin.needs:
-        if known[need] is None:
-            raise NotApplicable(f"{plugin.name} needs each row's {_HOW_TO_GIVE[need]}.")
+    rows.context.check_has(plugin.needs, plugin.name)
+    known = rows.context.offered if plugin.requested_inputs else {}
     return {"seed": rows.seed} | {name: known[name] for name in plugin.requested_inputs}
+
+
+def allowing_for_unknown(rule: Rule, rows: LabelledRows) -> Rule:
+    """With the ε that gives its guarantee on all rows, when it learns from the known ones alone.
+
+    An unknown label has an infinite score, so the threshold keeps its rank among fewer rows.
+    """
+    name = rule.plugin.guarantee
+    n_known = np.count_nonzero(rows.y != UNKNOWN)
+    if not name or name == rule.plugin.wraps or n_known == len(rows):
+        return rule
+    level = 1 - rule.params[name]
+    rank = math.ceil((len(rows) + 1) * level - _ROUNDING)
+    if rank > n_known:
+        raise NotApplicable(
+            f"Coverage {level:g} cannot be reached: {len(rows) - n_known} of {len(rows)} "
+            f"calibration rows have an unknown label. Ask for less than "
+            f"{n_known / (len(rows) + 1):.4f}, or promise an error rate with reject+risk."
+        )
+    return Part(rule.plugin, rule.params | {name: float(1 - rank / (n_known + 1))})
 
 
 def learn(rule: Rule, rows: LabelledRows) -> Any:
     """What the rule learns from the calibration rows, if anything."""
     if rule.plugin.learn is None:
         return None
+    if not rule.plugin.wraps:  # a wrapper must pass the unknown labels on
+        rows = rows.known
+        if not len(rows):
+            raise NotApplicable("No calibration row has a known label.")
     offered = _offered(rule, rows) | rule.params
     _, inner = wrapping(rule)
     if inner:

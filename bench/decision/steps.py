@@ -136,7 +136,8 @@ class Steps:
         # Part-way through equal entry values, hit and size disagree. No step ends there, so the
         # error cancels.
         for size, last_enters in enumerate(self._by_rank, start=1):
-            grown = replace(empty, hit=truth_enters <= last_enters, size=np.full(n_rows, size))
+            hit = (truth_enters <= last_enters) & ~empty.unknown
+            grown = replace(empty, hit=hit, size=np.full(n_rows, size))
             if "sets" in metric.inputs:
                 grown = replace(grown, sets=self._entry <= last_enters[:, None])
             scores[size] = row_scores(metric, grown)

@@ -14,6 +14,7 @@ from .tuning import Tuning
 
 _POINTS = 12
 _LARGEST_MEAN_SIZE = 5
+_SHARES_ANSWERED = (0.4, 0.6, 0.8)
 
 
 def left_open(decision: Decision) -> Decision | None:
@@ -37,13 +38,15 @@ def left_open(decision: Decision) -> Decision | None:
 
 
 def _values_by_size(decision: Decision, calibration: LabelledRows, name: str) -> Array:
-    """Values that spread over the mean set sizes, more densely where those are small."""
+    """Values that spread over the shares answered, and the mean sizes, most densely when small."""
     tuning = Tuning(decision, calibration)
     sizes = tuning.curve("size")
     largest = min(sizes[-1], _LARGEST_MEAN_SIZE)
     from_one_up = 1 + (largest - 1) * np.linspace(0, 1, _POINTS) ** 3
     steps = np.searchsorted(sizes, [0.8, 0.9, *from_one_up]).clip(max=len(sizes) - 1)
-    return np.array([tuning.pick(step)[name] for step in steps])
+    answered = tuning.curve("determinacy")
+    cautious = [np.flatnonzero(answered >= share)[-1:] for share in _SHARES_ANSWERED]
+    return np.array([tuning.pick(step)[name] for step in np.concatenate([steps, *cautious])])
 
 
 def sets_along(decision: Decision, calibration: LabelledRows, test: Rows) -> dict[float, Array]:

@@ -20,7 +20,7 @@ from .steps import Steps
 class Tuning:
     """One rule on the calibration rows. The engine makes it; a tuner asks it questions.
 
-    evidence, y: the calibration rows.
+    evidence, y: the calibration rows. An unknown label is -1.
     ranges: {parameter: (low, high)} of what is to be chosen. Both ends are ints for a whole-number
         parameter.
     seed: for a tuner that draws random numbers.
@@ -87,6 +87,7 @@ class Tuning:
         return Steps(self._rule, entry, lambda value: self.sets({name: value}))
 
     def _predictions(self, metric: MetricPlugin, sets: Array) -> Predictions:
+        self._rows.context.check_has(metric.needs, metric.name)
         top = self._rule.takes.top_class(self.evidence) if "top" in metric.inputs else None
         return Predictions.of(self.y, sets, top, self._rows.context)
 
@@ -97,7 +98,7 @@ class Tuning:
 def tune(decision: Decision, rows: LabelledRows) -> tuple[rules.Rule, Params]:
     """The rule once its tuner has chosen, and the details that the tuner left."""
     if decision.tuner is None:
-        return decision.rule, {}
+        return rules.allowing_for_unknown(decision.rule, rows), {}
     tuner = decision.tuner.plugin
     tuning = Tuning(decision, rows)
     chosen = tuner(tuning, params=decision.tuner.params)

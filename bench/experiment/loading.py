@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from ..core.costs import as_costs
 from ..core.design import Level
 from ..core.errors import InputError, listed
 from ..core.labels import repeated
@@ -14,6 +16,7 @@ from ..core.messages import warn
 from ..core.status import OK
 from ..data.data import Data
 from ..data.dataset import Dataset, as_data
+from ..data.files.costs import read_costs
 from ..data.files.features import table_data
 from ..data.files.outputs import outputs_data
 from ..data.files.reading import Reading, is_path
@@ -64,12 +67,12 @@ def _parse_dataset(text: str, level: Level) -> tuple[Part[DatasetPlugin], float]
     return Part(plugin, plugin.resolve(given)), noise
 
 
-def _checked(data: Any, plugin: DatasetPlugin, text: str) -> Dataset:
+def _checked(data: Any, plugin: DatasetPlugin, text: str, unknown: Sequence[str]) -> Dataset:
     if not plugin.gives_outputs:
-        return Dataset.checked(data, text)
+        return Dataset.checked(data, text, unknown=unknown)
     data = as_data(data, text)
     tests = [] if data.X_test is None and data.y_test is None else [(data.X_test, data.y_test)]
-    reading = Reading.of({"classes": data.classes})
+    reading = Reading.of({"classes": data.classes, "unknown": unknown})
     try:
         outputs, tests = outputs_data((data.X, data.y), plugin.gives, reading, tests)
     except InputError as error:
@@ -77,11 +80,13 @@ def _checked(data: Any, plugin: DatasetPlugin, text: str) -> Dataset:
     data = replace(
         data, X=outputs.X, y=outputs.y, X_test=None, y_test=None, classes=outputs.classes
     )
-    return Dataset.checked(data, text, tests)
+    return Dataset.checked(data, text, tests, unknown)
 
 
-def _variant(data: Any, plugin: DatasetPlugin, text: str, noise: float) -> Dataset:
-    dataset = _checked(data, plugin, text)
+def _variant(
+    data: Any, plugin: DatasetPlugin, text: str, noise: float, unknown: Sequence[str]
+) -> Dataset:
+    dataset = _checked(data, plugin, text, unknown)
     if "noise" in plugin.defaults:
         return replace(dataset, variant_of=without_setting(text, "noise"))
     if not noise:
@@ -143,7 +148,7 @@ class Loader:
     def _check_flags_apply(self, items: Sequence[Any]) -> None:
         if any(map(is_table, items)):
             return
-        idle = [flag for flag in self.request.reading.flags if flag != "by"]
+        idle = [flag for flag in self.request.reading.flags if flag not in ("by", "unknown")]
         tests = self.request.tests
         are_pairs = all(isinstance(test, tuple) for test in tests)
         if tests and (isinstance(items[0], str) or not are_pairs):
@@ -161,7 +166,14 @@ class Loader:
         reading = self.request.reading
         return replace(reading, drop=tuple(name for name in reading.drop if name != reading.by))
 
-    def _segmented(self, dataset: Dataset) -> Dataset:
+    @cached_property
+    def _costs(self) -> Any:
+        return read_costs(self.request.costs, self._reading.encoding)
+
+    def _completed(self, dataset: Dataset) -> Dataset:
+        """With its costs and its segments."""
+        review, unknown = self.request.review_cost, self._reading.unknown
+        dataset = replace(dataset, costs=as_costs(self._costs, review, dataset.classes, unknown))
         by = self.request.by
         is_read = isinstance(by, str) and self.request.outputs is not None
         if by is None or is_read:
@@ -169,7 +181,7 @@ class Loader:
         return dataset.segmented(by, keep=self._reading.drop == self.request.reading.drop)
 
     def _of_users_rows(self, data: Any, tests: Sequence[Any]) -> Source:
-        dataset = self._segmented(Dataset.checked(data, "data", tests))
+        dataset = self._completed(Dataset.checked(data, "data", tests, self._reading.unknown))
         return Source(dataset.name, self.plan, dict.fromkeys(self.plan.levels, (dataset,)))
 
     def _from_outputs(self) -> Source:
@@ -202,7 +214,9 @@ class Loader:
                 return outcome
             for message in outcome.warnings:
                 warn(f"{text}: {message}")
-            datasets.append(self._segmented(_variant(outcome.value, plugin, text, noise)))
+            datasets.append(
+                self._completed(_variant(outcome.value, plugin, text, noise, self._reading.unknown))
+            )
         return datasets
 
     def _from_plugin(self, text: str) -> Source:

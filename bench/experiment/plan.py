@@ -9,6 +9,7 @@ from ..core.design import Level, usual_level
 from ..core.errors import InputError, install_hint, listed
 from ..core.labels import repeated
 from ..core.messages import say, warn
+from ..core.rows import Context
 from ..data.dividing import Shares
 from ..learning.model import Model, from_estimator, given_model
 from ..learning.parsing import check_parameters, lacks_library, parse_model
@@ -17,7 +18,7 @@ from ..plugins import registry
 from ..plugins.parts import part_name
 from ..plugins.records import MetricPlugin, ModelPlugin, ReportPlugin
 from ..scoring.comparison import entry_name, find_entries
-from ..scoring.metrics import OF_SEGMENTS, all_metrics, find_metric
+from ..scoring.metrics import all_metrics, check_can_score, find_metric, implied_metrics
 from .items import gives_outputs, plugin_of
 from .levels import NEED_FEATURES, Axes, checked_axes, levels_of
 from .parameters import method_at, parameters
@@ -243,7 +244,10 @@ def make_plan(request: Request) -> Plan:
     rank_by = find_metric(request.rank_by).name
     named_reports = [registry.find(ReportPlugin, name) for name in suite.reports]
     shown = tuple(find_metric(name).name for name in suite.metrics)
-    of_segments = [] if request.by is None else [OF_SEGMENTS]
+    implied = implied_metrics(request.by, request.reading.unknown, request.review_cost)
+    if request.review_cost is None:
+        asked = map(find_metric, [rank_by, *shown])
+        check_can_score((metric for metric in asked if "costs" in metric.needs), Context())
     as_run = replace(
         suite,
         models=tuple(base.text for base in bases),
@@ -256,7 +260,7 @@ def make_plan(request: Request) -> Plan:
     return Plan(
         suite=as_run,
         methods=methods,
-        metrics=_metrics(all_forms, [rank_by, *shown, *suite.more_metrics, *of_segments]),
+        metrics=_metrics(all_forms, [rank_by, *shown, *suite.more_metrics, *implied]),
         reports=with_usual_reports(named_reports),
         notes=notes,
         rank_by=rank_by,

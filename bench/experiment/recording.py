@@ -22,6 +22,7 @@ from ..reporting.record import CurvePoint, Manifest, Record, Truth, collection_l
 from ..scoring.metrics import Predictions
 from ..scoring.records import BASELINE, MetricFacts, Row, Setting
 from .collecting import Collect
+from .glossary import glossary
 from .jobs import Sweep
 from .plan import Plan
 from .source import Source
@@ -171,8 +172,10 @@ class Recorder:
         for value, packed in zip(values, outcome.value["sets"], strict=True):
             sets = unpack_sets(packed, len(split.dataset.classes))
             seen = Predictions.of(split.y["test"], sets)
-            point = CurvePoint(dataset, model, rule, value, seen.mean_size, seen.coverage)
-            self._curves.append(point)
+            is_single = seen.size == 1
+            accuracy = float(seen.hit[is_single].mean()) if is_single.any() else None
+            scores = seen.mean_size, seen.coverage, float(is_single.mean()), accuracy
+            self._curves.append(CurvePoint(dataset, model, rule, value, *scores))
 
     def add_collection(self, job: Collect) -> None:
         outcome = self._outcomes[job]
@@ -200,5 +203,6 @@ class Recorder:
             command=command,
             levels=[dict(level) for level in plan.levels],
             labels=plan.labels,
+            glossary=glossary(plan),
         )
         return Record(manifest, self._rows, self._truths, self._curves, self._collected)

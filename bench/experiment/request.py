@@ -55,6 +55,9 @@ class Request:
     time: str | None = None
     refit: bool | None = None
     by: Any = None
+    unknown: Any = ()
+    costs: Any = None
+    review_cost: float | None = None
     command: str | None = None
 
     def __post_init__(self) -> None:

@@ -129,15 +129,17 @@ def run(
     time: str | None = None,
     refit: bool | None = None,
     by: Any = None,
+    unknown: Any = (),
+    costs: Any = None,
+    review_cost: float | None = None,
 ) -> Results:
     """Compare methods. The arguments are the flags of `bench run`: see docs/reference.md.
 
     `data` also takes a DataFrame, a `bench.Data` or a pair (X, y); `proba` and `logits` a pair
     (values, y); `test` such a pair, a DataFrame, or a list; `sweep` a dict of lists;
-    `by` a segment for each row, the test rows last; and
-    `models` scikit-learn classifiers. Reports
-    are made only when `out` is given. A method that fails does not raise: see the table's `status`
-    and `reason`.
+    `by` a segment for each row, the test rows last; `costs` a DataFrame or a dict of dicts; and
+    `models` scikit-learn classifiers. Reports are made only when `out` is given. A method that
+    fails does not raise: see the table's `status` and `reason`.
     """
     results, _ = execute(Request(**locals()))
     results._warn_of_broken_guarantees()

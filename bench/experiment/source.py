@@ -94,6 +94,7 @@ class Source:
             checksums=list(checksums),
             rows={part: len(self.first_split.y[part]) for part in PARTS},
             test_rows=self._design,
+            costs=self.usual.costs,
         )
 
 

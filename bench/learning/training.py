@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
+from sklearn import config_context
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.dummy import DummyClassifier
 
@@ -20,7 +21,7 @@ from ..core.values import admitted
 from ..plugins.base import call_with
 from .model import Model
 from .preparation import Filling, Preparation, has_text, is_table, with_text_names
-from .users_estimators import names_columns, renumber_weights, unfitted_copy
+from .users_estimators import names_columns, renumber_weights, unfitted_copy, weights_argument
 
 _PLATT_FOLDS = 5
 _ENCODED = "its text columns are one-hot encoded"
@@ -153,6 +154,7 @@ class Trained:
         progress: Callable[[int, int], None] = no_progress,
         checkpoint: Checkpoint | None = None,
         groundwork: Groundwork | None = None,
+        weights: Array | None = None,
     ) -> None:
         done = groundwork or Groundwork()
         self.name = model.text
@@ -164,7 +166,7 @@ class Trained:
             self.embedder = done.embedders[model.embedder]
             X = self.embedder.embed(X)
         if model.is_users:
-            self._fit_users(model, X, y, seed, classes)
+            self._fit_users(model, X, y, seed, classes, weights)
             return
 
         self.prepare = preparation = _preparation(model, X)
@@ -180,13 +182,19 @@ class Trained:
             checkpoint=checkpoint or Checkpoint(),
             shared=read_only(done.shared[key]) if model.plugin.share else None,
         )
-        self._fit(estimator, model.gives, X, y, seed)
+        self._fit(estimator, model.gives, X, y, seed, weights)
         if model.plugin.details and self.estimator is estimator:
             details = dict(model.plugin.details(estimator))
             self.details = plain(details, f"The details of {model.plugin.name}")
 
     def _fit_users(
-        self, model: Model, X: Any, y: Array, seed: int, classes: Sequence[Any] | None
+        self,
+        model: Model,
+        X: Any,
+        y: Array,
+        seed: int,
+        classes: Sequence[Any] | None,
+        weights: Array | None,
     ) -> None:
         """On the rows as they are. Only if it refuses them are they prepared."""
         estimator = build(model, seed)
@@ -198,7 +206,7 @@ class Trained:
         for prepare, remedy in self._ways_to_offer(X, table, estimator):
             self.prepare = prepare
             try:
-                self._fit(unfitted_copy(estimator), model.gives, X, y, seed)
+                self._fit(unfitted_copy(estimator), model.gives, X, y, seed, weights)
             except Exception as refusal:  # each library has errors of its own
                 refusals.append(refusal)
                 continue
@@ -225,7 +233,15 @@ class Trained:
         first_sentence, _, _ = one_line(refusal).partition(". ")
         warn(f"{self.name} cannot take the rows as they are ({first_sentence[:120]}), so {remedy}.")
 
-    def _fit(self, estimator: Any, gives: tuple[Kind, ...], X: Any, y: Array, seed: int) -> None:
+    def _fit(
+        self,
+        estimator: Any,
+        gives: tuple[Kind, ...],
+        X: Any,
+        y: Array,
+        seed: int,
+        weights: Array | None,
+    ) -> None:
         features = self._prepared(X)
         gives_others = set(gives) - {PROBA, MEMBERS}
         if not gives_others and (_are_all_alike(y) or _are_all_alike(features)):
@@ -242,8 +258,20 @@ class Trained:
             raise MethodError(
                 f"The model {self.name} must return an estimator with a method {lacked[0]}()."
             )
-        estimator.fit(features, read_only(y))
+        if weights is None:
+            estimator.fit(features, read_only(y))
+        else:
+            self._fit_weighted(estimator, features, y, weights)
         self.estimator = estimator
+
+    def _fit_weighted(self, estimator: Any, features: Any, y: Array, weights: Array) -> None:
+        is_scaled = isinstance(estimator, CalibratedClassifierCV)
+        is_taken = weights_argument(estimator.estimator) == "sample_weight" if is_scaled else True
+        argument = weights_argument(estimator)
+        if not (argument and is_taken) or self.embedder:
+            raise InputError(f"The model {self.name} cannot take sample_weight.")
+        with config_context(enable_metadata_routing=False):  # the argument names its own way
+            estimator.fit(features, read_only(y), **{argument: weights})
 
     def _prepared(self, X: Any) -> Any:
         return self.prepare(admitted(X)) if self.prepare else _untouched(X)

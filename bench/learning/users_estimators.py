@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.ensemble import BaggingClassifier, ExtraTreesClassifier, RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
 
 from ..core.errors import NotApplicable
 from ..core.evidence import MEMBERS, PROBA, Kind
@@ -65,6 +66,17 @@ def kinds_given(estimator: Any) -> tuple[Kind, ...]:
         estimator = estimator[-1] if is_pipeline else getattr(estimator, "estimator", None)
     is_bagged = isinstance(estimator, _BAGGED) or hasattr(estimator, MEMBERS.predict)
     return (PROBA, MEMBERS) if is_bagged else (PROBA,)
+
+
+def weights_argument(estimator: Any) -> str | None:
+    """The name under which its `fit` takes rows' weights, if it does."""
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        inner = weights_argument(last)
+        return inner and f"{name}__{inner}"
+    if hasattr(estimator, "refit") and hasattr(estimator, "estimator"):
+        return weights_argument(estimator.estimator)
+    return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
 
 
 def names_columns(estimator: Any) -> bool:

@@ -76,7 +76,8 @@ rule = _decorator(
     breakpoints: what `bench.breakpoints` calls. By default it sorts the entry values.
     learn: `learn(evidence, y) -> JSON value`, run on the calibration rows. The rule gets the value
         as `learned`. It may hold `bench.Predictor`s.
-    needs: "segments" (a text for each row) or "features" (numbers), as arguments of those names.
+    needs: "segments" (a text for each row), "features" (numbers), "costs" (truths, answers) or
+        "review_cost", as arguments of those names.
     wraps: the parameter that holds another method. A wrapper may name `segments` and `features` to
         pass them on, and with a first argument called `evidence` it takes what that method takes.
         Its `learn` may name `guarantee`, which is that method's or None.
@@ -85,7 +86,8 @@ rule = _decorator(
     rowwise: the engine may hand over a block of rows at a time, which bounds memory.
 
     `entry` and `learn` may also name `seed`, the rule's needs and its parameters; `entry` may name
-    `y`.
+    `y`. An unknown label is -1 there, and in a wrapper's `learn`. Any other `learn` gets only the
+    other rows, with an ε that allows for those.
     """,
 )
 tuner = _decorator(
@@ -94,6 +96,8 @@ tuner = _decorator(
 
     needs: "entry" for a rule with entry values, or the name of a parameter that the rule must tune.
     guarantee: the parameter that holds the coverage level it guarantees.
+    promise: `promise() -> (metric, level, confidence)`, for "impr.acc", "single.acc" or
+        "determinacy". With a confidence of None it holds on average. It may name the parameters.
     trials: `trials(ranges) -> int`, how many values it will try, so that an absurd number is
         refused before any work. It may name the tuner's parameters.
     """,
@@ -137,7 +141,9 @@ metric = _decorator(
     It names any of `y`, `sets`, `hit`, `size`, `top` and `n_classes`. Its other arguments are
     parameters, set as in `name:key=value`.
 
-    needs: "classes" (their names) or "segments" (a text for each row), as arguments of those names.
+    needs: "classes" (their names), "segments" (a text for each row), "unknown" (true where the
+        label is), "costs" or "review_cost", as arguments of those names. If any label is unknown,
+        a metric that names `y` sees one more class, which no set holds.
     higher: whether more is better. True by default.
     combine: for scores of shape (n, m), turns their m means, on the last axis, into one number.
         It may name the metric's parameters.

@@ -123,7 +123,7 @@ class RulePlugin(Plugin):
     folder = "methods/rules"
     placed_arguments = 1
     named_inputs = ("learned", "seed")
-    can_need = ("segments", "features")
+    can_need = ("segments", "features", "costs", "review_cost")
     set_by_use = ("takes",)
 
     takes: Kind = PROBA
@@ -139,8 +139,8 @@ class RulePlugin(Plugin):
 
     @property
     def requested_inputs(self) -> tuple[str, ...]:
-        """A wrapper may be given either, to pass on."""
-        return self.can_need if self.wraps else tuple(self.needs)
+        """A wrapper may be given what is known of each row, to pass on."""
+        return (*self.needs, "segments", "features") if self.wraps else tuple(self.needs)
 
     @property
     def takes_any(self) -> bool:
@@ -204,6 +204,7 @@ class TunerPlugin(Plugin):
     needs: str | None = None
     guarantee: str | None = None
     trials: Function | None = None
+    promise: Function | None = None
 
     def check(self) -> None:
         super().check()
@@ -215,7 +216,7 @@ class MetricPlugin(Plugin):
     kind = "metric"
     folder = "methods/metrics"
     named_inputs = ("y", "sets", "hit", "size", "top", "n_classes")
-    can_need = ("classes", "segments")
+    can_need = ("classes", "segments", "unknown", "costs", "review_cost")
     set_by_use = ("name",)
 
     higher: bool = True

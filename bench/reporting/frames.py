@@ -100,5 +100,6 @@ def results_frame(rows: Sequence[Row], manifest: Manifest, broken: Collection[Ro
 
 
 def curves_frame(points: Sequence[CurvePoint]) -> pd.DataFrame:
-    columns = ["dataset", "model", "rule", "value", "size", "impr.acc"]
-    return pd.DataFrame([astuple(point) for point in points], columns=columns)
+    columns = ["dataset", "model", "rule", "value", "size", "impr.acc", "determinacy", "single.acc"]
+    table = pd.DataFrame([astuple(point) for point in points], columns=columns)
+    return table.astype(dict.fromkeys(columns[3:], float))

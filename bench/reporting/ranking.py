@@ -41,10 +41,11 @@ class Ranking:
 
     def _predictions(self, row: Row) -> Predictions:
         assert row.sets is not None
-        classes = self._datasets[row.split.dataset].classes
+        dataset = self._datasets[row.split.dataset]
         truth = self._record.truths[row.split]
-        sets = unpack_sets(row.sets, len(classes))
-        return Predictions.of(truth.labels, sets, row.top, Context(classes, truth.segments))
+        sets = unpack_sets(row.sets, len(dataset.classes))
+        context = Context(dataset.classes, truth.segments, costs=dataset.costs)
+        return Predictions.of(truth.labels, sets, row.top, context)
 
     def _row_scores(self, name: str, builtin: MetricPlugin | None, row: Row) -> Array | None:
         if builtin is None:

@@ -16,6 +16,7 @@ class Manifest:
     suite: the keys of a suite file, resolved.
     levels: every level of the run. With no sweep there is one, which is empty.
     labels: short names, by the methods' full names.
+    glossary: the meaning of each metric, and of each part of a method.
     failures: why each metric, collection or report that failed did so.
     files: the SHA-256 of each file of the folder that this was read from.
     """
@@ -32,6 +33,7 @@ class Manifest:
     command: str | None
     levels: list[dict[str, Any]]
     labels: Mapping[str, str]
+    glossary: Mapping[str, str]
     files: Mapping[str, str] = field(default_factory=dict)
 
     @property
@@ -67,6 +69,8 @@ class CurvePoint:
     value: float
     size: float
     coverage: float
+    determinacy: float | None = None
+    single_accuracy: float | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -44,7 +44,7 @@ class Results:
         the `tuner`, and every parameter as it was used, such as `model.epochs`, `rule.beta` and
         `tuner.p`. The table ends with these.
     timings: for the same rows, the seconds to `train`, `tune` and `predict`.
-    curves: coverage and mean size on the first split's test rows, at several values of each rule's
+    curves: a few metrics on the first split's test rows, at several values of each rule's
         parameter. Only a run with a result folder has them.
     manifest: the resolved suite, versions, data checksums and notes, as in manifest.json.
     levels: a dict for each level of a sweep, or each of several test files. `at` picks one.
@@ -125,7 +125,7 @@ class Results:
         return list(self._dataset(dataset).classes)
 
     def labels(self, dataset: str | None = None, seed: int = 0, fold: int = 0) -> Array:
-        """The test rows' true classes, as column numbers."""
+        """The test rows' true classes, as column numbers. An unknown label is -1."""
         return self._truth(self._split(dataset, seed, fold)).labels.copy()
 
     def segments(self, dataset: str | None = None, seed: int = 0, fold: int = 0) -> Array | None:

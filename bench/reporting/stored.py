@@ -24,6 +24,7 @@ from ..core.arrays import (
     unpack_json,
     write_arrays,
 )
+from ..core.costs import Costs
 from ..core.design import PARTS, Design, SplitName
 from ..core.errors import InputError
 from ..core.hashing import hash_bytes
@@ -68,7 +69,8 @@ def _metric_from_json(stored: Json) -> MetricFacts:
 
 def _dataset_from_json(stored: Json) -> DatasetFacts:
     design = Design(stored["test_rows"]) if stored["test_rows"] else None
-    return replace(DatasetFacts(**stored), test_rows=design)
+    costs = Costs.of_rows(**stored["costs"]) if stored.get("costs") else None
+    return replace(DatasetFacts(**stored), test_rows=design, costs=costs)
 
 
 def manifest_to_json(manifest: Manifest) -> Json:
@@ -124,7 +126,7 @@ def _manifest(folder: Path, stored: Json) -> Manifest:
                 "levels": [{}],
                 "labels": {},
             }
-        return _manifest_from_json(stored)
+        return _manifest_from_json({"glossary": {}} | stored)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{folder / MANIFEST} is damaged: a field is missing or wrong.") from error
 

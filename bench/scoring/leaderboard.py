@@ -12,7 +12,7 @@ from ..core.status import OK
 from . import guarantees
 from .comparison import Comparison, Display, entry_name, find_entries
 from .designs import Assessment, TestRows, assess
-from .metrics import MAIN, OF_SEGMENTS
+from .metrics import IMPLIED, MAIN
 from .records import BASELINE, DatasetFacts, MetricFacts, Row, free_name
 from .series import Series, by_method
 from .statistics import ALPHA, OverRows, allow_for_unseen, friedman, holm
@@ -231,7 +231,7 @@ class Leaderboard:
 
     def comparison(self, against: str | None) -> Comparison:
         users_metrics = [
-            name for name, facts in self._metrics.items() if facts.plugin or name == OF_SEGMENTS
+            name for name, facts in self._metrics.items() if facts.plugin or name in IMPLIED
         ]
         shown = list(
             dict.fromkeys([*(self._display.metrics or [*MAIN, *users_metrics]), self._metric])

@@ -1,16 +1,25 @@
 """Scoring sets. A metric scores each row, and the rows are then averaged."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.arrays import Array, read_only
-from ..core.errors import InputError, MethodError, unknown
+from ..core.costs import as_costs
+from ..core.errors import InputError, MethodError, NotApplicable, unknown
 from ..core.evidence import SETS
-from ..core.labels import class_list, encode, named_columns, warn_of_idle_columns
+from ..core.labels import (
+    UNKNOWN,
+    class_list,
+    encode,
+    label_list,
+    named_columns,
+    warn_of_idle_columns,
+)
 from ..core.rows import Context
 from ..plugins import registry
 from ..plugins.base import call_with
@@ -19,7 +28,12 @@ from ..plugins.parts import parse_part, part_name, split_part, with_texts
 from ..plugins.records import MetricPlugin
 
 MAIN = ("acc", "u50", "u65", "u80", "impr.acc", "size", "determinacy")
-OF_SEGMENTS = "worst.segment"  # it is scored whenever a user names segments
+IMPLIED = ("worst.segment", "unknown.answered", "cost")
+
+
+def implied_metrics(by: Any, unknown: Sequence[Any], review_cost: float | None) -> list[str]:
+    """Those that are scored whenever a user gives what they need."""
+    return list(compress(IMPLIED, [by is not None, bool(unknown), review_cost is not None]))
 
 
 def find_metric(name: str) -> MetricPlugin:
@@ -59,6 +73,9 @@ class Predictions:
     n_classes: int
     classes: list[str]
     segments: Array | None
+    unknown: Array
+    costs: Array | None
+    review_cost: float | None
 
     @classmethod
     def of(
@@ -66,12 +83,26 @@ class Predictions:
     ) -> "Predictions":
         context = context or Context()
         classes = list(map(str, context.classes or range(sets.shape[1])))
-        hit = sets[np.arange(len(y)), y]
+        is_unknown = y == UNKNOWN
+        hit = sets[np.arange(len(y)), y] & ~is_unknown
         size = np.einsum("nk->n", sets, dtype=np.intp)  # far quicker than `sum` along short rows
         if top is None:
             top = np.full(len(y), -1)
-        y, sets, hit, size, top = map(read_only, (y, sets, hit, size, top))
-        return cls(y, sets, hit, size, top, len(classes), classes, context.by_row["segments"])
+        y, sets, hit, size, top, is_unknown = map(read_only, (y, sets, hit, size, top, is_unknown))
+        known = {name: value for name, value in context.offered.items() if name != "features"}
+        return cls(y, sets, hit, size, top, len(classes), classes, unknown=is_unknown, **known)
+
+    def with_class_for_unknown(self) -> "Predictions":
+        """No set holds it, so a metric that looks a label up finds a miss."""
+        if not self.unknown.any():
+            return self
+        return replace(
+            self,
+            y=np.where(self.unknown, self.n_classes, self.y),
+            sets=np.pad(self.sets, ((0, 0), (0, 1))),
+            n_classes=self.n_classes + 1,
+            classes=[*self.classes, "unknown"],
+        )
 
     @property
     def coverage(self) -> float:
@@ -85,8 +116,10 @@ class Predictions:
 def row_scores(metric: MetricPlugin, predictions: Predictions) -> Array:
     """A metric's scores, as (n, m). Unless the metric combines several means, m is 1."""
     n_rows = len(predictions.y)
-    if "segments" in metric.needs and predictions.segments is None:
+    if any(getattr(predictions, need) is None for need in metric.needs):
         return np.full((n_rows, 1), np.nan)
+    if "y" in metric.inputs:
+        predictions = predictions.with_class_for_unknown()
     scores = np.asarray(metric(params=metric.params, **vars(predictions)), dtype=float)
     n_axes = 2 if metric.combine else 1
     if scores.ndim != n_axes or len(scores) != n_rows:
@@ -129,26 +162,40 @@ def score(
     classes: Iterable[Any] | None = None,
     metrics: Iterable[str] | None = None,
     by: ArrayLike | None = None,
+    unknown: Any = (),
+    costs: Any = None,
+    review_cost: float | None = None,
 ) -> dict[str, float]:
     """Score bool `sets` (n, K) against the labels `y` (n,): every metric, or those named.
 
     Labels are column numbers, unless `classes` or a DataFrame's columns name the classes. `by`
-    has each row's segment.
+    has each row's segment. The `unknown` labels count as misses. `costs` has a row for each true
+    class and a column for each answer.
     """
     table, names = named_columns(sets, classes)
     matrix = np.asarray(SETS.check(table))
     if names is not None:
         names = class_list(names, matrix.shape[1])
-    context = Context.of(len(matrix), names, by, features=None)
-    predictions = Predictions.of(encode(y, matrix.shape, names), matrix, context=context)
+    unknown = label_list(unknown)
+    prices = as_costs(costs, review_cost, names or range(matrix.shape[1]), unknown)
+    context = replace(Context.of(len(matrix), names, by, features=None), costs=prices)
+    predictions = Predictions.of(encode(y, matrix.shape, names, unknown), matrix, context=context)
     if classes is None:
         warn_of_idle_columns(table, predictions.y, "The sets")
-    usual = all_metrics([] if by is None else [OF_SEGMENTS])
-    chosen = usual if metrics is None else named_metrics(metrics)
-    for name, metric in chosen.items():
-        if metrics is not None and by is None and "segments" in metric.needs:
-            raise InputError(f"{name} needs each row's segment. Give by=.")
+    if metrics is None:
+        chosen = all_metrics(implied_metrics(by, unknown, review_cost))
+    else:
+        chosen = named_metrics(metrics)
+        check_can_score(chosen.values(), context)
     return {name: measure(metric, predictions) for name, metric in chosen.items()}
+
+
+def check_can_score(metrics: Iterable[MetricPlugin], context: Context) -> None:
+    try:
+        for metric in metrics:
+            context.check_has(metric.needs, metric.name)
+    except NotApplicable as error:
+        raise InputError(str(error)) from None
 
 
 def named_metrics(names: Iterable[str]) -> dict[str, MetricPlugin]:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from ..core.arrays import Array, Arrays
+from ..core.costs import Costs
 from ..core.design import Design, SplitName
 from ..core.status import OK
 from ..core.timing import Seconds
@@ -49,6 +50,7 @@ class DatasetFacts:
     checksums: list[str] = field(default_factory=list)
     rows: Mapping[str, int] = field(default_factory=dict)
     test_rows: Design | None = None
+    costs: Costs | None = None
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,11 @@ def _by_group(hit: Array, group: Array, n_groups: int) -> Array:
     return np.where(group[:, None] == np.arange(n_groups), hit[:, None], np.nan)
 
 
+def _by_class(hit: Array, y: Array, n_classes: int, unknown: Array) -> Array:
+    """The unknown labels are no class."""
+    return _by_group(hit, np.where(unknown, -1, y), n_classes)
+
+
 def _lowest(coverages: Array) -> Array:
     """Here and below, a group with no rows has NaN, and is passed over."""
     return np.asarray(np.fmin.reduce(coverages, axis=-1))
@@ -34,22 +39,22 @@ def _largest_gap(coverages: Array, level: float) -> Array:
     return np.asarray(np.fmax.reduce(np.abs(coverages - level), axis=-1))
 
 
-@bench.metric(name="worst.coverage", combine=_lowest, bounds=(0, 1))
-def worst_class_coverage(y: Array, hit: Array, n_classes: int) -> Array:
+@bench.metric(name="worst.coverage", combine=_lowest, needs=["unknown"], bounds=(0, 1))
+def worst_class_coverage(y: Array, hit: Array, n_classes: int, unknown: Array) -> Array:
     """The lowest coverage of any class that has rows."""
-    return _by_group(hit, y, n_classes)
+    return _by_class(hit, y, n_classes, unknown)
 
 
-@bench.metric(name="macro.coverage", combine=_mean, **_ON_REQUEST)
-def macro_coverage(y: Array, hit: Array, n_classes: int) -> Array:
+@bench.metric(name="macro.coverage", combine=_mean, needs=["unknown"], **_ON_REQUEST)
+def macro_coverage(y: Array, hit: Array, n_classes: int, unknown: Array) -> Array:
     """The mean of the classes' coverages."""
-    return _by_group(hit, y, n_classes)
+    return _by_class(hit, y, n_classes, unknown)
 
 
-@bench.metric(name="class.gap", combine=_mean_gap, **_GAP)
-def class_gap(y: Array, hit: Array, n_classes: int, *, level: float = 0.9) -> Array:
+@bench.metric(name="class.gap", combine=_mean_gap, needs=["unknown"], **_GAP)
+def class_gap(y: Array, hit: Array, n_classes: int, unknown: Array, *, level: float = 0.9) -> Array:
     """The mean distance of the classes' coverages from a level (Ding et al. 2023)."""
-    return _by_group(hit, y, n_classes)
+    return _by_class(hit, y, n_classes, unknown)
 
 
 @bench.metric(name="size.gap", combine=_largest_gap, **_GAP)

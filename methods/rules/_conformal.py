@@ -30,7 +30,7 @@ def conformal_rank(n_rows: int, level: float) -> int:
 
 def rows_needed(level: float) -> int:
     """The fewest calibration rows that can guarantee this level."""
-    return math.ceil(level / (1 - level) - _ROUNDING)
+    return math.ceil((level - _ROUNDING) / (1 - level))
 
 
 def threshold(true_scores: Array, epsilon: float, warn: bool = True) -> float:
@@ -50,9 +50,9 @@ def threshold(true_scores: Array, epsilon: float, warn: bool = True) -> float:
 
 
 def of_truth(scores: Array, y: Array) -> Array:
-    """The score of each row's true class, (n,)."""
-    rows = np.arange(len(y))
-    return np.asarray(scores[rows, y])
+    """The score of each row's true class. A row whose label is unknown has none."""
+    rows = np.flatnonzero(y >= 0)
+    return np.asarray(scores[rows, y[rows]])
 
 
 def p_values(scores: Array, true_scores: Array) -> Array:

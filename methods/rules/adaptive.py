@@ -49,7 +49,7 @@ def _aps_calibration(proba: Array, y: Array, last_label: str, seed: int) -> Arra
         return of_truth(scores, y)
     from ._mapie import aps_scores
 
-    return aps_scores(proba, y, seed)
+    return aps_scores(proba[y >= 0], y[y >= 0], seed)
 
 
 def learn_aps(proba: Array, y: Array, epsilon: float, last_label: str, seed: int) -> float:
@@ -181,7 +181,7 @@ def raps(
 def _true_ranks(proba: Array, y: Array) -> Array:
     from ._mapie import top_k_scores
 
-    return top_k_scores(proba, y)
+    return top_k_scores(proba[y >= 0], y[y >= 0])
 
 
 def learn_top_k(proba: Array, y: Array, epsilon: float) -> float:

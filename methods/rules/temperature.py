@@ -24,7 +24,7 @@ def _likeliest(proba: Array, y: Array) -> float:
     from scipy.optimize import minimize_scalar
 
     def loss(log_temperature: float) -> float:
-        return float(-of_truth(_log_softened(proba, np.exp(log_temperature)), y).mean())
+        return float(-of_truth(_log_softened(proba, np.exp(log_temperature)), y).sum() / len(y))
 
     best = minimize_scalar(loss, bounds=np.log([0.01, 100]), options={"xatol": 1e-7})
     return float(np.exp(best.x))

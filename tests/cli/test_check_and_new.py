@@ -17,7 +17,7 @@ BUILT_IN = [
     built_in
     for kind in ("rule", "tuner", "model", "metric")
     for built_in in registry.builtins(RECORDS[kind]).values()
-    if built_in.name != "cnn" and not re.fullmatch(r"u\d[^5]", built_in.name)
+    if built_in.name not in ("cnn", "risk") and not re.fullmatch(r"u\d[^5]", built_in.name)
 ]
 BUILT_IN += [registry.find(RECORDS["dataset"], name) for name in ("simulated", "iris")]
 BUILT_IN.append(registry.find(RECORDS["report"], "page"))
@@ -26,6 +26,11 @@ BUILT_IN.append(registry.find(RECORDS["report"], "page"))
 @pytest.mark.parametrize("built_in", BUILT_IN, ids=lambda p: f"{p.kind} {p.name}")
 def test_built_ins_keep_the_contract(built_in):
     assert [line for line in checks.check(built_in) if line[1] != "ok"] == []
+
+
+def test_risk_keeps_it_at_an_error_that_the_sample_can_support():
+    for _, work in checks._decision_checks("ndc+risk:error=0.9"):
+        work()
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -257,5 +257,5 @@ def test_the_page_shows_each_figure_under_its_own_name(study):
     page = (study.folder / "report.html").read_text()
     shown = re.findall(r'id="([^"]+)">[^\n]*\n?[^\n]*base64,([^"]*)"', page)
     images = {path.stem: path.read_bytes() for path in study.folder.glob("*.png")}
-    assert len(images) == 8
+    assert len(images) == 9
     assert {name: base64.b64decode(text) for name, text in shown} == images

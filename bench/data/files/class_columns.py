@@ -182,6 +182,8 @@ class Finder:
         what = "class" if self._are_all or self._given else "label"
         are_all_absent = what == "label" and len(absent) == len(wanted)
         other_target = " If these are not the labels, give --target." if are_all_absent else ""
+        if what == "label" and not are_all_absent:
+            other_target = " Give a label that is outside the classes as --unknown."
         return InputError(
             f"{self._table.source}: the {what} {listed(absent, 4)} has no column. Columns are "
             f"matched by name, and they are: {listed(self._candidates)}. {_SETTLE}{other_target}"

@@ -13,7 +13,7 @@ from pandas.api.types import is_numeric_dtype
 
 from ...core.arrays import Array
 from ...core.errors import InputError, listed
-from ...core.labels import as_labels, class_key
+from ...core.labels import are_among, as_labels, class_key
 from ...core.messages import warn
 from ...core.values import admitted, is_frame
 from ..data import Data
@@ -122,19 +122,20 @@ def _tell(table: Table, X: pd.DataFrame, y: Array) -> None:
     table.tell("; ".join(summary))
 
 
-def _classes(table: Table, column: str, y: Array, given: Sequence[str]) -> list[str] | None:
+def _classes(table: Table, column: str, y: Array, reading: Reading) -> list[str] | None:
     """Those that the user or the file declares, if any, once `y` has been checked."""
-    classes = [label_name(value) for value in given or table.declared.get(column, [])]
+    classes = [label_name(value) for value in reading.classes or table.declared.get(column, [])]
+    is_unknown = are_among(y, reading.unknown)
     if not classes:
         # This refuses a continuous target while its column can still be named.
-        sorted_classes(np.char.replace(y, ",", "."), f"{table.source}, {column!r},")
+        sorted_classes(np.char.replace(y[~is_unknown], ",", "."), f"{table.source}, {column!r},")
         return None
     keys = set(map(class_key, classes))
-    for label in pd.unique(y).tolist():
+    for label in pd.unique(y[~is_unknown]).tolist():
         if class_key(label) not in keys:
             row = int((y == label).argmax())
             raise table.fault(row, column, f"{label!r} is not among the declared classes.")
-    return classes
+    return [name for name in classes if class_key(name) not in map(class_key, reading.unknown)]
 
 
 def _warn_of_empty_classes(source: str, data: Data, tests: Sequence[Pair]) -> None:
@@ -171,7 +172,7 @@ def _test_rows(data: Data, source: str, test: Any, reading: Reading) -> tuple[Da
     if unused:
         table.remarks.append(f"columns that are no features are left out ({listed(unused)})")
     _tell(table, X, y)
-    strangers = unlearnable(data.y, y, table.source)
+    strangers = unlearnable(np.append(data.y, reading.unknown), y, table.source)
     if strangers:
         warn(
             f"{table.source} has classes that {source} lacks, "
@@ -193,7 +194,7 @@ def table_data(source: Any, reading: Reading, tests: Sequence[Any]) -> tuple[Dat
     times = take_times(table, reading.time)
     column = table.target(target)
     y = table.take_labels(column)
-    classes = _classes(table, column, y, reading.classes)
+    classes = _classes(table, column, y, reading)
     X = _typed(table)
     if X.empty:
         raise InputError(f"{table.source} has no feature beside its target.")

@@ -13,6 +13,7 @@ from ...core.arrays import Array
 from ...core.errors import InputError, listed
 from ...core.evidence import PROBA
 from ...core.labels import (
+    are_among,
     class_key,
     class_list,
     encode,
@@ -21,9 +22,8 @@ from ...core.labels import (
     warn_if_near_chance,
     warn_of_idle_columns,
 )
-from ...core.matrices import RowError, as_matrix
+from ...core.matrices import RowError, as_matrix, softmax
 from ...core.members import Members, are_members
-from ...core.messages import warn
 from ..data import Data
 from ..dataset import Pair
 from .class_columns import ClassColumns, Finder
@@ -56,22 +56,6 @@ class Outputs:
     segments: Array | None = None
 
 
-def _softmax(logits: Array, source: str) -> Array:
-    all_impossible = np.isneginf(logits).all(axis=1, keepdims=True)
-    broken = np.isnan(logits) | np.isposinf(logits) | all_impossible
-    if broken.any():
-        row, column = np.argwhere(broken)[0]
-        raise RowError("logits", int(row), "is missing or infinite.", int(column))
-    if logits.min() >= 0 and (logits.max() <= 1 or np.allclose(logits.sum(axis=1), 1, atol=0.05)):
-        warn(
-            f"{source}: these logits look like probabilities, which a softmax flattens. "
-            "Did you mean --proba?"
-        )
-    weights = np.exp(logits - logits.max(axis=1, keepdims=True))
-    weights /= weights.sum(axis=1, keepdims=True)
-    return np.asarray(weights)
-
-
 def _with_negative(positive: Array, kind: str) -> Array:
     """One column (n, 1) as two. A sigmoid is the softmax of 0 and the logit."""
     if kind == "logits":
@@ -96,7 +80,7 @@ def _checked(values: Array, kind: str, source: str) -> Array:
     if values.shape[1] == 1:
         values = _with_negative(values, kind)
     if kind == "logits":
-        values = _softmax(values, source)
+        values = softmax(values, source)
     return np.asarray(PROBA.check(values))
 
 
@@ -106,7 +90,7 @@ def _members(values: Any, kind: str) -> Array:
     if kind == "sets":
         raise InputError(f"Sets have shape (rows, classes), not {cells.shape}. Pick one level.")
     if kind == "logits":
-        cells = _softmax(cells.reshape(-1, cells.shape[2]), kind).reshape(cells.shape)
+        cells = softmax(cells, kind)
     return Members(cells).proba
 
 
@@ -206,16 +190,18 @@ def _top(values: Array) -> Array:
     return np.asarray(np.asarray(PROBA.shaped(values)).argmax(axis=1))
 
 
-def _label_numbers(table: Table, column: str, labels: Array, classes: list[str]) -> Array:
-    keys = set(map(class_key, classes))
+def _label_numbers(
+    table: Table, column: str, labels: Array, classes: list[str], unknown: Sequence[str]
+) -> Array:
+    keys = set(map(class_key, [*classes, *unknown]))
     for label in pd.unique(labels).tolist():
         if class_key(label) not in keys:
             cause = (
                 f"the label {label!r} has no column, as the classes are {listed(classes)}. "
-                "Name them, in the order of the columns, with --classes."
+                "Name them, in the order of the columns, with --classes, or give it as --unknown."
             )
             raise table.fault(int((labels == label).argmax()), column, cause)
-    return encode(labels, (len(labels), len(classes)), classes)
+    return encode(labels, (len(labels), len(classes)), classes, unknown)
 
 
 def _segments(table: Table, reading: Reading) -> Array | None:
@@ -229,9 +215,16 @@ def _segments(table: Table, reading: Reading) -> Array | None:
 
 
 def read_labelled(
-    path: FilePath, kind: str, reading: Reading, classes: Sequence[str] = ()
+    path: FilePath,
+    kind: str,
+    reading: Reading,
+    classes: Sequence[str] = (),
+    lone: str | None = None,
 ) -> Outputs:
-    """Read "proba", "logits" or "sets". With `classes`, the columns are put in that order."""
+    """Read "proba", "logits" or "sets". With `classes`, the columns are put in that order.
+
+    `lone` is the column that served for the second class.
+    """
     table, target = read_table(path, reading)
     if target is None and suffix_of(path) in ARRAYS:
         raise InputError(
@@ -245,17 +238,20 @@ def read_labelled(
         table.drop([reading.by])
     column = table.target(target)
     labels = table.take_labels(column)
-    seen = pd.unique(labels).tolist()
+    seen = pd.unique(labels[~are_among(labels, reading.unknown)]).tolist()
     is_one_cell = len(table.columns) == 1 or any(map(holds_lists, table.columns.values()))
     if len(seen) > len(table.columns) * 2 and not (is_one_cell or reading.classes):
         raise InputError(
             f"{table.source}: {column!r} has {len(seen)} distinct values, far more "
             "than there are class columns. Name the labels with --target."
         )
-    outputs = _read(table, kind, classes or seen, bool(classes), reading.classes)
+    given: Sequence[str] = reading.classes
+    if lone in table.columns and not given:
+        table.columns, given = {lone: table.columns[lone]}, classes
+    outputs = _read(table, kind, classes or seen, bool(classes), given)
     names = list(classes or outputs.classes)
     values = _in_order(outputs, names, table.source)
-    y = _label_numbers(table, column, labels, names)
+    y = _label_numbers(table, column, labels, names, reading.unknown)
     if kind != "sets":
         warn_if_near_chance(_top(values), y, len(names), table.source)
     return Outputs(values, names, y, outputs.lone, groups=groups, times=times, segments=segments)
@@ -291,7 +287,7 @@ def read_unlabelled(
     )
 
 
-def _from_pair(pair: Any, kind: str, classes: Sequence[Any]) -> Outputs:
+def _from_pair(pair: Any, kind: str, classes: Sequence[Any], unknown: Sequence[str]) -> Outputs:
     """Outputs that are already in memory."""
     if not (isinstance(pair, tuple) and len(pair) == 2):
         raise InputError(
@@ -306,7 +302,7 @@ def _from_pair(pair: Any, kind: str, classes: Sequence[Any]) -> Outputs:
     n_classes = proba.shape[-1]
     if names:
         names = class_list(names, n_classes)
-    y = encode(labels, (len(proba), n_classes), names)
+    y = encode(labels, (len(proba), n_classes), names, unknown)
     if kind == "logits" and not classes:
         warn_of_idle_columns(cells, y, kind)
     warn_if_near_chance(_top(proba), y, n_classes, kind)
@@ -324,8 +320,8 @@ def outputs_data(
             "group, time and by name columns of a file, and these outputs are in memory."
         )
     else:
-        known = _from_pair(source, kind, reading.classes)
-    classes = np.array(known.classes)
+        known = _from_pair(source, kind, reading.classes, reading.unknown)
+    classes = np.array([*known.classes, *reading.unknown[:1]])  # UNKNOWN picks the last
     pairs = []
     segments = [known.segments]
     for number, test in enumerate(tests):
@@ -333,7 +329,7 @@ def outputs_data(
             of_test = replace(reading.of_test_file(number), group=None, time=None)
             outputs = read_labelled(test, kind, of_test, known.classes)
         else:
-            outputs = _from_pair(test, kind, known.classes)
+            outputs = _from_pair(test, kind, known.classes, reading.unknown)
         pairs.append((outputs.values, classes[outputs.y]))
         segments.append(outputs.segments)
     found = [own for own in segments if own is not None]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
+from numbers import Real
 from os import PathLike
 from typing import Any
 
@@ -15,8 +16,8 @@ def is_path(value: Any) -> bool:
 
 
 def as_list(value: Any) -> list[Any]:
-    """One name or path may stand for a list of one."""
-    return [value] if is_path(value) else list(value)
+    """One name, number or path may stand for a list of one."""
+    return [value] if is_path(value) or isinstance(value, Real) else list(value)
 
 
 def as_tests(test: Any) -> list[Any]:
@@ -41,6 +42,7 @@ class Reading:
     encoding: str | None = None
     time: str | None = None
     by: str | None = None
+    unknown: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, arguments: Mapping[str, Any]) -> "Reading":

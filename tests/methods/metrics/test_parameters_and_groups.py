@@ -21,7 +21,7 @@ def test_each_is_its_definition():
         hits.groupby(by).mean().min(),
     ]
     assert list(bench.score(y, sets, metrics=NAMES, by=by).values()) == pytest.approx(expected)
-    with pytest.raises(ValueError, match="Give by="):
+    with pytest.raises(ValueError, match="or by= in Python"):
         bench.score(y, sets, metrics="worst.segment")
     with pytest.raises(ValueError, match="Did you mean 'level'"):
         bench.score(y, sets, metrics="class.gap:levl=0.8")

@@ -1,0 +1,78 @@
+"""The command `score`: on sets that were made elsewhere, or on those of a saved rule."""
+
+from argparse import Namespace
+from dataclasses import replace
+
+import pandas as pd
+
+from ..core.errors import InputError
+from ..core.labels import spelling
+from ..core.messages import printable
+from ..core.rows import Context
+from ..data.files.outputs import Outputs, read_labelled
+from ..data.files.reading import Reading
+from ..decision import monitoring
+from ..decision.predictor import Predictor, load
+from ..reporting.formats.cells import Cells
+from ..reporting.formats.text import as_text
+from ..scoring.metrics import Predictions, all_metrics, implied_metrics, measure
+from .shipping import check_takes_probabilities, costs_of, outputs_file, running_plugins
+
+
+def _print_table(table: pd.DataFrame) -> None:
+    print("\n" + as_text(Cells.of(table, "", []), 80))
+
+
+def _by_segment(seen: Predictions) -> pd.DataFrame:
+    rows = pd.DataFrame({"segment": seen.segments, "impr.acc": seen.hit, "size": seen.size})
+    table = rows.groupby("segment").mean()
+    table.insert(0, "rows", rows.groupby("segment").size())
+    return table.reset_index()
+
+
+def _read_sets(arguments: Namespace, reading: Reading, rule: Predictor | None) -> Outputs:
+    classes = [spelling(name) for name in rule.classes] if rule else []
+    if arguments.sets:
+        return read_labelled(arguments.sets, "sets", reading, classes)
+    if rule is None:
+        raise InputError("A model's outputs are no sets. Give the --rule that makes them.")
+    check_takes_probabilities(rule._rule)
+    lone = rule.calibration.get("column")
+    outputs = read_labelled(*outputs_file(arguments), reading, classes, lone)
+    with running_plugins():
+        return replace(outputs, values=rule.predict_set(outputs.values, by=outputs.segments))
+
+
+def _hold_to_promise(rule: Predictor, seen: Predictions) -> int:
+    _print_table(monitoring.intervals(rule, seen))
+    made = f", made {rule.made}" if rule.made else ""
+    lines = [f"\n{rule.method}{made}.", *filter(None, [rule.note]), rule.promise]
+    broken = monitoring.contradictions(rule, seen)
+    if broken:
+        lines += ["The promise is broken. Calibrate again on recent rows.", *map(str, broken)]
+    elif monitoring.has_promise(rule):
+        lines.append("These rows do not contradict it.")
+    print(printable("\n".join(lines)))
+    return 1 if broken else 0
+
+
+def score(arguments: Namespace) -> int:
+    rule = load(arguments.rule) if arguments.rule else None
+    reading = Reading.of(vars(arguments))
+    if rule:
+        reading = replace(reading, unknown=(*reading.unknown, *map(str, rule.unknown)))
+    outputs = _read_sets(arguments, reading, rule)
+    costs = costs_of(arguments, outputs.classes, reading.unknown)
+    if rule and rule._costs and not costs:
+        costs = rule._costs.serving(reading.unknown)
+    context = Context.of(len(outputs.y), outputs.classes, outputs.segments, features=None)
+    seen = Predictions.of(outputs.y, outputs.values, context=replace(context, costs=costs))
+    metrics = all_metrics(implied_metrics(reading.by, reading.unknown, seen.review_cost))
+    with running_plugins():
+        scores = {name: measure(metric, seen) for name, metric in metrics.items()}
+    for name, value in scores.items():
+        cell = "-" if pd.isna(value) else f"{value:.4f}"
+        print(f"{name:<20} {cell}")
+    if seen.segments is not None:
+        _print_table(_by_segment(seen))
+    return _hold_to_promise(rule, seen) if rule else 0

@@ -1,0 +1,143 @@
+"""Whether new rows are as a saved rule expects them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from ..core.arrays import Array
+from ..scoring.guarantees import chance_of_so_few
+from ..scoring.metrics import Predictions, find_metric, row_scores
+from .predictor import Predictor
+from .promise import PROMISABLE, SINGLE_ACCURACY, Promise
+from .rule_file import mapped
+
+# Of each test. It is far below 1%, as some rules set their threshold on a part of their rows.
+_FALSE_ALARMS = 0.001
+_ALL = "all rows"
+
+
+def _outcomes(metric: str, seen: Predictions, rows: Array | slice) -> Array:
+    """A 0 or 1 for each of the rows that the metric counts."""
+    scores = row_scores(find_metric(metric), seen)[rows, 0]
+    return np.asarray(scores[~np.isnan(scores)])
+
+
+@dataclass(frozen=True)
+class Check:
+    """A promise on some rows. `chance` is that of so few successes, if it is kept."""
+
+    place: str
+    promise: Promise
+    successes: int
+    count: int
+    chance: float
+
+    @classmethod
+    def of(cls, place: str, promise: Promise, outcomes: Array, n_calibration: int) -> "Check":
+        successes, count = int(outcomes.sum()), len(outcomes)
+        chance = chance_of_so_few(successes, count, promise.level, n_calibration) if count else 1
+        return cls(place, promise, successes, count, chance)
+
+    def __str__(self) -> str:
+        return (
+            f"On {self.place}, {self.promise.metric} is {self.successes / self.count:.4f} "
+            f"({self.successes:,} of {self.count:,}), where {self.promise.level:g} was promised."
+        )
+
+
+def _rows_behind(rule: Predictor) -> int:
+    """The calibration rows on which its promise rests. A wrapper may have set some aside."""
+    if rule._promised and rule._promised.metric == SINGLE_ACCURACY and rule._sizes:
+        return rule._sizes[1]
+    inner: list[Predictor] = []
+    mapped(rule._learned, Predictor, inner.append)
+    return _rows_behind(inner[0]) if len(inner) == 1 else int(rule.calibration["rows"])
+
+
+def _segment_rules(rule: Predictor) -> dict[str, Predictor]:
+    """The rules with a promise that a wrapper has learnt under the names of segments."""
+    plugin = rule._rule
+    keeps_promises = plugin.wraps and plugin.guarantee == plugin.wraps
+    if not (keeps_promises and "segments" in plugin.needs and isinstance(rule._learned, dict)):
+        return {}
+    inner = rule._learned.items()
+    return {name: own for name, own in inner if isinstance(own, Predictor) and own._promised}
+
+
+def has_promise(rule: Predictor) -> bool:
+    return bool(rule._promised or _segment_rules(rule))
+
+
+def contradictions(rule: Predictor, seen: Predictions) -> list[Check]:
+    """The promises that these rows contradict, allowing for chance in them and at calibration."""
+    broken = []
+    noise = 0.0  # of the segments' thresholds together, as 1 / rows
+    own_rules = _segment_rules(rule)
+    for name, own in own_rules.items():
+        assert own._promised
+        rows = np.asarray(seen.segments == name)
+        outcomes = _outcomes(own._promised.metric, seen, rows)
+        check = Check.of(f"the segment {name!r}", own._promised, outcomes, _rows_behind(own))
+        if check.chance < _FALSE_ALARMS / len(own_rules):
+            broken.append(check)
+        noise += rows.mean() ** 2 / max(_rows_behind(own), 1)
+    if rule._promised:
+        outcomes = _outcomes(rule._promised.metric, seen, slice(None))
+        n_calibration = int(1 / noise) if noise else _rows_behind(rule)
+        check = Check.of(_ALL, rule._promised, outcomes, n_calibration)
+        if check.chance < _FALSE_ALARMS:
+            broken.insert(0, check)
+    return broken
+
+
+def _places(seen: Predictions) -> Iterator[tuple[str, Array | slice]]:
+    yield _ALL, slice(None)
+    if seen.segments is not None:
+        yield from ((name, seen.segments == name) for name in np.unique(seen.segments).tolist())
+
+
+def intervals(rule: Predictor, seen: Predictions) -> pd.DataFrame:
+    """Each share that can be promised, with Clopper and Pearson's 95% interval."""
+    promises = {name: own._promised for name, own in _segment_rules(rule).items()}
+    lines = []
+    for place, rows in _places(seen):
+        promise = rule._promised if isinstance(rows, slice) else promises.get(place)
+        for metric in PROMISABLE:
+            outcomes = _outcomes(metric, seen, rows)
+            if not len(outcomes):
+                continue
+            low, high = stats.binomtest(int(outcomes.sum()), len(outcomes)).proportion_ci()
+            promised = f"≥ {promise.level:g}" if promise and promise.metric == metric else ""
+            lines.append((place, metric, len(outcomes), outcomes.mean(), low, high, promised))
+    columns = ["segment", "metric", "rows", "value", "95% low", "95% high", "promise"]
+    return pd.DataFrame(lines, columns=columns)
+
+
+def size_drift(rule: Predictor, sets: Array) -> str | None:
+    """How the sets' sizes differ from those at calibration, if by more than chance.
+
+    Each size parts the rows into smaller sets and larger ones, and gets Fisher's exact test.
+    """
+    if not (rule._sizes and len(sets)):
+        return None
+    width = sets.shape[1] + 1
+    then = np.pad(rule._sizes, (0, width - len(rule._sizes)))
+    now = np.bincount(sets.sum(axis=1), minlength=width)
+    cuts = np.flatnonzero(then + now)[:-1]
+    if not len(cuts):
+        return None
+    small_then, small_now = then.cumsum()[cuts], now.cumsum()[cuts]
+    law = stats.hypergeom(then.sum() + now.sum(), small_then + small_now, now.sum())
+    tail = np.minimum(law.cdf(small_now), law.sf(small_now - 1)).min()
+    if 2 * tail * len(cuts) >= _FALSE_ALARMS:
+        return None
+    mean_then, mean_now = (np.average(np.arange(width), weights=own) for own in (then, now))
+    return (
+        "The set sizes differ from those at calibration by more than chance: "
+        f"{now[1] / now.sum():.1%} of rows get one answer, against {then[1] / then.sum():.1%}, "
+        f"and the mean size is {mean_now:.3f}, against {mean_then:.3f}. "
+        "Label some rows, and check them with `bench score --rule`."
+    )

@@ -1,0 +1,90 @@
+"""The tuners that promise, against populations whose true rates are known."""
+
+import numpy as np
+import pytest
+from samples import probabilities
+
+import bench
+
+GRID = (np.arange(20_000) + 0.5) / 20_000
+
+
+def two_classes(place):
+    """The top class has probability 0.5 + place / 2, and is right that often."""
+    top = 0.5 + place / 2
+    return np.column_stack([top, 1 - top])
+
+
+def sample(n, rng, strangers=0):
+    proba = two_classes(rng.random(n) ** 0.3)
+    y = (rng.random(n) > proba[:, 0]).astype(int)
+    return proba, np.where(rng.random(n) < strangers, 9, y)
+
+
+def true_rates(rule):
+    proba = two_classes(GRID**0.3)
+    sets = rule.predict_set(proba)
+    right = (proba * sets).sum(axis=1)
+    single = sets.sum(axis=1) == 1
+    return {"coverage": right.mean(), "right": right[single].mean(), "answered": single.mean()}
+
+
+@pytest.mark.parametrize("rule", ["reject", "ndc"])
+@pytest.mark.parametrize(
+    ("tuner", "rate", "level"),
+    [
+        ("risk:error=0.08,confidence=0.8", "right", 0.92),
+        ("coverage:level=0.95,confidence=0.8", "coverage", 0.95),
+        ("review:share=0.3,confidence=0.8", "answered", 0.7),
+    ],
+)
+def test_a_promise_fails_no_more_often_than_it_says(rule, tuner, rate, level, pytestconfig):
+    rng = np.random.default_rng(0)
+    n_samples = pytestconfig.getoption("simulations")
+    fitted = (bench.calibrate(f"{rule}+{tuner}", *sample(3000, rng)) for _ in range(n_samples))
+    rates = np.array([true_rates(one)[rate] for one in fitted])
+    print(f"fails on {np.mean(rates < level):.3f}; mean {rates.mean():.4f}")
+    assert np.mean(rates < level) <= 0.2 + 2.5 * np.sqrt(0.16 / n_samples)
+    assert level < rates.mean() < level + 0.02
+
+
+def test_the_review_share_holds_on_average_with_few_rows():
+    rng = np.random.default_rng(0)
+    rules = [bench.calibrate("reject+review:share=0.2", *sample(19, rng)) for _ in range(400)]
+    assert 0.8 <= np.mean([true_rates(rule)["answered"] for rule in rules]) < 0.85
+
+
+@pytest.mark.parametrize(("n", "rank"), [(100, 95), (1000, 913), (5000, 4528)])
+def test_confident_coverage_takes_the_ranks_of_mapie(n, rank):
+    proba = two_classes(np.random.default_rng(0).random(n) * 0.9)
+    rule = bench.calibrate("reject+coverage:level=0.9,confidence=0.9", proba, np.arange(n) % 2)
+    assert round(rule.calibration["coverage"] * n) == rank
+    assert rule.guarantee == 0.9 and "90% confidence" in rule.promise
+
+
+def test_a_promise_that_cannot_be_kept_says_what_it_would_take():
+    proba, y = sample(2000, np.random.default_rng(0))
+    with pytest.raises(bench.NotApplicable, match="it needs 230"):  # 0.99 ** 230 < 0.1
+        bench.calibrate("ndc+coverage:level=0.99,confidence=0.9", proba[:229], y[:229])
+    with pytest.raises(bench.NotApplicable, match="it needs 9999"):
+        bench.calibrate("reject+review:share=0.0001", proba, y)
+    with pytest.raises(bench.NotApplicable, match="times as many rows") as refusal:
+        bench.calibrate("reject+risk:error=0.03", proba[:600], y[:600])
+    advised = float(str(refusal.value).partition("of about ")[2].partition(". ")[0])
+    assert bench.calibrate(f"reject+risk:error={advised + 0.005}", proba[:600], y[:600]).details
+
+
+def test_rows_that_served_twice_promise_nothing():
+    proba, y = sample(3000, np.random.default_rng(0))
+    assert "no guarantee" in bench.calibrate("lac+risk:error=0.1", proba, y).promise
+    rule = bench.calibrate("reject+risk:error=0.1", proba, y)
+    assert rule.guarantee is None and rule.promise.startswith("At most 10% of the single answers")
+
+
+def test_a_strangers_tuner_can_promise():
+    @bench.tuner(promise=lambda: ("determinacy", 1, None))
+    def bold(tuning):
+        return {"t": 0}
+
+    rule = bench.calibrate("reject+bold", *probabilities(50, 3))
+    assert rule.promise.startswith("At most 0% of rows go to review")
