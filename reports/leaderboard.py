@@ -19,7 +19,7 @@ from ._runs import (
 
 _LEGEND = (
     "guarantee: the coverage promised on rows drawn like the calibration rows; the other methods "
-    "promise none. vs: the paired difference, with an interval that is not corrected. argmax is "
+    "promise no coverage. vs: the paired difference, with an interval that is not corrected. argmax is "
     "the top class of the row's own model."
 )
 

@@ -13,6 +13,29 @@ from ._runs import at_usual_level
 
 # The full table of metrics is folded away, and so is what concerns one dataset of several.
 _FOLDED = ("intervals", "dataset-", "together-", "class-coverage-")
+_LONG = 24  # characters, beyond which a name may break anywhere
+_ROOM = 1160  # pixels, in a window of 1,200
+_CHARACTER, _PADDING, _LONG_NAME = 8, 10, 130
+
+
+def _least_width(texts: list[str]) -> int:
+    """Of a column whose cells wrap."""
+    words = (word for text in texts for word in text.split())
+    return _PADDING + max(
+        (_LONG_NAME if len(word) > _LONG else _CHARACTER * len(word) for word in words), default=0
+    )
+
+
+def _column_groups(cells: Any) -> list[list[int]]:
+    """A table that is too wide is shown in parts, each with the columns that name its rows."""
+    widths = [_least_width([name, *cells.column(n)]) for n, name in enumerate(cells.header)]
+    keys = [0, 1] if cells.header[:1] in (["#"], ["model"]) and len(widths) > 1 else [0]
+    groups = [list(keys)]
+    for column in range(len(keys), len(widths)):
+        if sum(widths[own] for own in groups[-1]) + widths[column] > _ROOM:
+            groups.append(list(keys))
+        groups[-1].append(column)
+    return groups
 
 
 def _template() -> Any:
@@ -61,6 +84,8 @@ def page(results: Results, exhibits: Sequence[Any]) -> Exhibit:
         main=main,
         folded=folded,
         images=images,
+        column_groups=_column_groups,
+        long=_LONG,
         failed=int(has_failed.sum()),
     )
     return Exhibit("report.html", text)

@@ -190,12 +190,13 @@ def warn_of_idle_columns(table: Any, y: Array, source: str) -> None:
         )
 
 
-def has_names(table: Any) -> bool:
+def _are_names(columns: list[Any]) -> bool:
     """Columns that are just 0, 1, 2, ... in that order are places, and not names."""
-    if not is_frame(table):
-        return False
-    names = table.columns.tolist()
-    return bool(names != list(range(len(names))))
+    return columns != list(range(len(columns)))
+
+
+def has_names(table: Any) -> bool:
+    return is_frame(table) and _are_names(table.columns.tolist())
 
 
 def _warn_if_places_are_other_classes(table: Any, classes: Sequence[Any]) -> None:
@@ -211,7 +212,7 @@ def _warn_if_places_are_other_classes(table: Any, classes: Sequence[Any]) -> Non
 
 
 @lru_cache(maxsize=32)  # a server meets the same columns for each row
-def _places(columns: tuple[str, ...], classes: tuple[str, ...]) -> Array | None:
+def _places(columns: tuple[Any, ...], classes: tuple[Any, ...]) -> Array | None:
     place_of = {class_key(name): place for place, name in enumerate(columns)}
     wanted = [class_key(name) for name in classes]
     if len(place_of) != len(columns) or set(place_of) != set(wanted):
@@ -221,10 +222,11 @@ def _places(columns: tuple[str, ...], classes: tuple[str, ...]) -> Array | None:
 
 def places_of(table: Any, names: Sequence[Any], what: str = "classes") -> Array | None:
     """Where a frame has each of these columns; or None, if its columns go by place."""
-    if not has_names(table):
+    columns = np.asarray(table.columns).tolist() if is_frame(table) else []
+    if not _are_names(columns):
         _warn_if_places_are_other_classes(table, names)
         return None
-    places = _places(tuple(map(str, table.columns.tolist())), tuple(map(str, names)))
+    places = _places(tuple(columns), tuple(names))
     if places is None:
         raise InputError(
             f"The columns ({listed(table.columns)}) are not the {what} ({listed(names)}). "
@@ -244,7 +246,7 @@ def cells_by_name(table: Any, names: Sequence[Any], what: str = "classes") -> An
     """As `by_name`, but a frame becomes an array, which is far quicker."""
     table = admitted(table)
     places = places_of(table, names, what)
-    return table if places is None else table.to_numpy()[:, places]
+    return table if places is None else table.to_numpy().take(places, axis=1)
 
 
 def named_columns(table: Any, classes: Iterable[Any] | None) -> tuple[Any, list[Any] | None]:

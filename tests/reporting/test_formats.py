@@ -109,6 +109,10 @@ def test_the_page_works_offline_in_a_browser(hostile):
         assert page.evaluate(
             "document.images.length > 3 && [...document.images].every(i => i.naturalWidth > 0)"
         )
+        page.set_viewport_size({"width": 1200, "height": 700})
+        page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
+        boxes = "[...document.querySelectorAll('.scroll')]"
+        assert page.evaluate(f"{boxes}.every(box => box.scrollWidth <= box.clientWidth)")
         for descending in (False, True):
             page.click("#leaderboard th:has-text('size')")
             sizes = [
