@@ -43,14 +43,13 @@ def _read_sets(arguments: Namespace, reading: Reading, rule: Predictor | None) -
         return replace(outputs, values=rule.predict_set(outputs.values, by=outputs.segments))
 
 
-def _hold_to_promise(rule: Predictor, seen: Predictions) -> int:
+def _hold_to_promise(rule: Predictor, seen: Predictions, broken: list[monitoring.Check]) -> int:
     _print_table(monitoring.intervals(rule, seen))
     made = f", made {rule.made}" if rule.made else ""
     lines = [f"\n{rule.method}{made}.", *filter(None, [rule.note]), rule.promise]
-    broken = monitoring.contradictions(rule, seen)
     if broken:
         lines += ["The promise is broken. Calibrate again on recent rows.", *map(str, broken)]
-    elif monitoring.has_promise(rule):
+    elif rule._promised or rule._segment_rules:
         lines.append("These rows do not contradict it.")
     print(printable("\n".join(lines)))
     return 1 if broken else 0
@@ -62,11 +61,10 @@ def score(arguments: Namespace) -> int:
     if rule:
         reading = replace(reading, unknown=(*reading.unknown, *map(str, rule.unknown)))
     outputs = _read_sets(arguments, reading, rule)
-    costs = costs_of(arguments, outputs.classes, reading.unknown)
-    if rule and rule._costs and not costs:
-        costs = rule._costs.serving(reading.unknown)
+    costs = costs_of(arguments, outputs.classes, reading.unknown, rule._costs if rule else None)
     context = Context.of(len(outputs.y), outputs.classes, outputs.segments, features=None)
     seen = Predictions.of(outputs.y, outputs.values, context=replace(context, costs=costs))
+    broken = monitoring.contradictions(rule, seen) if rule else []
     metrics = all_metrics(implied_metrics(reading.by, reading.unknown, seen.review_cost))
     with running_plugins():
         scores = {name: measure(metric, seen) for name, metric in metrics.items()}
@@ -75,4 +73,4 @@ def score(arguments: Namespace) -> int:
         print(f"{name:<20} {cell}")
     if seen.segments is not None:
         _print_table(_by_segment(seen))
-    return _hold_to_promise(rule, seen) if rule else 0
+    return _hold_to_promise(rule, seen, broken) if rule else 0

@@ -82,9 +82,16 @@ def _describe(rule: predictor.Predictor) -> list[str]:
     ]
 
 
-def costs_of(arguments: Namespace, classes: Sequence[str], unknown: Sequence[str]) -> Costs | None:
+def costs_of(
+    arguments: Namespace, classes: Sequence[str], unknown: Sequence[str], saved: Costs | None = None
+) -> Costs | None:
+    """A flag that is not given keeps its saved value."""
     table = read_costs(arguments.costs, arguments.encoding)
-    return as_costs(table, arguments.review_cost, classes, unknown)
+    review = arguments.review_cost
+    if saved:
+        table = saved.matrix if table is None else table
+        review = saved.review if review is None else review
+    return as_costs(table, review, classes, unknown)
 
 
 def calibrate(arguments: Namespace) -> int:

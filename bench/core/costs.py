@@ -34,14 +34,6 @@ class Costs:
     def matrix(self) -> Array:
         return read_only(np.array(self.table))
 
-    def serving(self, unknown: Sequence[Any]) -> "Costs":
-        """With a row for these labels, if there are any."""
-        matrix = self.matrix
-        if not unknown or len(matrix) > matrix.shape[1]:
-            return self
-        warn(f"The costs have no row for {listed(unknown)}, so each answer costs its worst there.")
-        return Costs.of_rows([*matrix, matrix.max(axis=0)], self.review)
-
 
 def _places(names: Sequence[Any], wanted: Sequence[Any], what: str) -> list[int]:
     keys = list(map(class_key, names))
@@ -100,4 +92,10 @@ def as_costs(
     matrix = _in_order(admitted(costs), classes, unknown)
     if not np.isfinite(matrix).all():
         raise InputError("The costs need a finite number for each true class and answer.")
-    return Costs.of_rows(matrix, float(review)).serving(unknown)
+    if unknown and len(matrix) == n_classes:
+        warn(
+            f"No costs are known for {listed(unknown)}, so each answer costs its worst there. "
+            "Give costs with a row for it."
+        )
+        matrix = np.vstack([matrix, matrix.max(axis=0)])
+    return Costs.of_rows(matrix, float(review))

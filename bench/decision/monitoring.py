@@ -8,6 +8,8 @@ import pandas as pd
 from scipy import stats
 
 from ..core.arrays import Array
+from ..core.errors import InputError, listed
+from ..core.messages import warn
 from ..scoring.guarantees import chance_of_so_few
 from ..scoring.metrics import Predictions, find_metric, row_scores
 from .predictor import Predictor
@@ -57,25 +59,27 @@ def _rows_behind(rule: Predictor) -> int:
     return _rows_behind(inner[0]) if len(inner) == 1 else int(rule.calibration["rows"])
 
 
-def _segment_rules(rule: Predictor) -> dict[str, Predictor]:
-    """The rules with a promise that a wrapper has learnt under the names of segments."""
-    plugin = rule._rule
-    keeps_promises = plugin.wraps and plugin.guarantee == plugin.wraps
-    if not (keeps_promises and "segments" in plugin.needs and isinstance(rule._learned, dict)):
-        return {}
-    inner = rule._learned.items()
-    return {name: own for name, own in inner if isinstance(own, Predictor) and own._promised}
-
-
-def has_promise(rule: Predictor) -> bool:
-    return bool(rule._promised or _segment_rules(rule))
+def _check_has_segments(rule: Predictor, seen: Predictions) -> None:
+    if not rule._segment_rules:
+        return
+    if seen.segments is None:
+        raise InputError(f"{rule.method} makes its promise in each segment. Give --by COL.")
+    found = set(seen.segments.tolist())
+    strangers = sorted(found - rule._segment_rules.keys())
+    known = listed(rule._segment_rules)
+    message = f"The rule has no promise for {listed(strangers)}. Its segments are {known}."
+    if len(strangers) == len(found):
+        raise InputError(message)
+    if strangers:
+        warn(message)
 
 
 def contradictions(rule: Predictor, seen: Predictions) -> list[Check]:
     """The promises that these rows contradict, allowing for chance in them and at calibration."""
+    _check_has_segments(rule, seen)
     broken = []
     noise = 0.0  # of the segments' thresholds together, as 1 / rows
-    own_rules = _segment_rules(rule)
+    own_rules = rule._segment_rules
     for name, own in own_rules.items():
         assert own._promised
         rows = np.asarray(seen.segments == name)
@@ -101,7 +105,7 @@ def _places(seen: Predictions) -> Iterator[tuple[str, Array | slice]]:
 
 def intervals(rule: Predictor, seen: Predictions) -> pd.DataFrame:
     """Each share that can be promised, with Clopper and Pearson's 95% interval."""
-    promises = {name: own._promised for name, own in _segment_rules(rule).items()}
+    promises = {name: own._promised for name, own in rule._segment_rules.items()}
     lines = []
     for place, rows in _places(seen):
         promise = rule._promised if isinstance(rows, slice) else promises.get(place)

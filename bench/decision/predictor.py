@@ -75,8 +75,20 @@ class Predictor(rules.Calibrated):
         return Promise(COVERAGE, self.guarantee)
 
     @property
+    def _segment_rules(self) -> dict[str, "Predictor"]:
+        """The rules with a promise that a wrapper has learnt under the names of segments."""
+        plugin = self._rule
+        keeps_promises = plugin.wraps and plugin.guarantee == plugin.wraps
+        if not (keeps_promises and "segments" in plugin.needs and isinstance(self._learned, dict)):
+            return {}
+        inner = self._learned.items()
+        return {name: own for name, own in inner if isinstance(own, Predictor) and own._promised}
+
+    @property
     def promise(self) -> str:
         """What it guarantees of new rows, in words."""
+        for own in self._segment_rules.values():
+            return f"{own.promise} This is so for each calibrated segment on its own."
         return str(self._promised or NO_PROMISE)
 
     def _context(self, n_rows: int, by: Any, features: Any) -> Context:
@@ -234,6 +246,11 @@ def decide(rule: str, evidence: Any, /, *, seed: int = 0, **params: Any) -> Arra
 def fit(decision: Decision, rows: LabelledRows, classes: list[Any] | None = None) -> Predictor:
     """Tune and learn. With no `classes`, they are the column numbers."""
     rule, details = tune(decision, rows)
+    if decision.tuner and decision.tuner.plugin.promise and rule.plugin.learn:
+        warn(
+            f"{decision.text} aims at its level but promises nothing, as {rule.plugin.name} learns "
+            "from the same rows. For a promise, use reject or ndc."
+        )
     learned = rules.learn(rule, rows)
     summary: Params = {"rows": len(rows)}
     sizes = None

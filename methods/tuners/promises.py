@@ -41,6 +41,16 @@ def _must_succeed(n_rows: int, level: float, confidence: float | None, what: str
     return rank
 
 
+def _highest_level(n_successes: int, n_rows: int, confidence: float | None) -> float:
+    """That these rows can promise, rounded down."""
+    from scipy.stats import beta
+
+    level = n_successes / (n_rows + 1)
+    if confidence is not None and n_successes:
+        level = min(level, beta.isf(confidence, n_successes, n_rows + 1 - n_successes))
+    return math.floor(10_000 * level) / 10_000
+
+
 @bench.tuner(
     needs="entry",
     promise=lambda level, confidence: ("impr.acc", level, confidence),
@@ -58,10 +68,11 @@ def coverage(
     rank = _must_succeed(n_rows, level, confidence, f"Coverage {level:g}")
     n_covered = _counts(tuning, "impr.acc")
     if n_covered[-1] < rank:
+        highest = _highest_level(n_covered[-1], n_rows, confidence)
         raise bench.NotApplicable(
             f"Coverage {level:g} cannot be reached: on {n_rows - n_covered[-1]} of {n_rows} "
             "calibration rows the true class never enters the set, as when its probability is 0 or "
-            f"it is unknown. Lower the level below {n_covered[-1] / (n_rows + 1):.4f}, or use lac."
+            f"it is unknown. Lower the level to {highest:.4f}; or, for zeros, use lac."
         )
     first_step = int(np.argmax(n_covered >= rank))
     return tuning.pick(first_step, at_start=True)
@@ -81,7 +92,7 @@ def review(
     rank = _must_succeed(n_rows, 1 - share, confidence, what)
     n_answered = _counts(tuning, "determinacy")
     if n_answered.max() < rank:
-        least = 1 - n_answered.max() / (n_rows + 1)
+        least = 1 - _highest_level(n_answered.max(), n_rows, confidence)
         raise bench.NotApplicable(f"{what} cannot be reached: this rule's least is {least:.4f}.")
     return tuning.pick(int(np.flatnonzero(n_answered >= rank)[-1]))
 

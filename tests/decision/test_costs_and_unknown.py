@@ -87,7 +87,7 @@ def test_every_conformal_rule_allows_for_unknown_labels(method):
     ("method", "options", "message"),
     [
         ("lac:epsilon=0.02", {}, "24 of 600 calibration rows have an unknown label"),
-        ("ndc+coverage:level=0.98", {}, "Lower the level below 0.958"),
+        ("ndc+coverage:level=0.98", {}, "Lower the level to 0.9584"),
         ("lac", {"unknown": ["oos", "a"]}, "a is a class"),
         ("least-cost", {}, "needs costs"),
         ("ndc+exact:metric=cost", {}, "needs costs"),
@@ -137,3 +137,17 @@ def test_the_classifier_takes_costs_and_unknown_labels():
     assert classifier.classes_.tolist() == CLASSES
     expected = cost_by_hand(classifier.predict_set(PROBA), np.where(STRANGE, 3, Y))
     assert bench.scorer("cost")(classifier, PROBA, LABELS) == pytest.approx(-expected)
+
+
+@pytest.mark.parametrize(
+    ("classes", "text"),
+    [
+        (["a", "b"], "b,a,truth,remark\n0,5,b,rare\n2,0,a,common\n"),
+        (["0", "1"], "truth,1,0,remark\n1,0,5,rare\n0,2,0,common\n"),
+    ],
+)
+def test_a_file_of_costs_may_have_remarks_and_any_order(cli, classes, text):
+    write("costs.csv", text)
+    write("s.csv", "{0},{1},y\n1,0,{1}\n1,0,{1}\n0,1,{0}\n1,1,{0}\n".format(*classes))
+    done = cli("score", "--sets=s.csv", "--costs=costs.csv", "--review-cost=1")
+    assert done.stdout.split()[-2:] == ["cost", "3.2500"]

@@ -126,6 +126,23 @@ def test_a_segment_is_held_only_to_a_promise_of_its_own(cli, method, status):
     assert done.returncode == status and ("segment 'south'" in done.stdout) == bool(status)
 
 
+def test_a_promise_of_segments_is_never_cleared_without_them(cli):
+    saved(cli, "mondrian:rule=(reject+review)", "--by=site")
+    assert "each calibrated segment" in bench.load("r.json").promise
+    cli("predict", "r.json", "--proba=held.csv", "--by=site", "--out=s.csv")
+    assert "Give --by" in cli("score", "--rule=r.json", "--sets=s.csv").stderr
+    Path("s.csv").write_text(Path("s.csv").read_text().replace("th,", "TH,"))
+    assert cli("score", "--rule=r.json", "--sets=s.csv", "--by=site").returncode == 2
+
+
+def test_a_new_review_cost_keeps_the_saved_table(cli):
+    pd.DataFrame(7 - 7 * np.eye(3), CLASSES, CLASSES).to_csv("c.csv")
+    saved(cli, "reject", "--costs=c.csv", "--review-cost=1")
+    usual = cli("score", "--rule=r.json", "--proba=held.csv").stdout
+    for flag in ("--review-cost=1", "--costs=c.csv"):
+        assert cli("score", "--rule=r.json", "--proba=held.csv", flag).stdout == usual
+
+
 def test_the_intervals_are_clopper_and_pearsons():
     rule = bench.calibrate("argmax", *probabilities(50, 2))
     seen = Predictions.of(np.repeat([0, 1], [8, 2]), np.tile([True, False], (10, 1)))

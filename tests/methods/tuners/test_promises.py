@@ -74,9 +74,24 @@ def test_a_promise_that_cannot_be_kept_says_what_it_would_take():
     assert bench.calibrate(f"reject+risk:error={advised + 0.005}", proba[:600], y[:600]).details
 
 
+def test_the_level_that_is_advised_is_the_highest_that_works():
+    proba, y = sample(1000, np.random.default_rng(0), strangers=0.04)
+
+    def at(level):
+        return bench.calibrate(f"ndc+coverage:level={level},confidence=0.9", proba, y, unknown=9)
+
+    with pytest.raises(bench.NotApplicable) as refusal:
+        at(0.99)
+    advised = float(str(refusal.value).partition("level to ")[2].partition(";")[0])
+    assert at(advised).guarantee == advised
+    with pytest.raises(bench.NotApplicable):
+        at(advised + 0.0001)
+
+
 def test_rows_that_served_twice_promise_nothing():
     proba, y = sample(3000, np.random.default_rng(0))
-    assert "no guarantee" in bench.calibrate("lac+risk:error=0.1", proba, y).promise
+    with pytest.warns(UserWarning, match="use reject or ndc"):
+        assert "no guarantee" in bench.calibrate("lac+risk:error=0.1", proba, y).promise
     rule = bench.calibrate("reject+risk:error=0.1", proba, y)
     assert rule.guarantee is None and rule.promise.startswith("At most 10% of the single answers")
 
