@@ -158,6 +158,18 @@ def exact() -> None:
     )
 
 
+def serving() -> None:
+    proba, y = sample(2000, 150)
+    frame = pd.DataFrame(proba).add_prefix("intent_")
+    rule = bench.calibrate("ndc+exact", frame, frame.columns[y])
+    of_array = seconds(partial(rule.predict_set, proba[:1]), repeats=2000)
+    frames = {"one block": frame, "read_csv": pd.read_csv(StringIO(frame.to_csv(index=False)))}
+    for origin, rows in frames.items():
+        ours = seconds(partial(rule.predict_set, rows[:1]), repeats=2000)
+        name = f"1,000 × a frame's row of 150, {origin}"
+        line(name, 1000 * ours, 1000 * of_array, target="0.33× of an array")
+
+
 def eclair() -> None:
     masses = sample_masses(10_000, 16, 60)
     work = partial(bench.decide, "eclair", masses)
@@ -297,12 +309,13 @@ def jobs(data_dir: str | None) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("only", nargs="*", help="any of: ndc exact eclair growth files cnn jobs")
+    parser.add_argument("only", nargs="*", help="the parts to run, such as ndc or serving")
     parser.add_argument("--data-dir", help="a folder that holds the UCI tables as NAME.csv")
     arguments = parser.parse_args()
     parts: dict[str, Work] = {
         "ndc": ndc,
         "exact": exact,
+        "serving": serving,
         "eclair": eclair,
         "growth": growth,
         "files": files,
