@@ -5,11 +5,13 @@ beyond the input, measured in a run of its own. docs/performance.md has the figu
 """
 
 import argparse
+import importlib
 import os
 import subprocess
 import sys
 import time
 import tracemalloc
+import warnings
 from collections.abc import Callable
 from contextlib import redirect_stderr
 from functools import partial
@@ -156,6 +158,36 @@ def exact() -> None:
         memory=megabytes(work),
         target="50×",
     )
+
+
+def by_mapie(score: str, proba: Array, y: Array) -> None:
+    from mapie.classification import SplitConformalClassifier
+
+    stored = importlib.import_module("bench.builtin.methods.rules._mapie").Stored().fit(proba)
+    mapie = SplitConformalClassifier(stored, 0.95, score, prefit=True, random_state=0)
+    with warnings.catch_warnings(action="ignore"):
+        mapie.conformalize(proba[::2], y[::2]).predict_set(proba[1::2])
+
+
+def by_us(method: str, proba: Array, y: Array) -> None:
+    bench.calibrate(method, proba[::2], y[::2]).predict_set(proba[1::2])
+
+
+def conformal() -> None:
+    """Half the rows calibrate, and the rest get sets."""
+    for shape in ((100_000, 10), (20_000, 1000)):
+        rows = sample(*shape)
+        size = "{:,} × {:,}".format(*shape)
+        baseline = seconds(partial(by_mapie, "aps", *rows), repeats=3)
+        for method in ("aps", "saps", "raps:penalty=0.01,free=2"):
+            ours = seconds(partial(by_us, method, *rows), repeats=3)
+            line(f"{method}, {size}", ours, baseline, target="4× MAPIE's APS")
+    rows = sample(100_000, 10)
+    ours, baseline = (seconds(partial(work, "lac", *rows)) for work in (by_us, by_mapie))
+    line("lac, 100,000 × 10", ours, baseline, target="5× MAPIE's LAC")
+    proba, _ = sample(20_000, 1000)
+    ours, baseline = (seconds(partial(bench.decide, rule, proba)) for rule in ("utility", "ndc"))
+    line("utility, 20,000 × 1,000", ours, baseline, target="0.2× ndc")
 
 
 def serving() -> None:
@@ -315,6 +347,7 @@ def main() -> None:
     parts: dict[str, Work] = {
         "ndc": ndc,
         "exact": exact,
+        "conformal": conformal,
         "serving": serving,
         "eclair": eclair,
         "growth": growth,

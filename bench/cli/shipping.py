@@ -6,6 +6,7 @@ from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import replace
+from io import TextIOWrapper
 from pathlib import Path
 
 import numpy as np
@@ -178,5 +179,7 @@ def predict(arguments: Namespace) -> int:
     if out:
         _write_answers(sets, outputs, out)
     else:
+        if isinstance(sys.stdout, TextIOWrapper) and not sys.stdout.isatty():
+            sys.stdout.reconfigure(encoding="utf-8")  # a pipe on Windows has a code page
         print(printable(as_csv(_answer_table(sets, outputs, unnamed="")).decode()), end="")
     return 0

@@ -27,6 +27,32 @@ def leading(order: Array, sizes: Array) -> Array:
     return by_class(order, places < sizes[:, None])
 
 
+def sorted_down(values: Array) -> Array:
+    """Each row's values from best to worst. This is far quicker than finding their classes."""
+    return np.sort(values, axis=1)[:, ::-1]
+
+
+def down_to(values: Array, ranked: Array, sizes: Array) -> Array:
+    """The sets of each row's `sizes` (n,) best classes, with any that tie with the last of them."""
+    last = ranked[np.arange(len(sizes)), sizes - 1]
+    cuts = np.where(sizes > 0, last, np.inf)
+    return np.asarray(values >= cuts[:, None])
+
+
+def best_few(values: Array, ranked: Array, sizes: Array) -> Array:
+    """The same, but of just those sizes."""
+    sets = down_to(values, ranked, sizes)
+    tied = np.flatnonzero(count_each(sets) > sizes)
+    order, _ = descending(values[tied])
+    sets[tied] = leading(order, sizes[tied])
+    return sets
+
+
+def count_each(marks: Array) -> Array:
+    """How many of each row's cells are true, (n,). `sum` is slow along short rows."""
+    return np.asarray(np.einsum("nk->n", marks, dtype=np.intp))
+
+
 def ranks(values: Array) -> Array:
     """Each class's place in its row, from 0, (n, K)."""
     order, _ = descending(values)

@@ -1,7 +1,7 @@
 """Conformal rules that add classes in order of probability: APS, RAPS and top-k."""
 
 import math
-from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -10,7 +10,7 @@ import bench
 from bench import Array
 
 from ._conformal import conformal_options, of_truth, p_values, threshold
-from ._ranking import TIE, by_class, descending
+from ._ranking import TIE, by_class, count_each, descending, down_to, sorted_down
 from ._row_noise import uniform
 
 _RAPS_HELD_OUT = 0.2
@@ -45,8 +45,7 @@ def _aps_scores(proba: Array, last_label: str, seed: int) -> Array:
 def _aps_calibration(proba: Array, y: Array, last_label: str, seed: int) -> Array:
     """The score of each row's true class, (n,)."""
     if last_label == "randomized":  # MAPIE's draws follow a row's place in its batch
-        scores = _aps_scores(proba, last_label, seed)
-        return of_truth(scores, y)
+        return _Penalised(proba[y >= 0], seed).true_scores(y[y >= 0], penalty=0, free=0)
     from ._mapie import aps_scores
 
     return aps_scores(proba[y >= 0], y[y >= 0], seed)
@@ -81,36 +80,52 @@ def aps(
     By default the class that passes it is included, as in MAPIE, so coverage exceeds 1 − ε and no
     set is empty.
     """
-    return _aps_scores(proba, last_label, seed) <= learned
+    unpenalised = {"threshold": learned, "penalty": 0, "free": 0}
+    return _Penalised(proba, seed).sets(unpenalised, last_label)
 
 
-@dataclass(frozen=True)
 class _Penalised:
-    """The RAPS scores of some rows, for any penalty λ and any number k of free classes."""
+    """The RAPS scores of some rows, for any penalty λ and any number k of free classes.
 
-    count: Array  # of the more likely classes, (n, K)
-    total: Array  # of their probabilities
-    own_part: Array  # U·p
+    A score rises with the rank, so a set is all classes down to some probability.
+    """
 
-    @classmethod
-    def of(cls, proba: Array, seed: int) -> "_Penalised":
-        return cls(*_above(proba), uniform(proba, seed) * proba)
+    def __init__(self, proba: Array, seed: int) -> None:
+        self._proba = proba
+        self._seed = seed
+        self._ranked = sorted_down(proba)
+        self._sum_before = self._ranked.cumsum(axis=1) - self._ranked
 
-    def scores(self, penalty: float, free: float) -> Array:
+    @cached_property
+    def _noise(self) -> Array:
+        return uniform(self._proba, self._seed)
+
+    def true_places(self, y: Array) -> Array:
+        """How many classes are strictly more likely than the true one, (n,)."""
+        return count_each(self._proba > of_truth(self._proba, y)[:, None])
+
+    def true_scores(self, y: Array, penalty: float, free: float) -> Array:
         """Σ of the more likely classes + U·p + λ·max(rank − k, 0)."""
-        past_free = np.maximum(self.count + 1 - free, 0)
-        return np.asarray(self.total + self.own_part + penalty * past_free)
+        places = self.true_places(y)
+        own_part = self._noise[:, 0] * of_truth(self._proba, y)
+        past_free = np.maximum(places + 1 - free, 0)
+        return np.asarray(of_truth(self._sum_before, places) + own_part + penalty * past_free)
 
     def calibrated(self, y: Array, epsilon: float, penalty: float, free: int) -> dict[str, float]:
-        true_scores = of_truth(self.scores(penalty, free), y)
+        true_scores = self.true_scores(y, penalty, free)
         return {"threshold": threshold(true_scores, epsilon), "free": free, "penalty": penalty}
 
     def sets(self, learned: dict[str, float], last_label: str) -> Array:
         penalty, free = learned["penalty"], learned["free"]
+        places = np.arange(self._proba.shape[1])
         if last_label == "randomized":
-            return self.scores(penalty, free) <= learned["threshold"]
-        of_class_before = self.total + penalty * np.maximum(self.count - free, 0)
-        return np.asarray(of_class_before - TIE <= learned["threshold"])
+            scores = self._sum_before + self._noise * self._ranked
+            scores += penalty * np.maximum(places + 1 - free, 0)
+        else:  # the score of the class before
+            scores = self._sum_before + penalty * np.maximum(places - free, 0)
+            scores -= TIE
+        sizes = count_each(scores <= learned["threshold"])
+        return down_to(self._proba, self._ranked, sizes)
 
 
 def _held_for_choosing(n_rows: int, epsilon: float, seed: int) -> Array:
@@ -127,7 +142,7 @@ def _held_for_choosing(n_rows: int, epsilon: float, seed: int) -> Array:
 
 def _frees_to_try(rows: _Penalised, y: Array, epsilon: float) -> list[int]:
     """The k of top-k-conformal, which its authors take, and the powers of two below it."""
-    top_k = int(threshold(of_truth(rows.count, y), epsilon)) + 1
+    top_k = int(threshold(rows.true_places(y), epsilon)) + 1
     return sorted({top_k, *(2**power for power in range(top_k.bit_length()))})
 
 
@@ -141,10 +156,10 @@ def learn_raps(
     seed: int,
 ) -> dict[str, float]:
     if penalty is not None and free is not None:
-        return _Penalised.of(proba, seed).calibrated(y, epsilon, penalty, free)
+        return _Penalised(proba, seed).calibrated(y, epsilon, penalty, free)
 
     held = _held_for_choosing(len(y), epsilon, seed)
-    trial = _Penalised.of(proba[held], seed)
+    trial = _Penalised(proba[held], seed)
     penalties = _PENALTIES if penalty is None else [penalty]
     frees = _frees_to_try(trial, y[held], epsilon) if free is None else [free]
 
@@ -153,7 +168,7 @@ def learn_raps(
         return int(trial.sets(learned, last_label).sum())
 
     smallest = min(product(penalties, frees), key=total_size)
-    return _Penalised.of(proba[~held], seed).calibrated(y[~held], epsilon, *smallest)
+    return _Penalised(proba[~held], seed).calibrated(y[~held], epsilon, *smallest)
 
 
 @bench.rule(
@@ -175,7 +190,7 @@ def raps(
     Whichever of those is not given is chosen for the smallest sets, on a fifth of the calibration
     rows. The last label is treated as in `aps`.
     """
-    return _Penalised.of(proba, seed).sets(learned, last_label)
+    return _Penalised(proba, seed).sets(learned, last_label)
 
 
 def _true_ranks(proba: Array, y: Array) -> Array:

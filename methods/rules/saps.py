@@ -5,28 +5,29 @@ import numpy as np
 import bench
 from bench import Array
 
+from ._cells import row_max
 from ._conformal import conformal_options, of_truth, p_values, threshold
-from ._ranking import ranks
+from ._ranking import best_few, count_each, ranks, sorted_down
 from ._row_noise import uniform
 
 
-def _scores(proba: Array, weight: float, seed: int) -> Array:
-    """U·p(1) at rank 1, and p(1) + (r − 2 + U)·λ at rank r. (n, K)."""
-    top = proba.max(axis=1, keepdims=True)
-    rank = ranks(proba) + 1
+def _scores(proba: Array, rank: Array, weight: float, seed: int) -> Array:
+    """U·p(1) at rank 1, and p(1) + (r − 2 + U)·λ at rank r. `rank` has a column for each wanted."""
+    top = row_max(proba)[:, None]
     noise = uniform(proba, seed)
-    at_top = noise * top
     below_top = top + (rank - 2 + noise) * weight
-    return np.asarray(np.where(rank == 1, at_top, below_top))
+    return np.asarray(np.where(rank == 1, noise * top, below_top))
 
 
 def learn(proba: Array, y: Array, epsilon: float, weight: float, seed: int) -> float:
-    scores = _scores(proba, weight, seed)
-    return threshold(of_truth(scores, y), epsilon)
+    own = of_truth(proba, y)[:, None]
+    is_earlier = np.arange(proba.shape[1]) < y[:, None]
+    rank = 1 + count_each((proba > own) | ((proba == own) & is_earlier))
+    return threshold(_scores(proba, rank[:, None], weight, seed)[:, 0], epsilon)
 
 
 def entry(proba: Array, y: Array, weight: float, seed: int) -> Array:
-    scores = _scores(proba, weight, seed)
+    scores = _scores(proba, ranks(proba) + 1, weight, seed)
     return p_values(scores, of_truth(scores, y))
 
 
@@ -40,4 +41,5 @@ def saps(
     weight: float = 0.2,
 ) -> Array:
     """Conformal sets from the top probability and the ranks; `weight` is λ (Huang et al. 2024)."""
-    return _scores(proba, weight, seed) <= learned
+    by_rank = _scores(proba, np.arange(1, proba.shape[1] + 1), weight, seed)
+    return best_few(proba, sorted_down(proba), count_each(by_rank <= learned))

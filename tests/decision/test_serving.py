@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -51,6 +52,15 @@ def test_names_show_each_set_and_score_reads_them_back(cli):
     stored = json.loads(Path("r.json").read_text())
     assert "at least 70% of rows" in stored["promise"] and "router 7" in of_sets.stdout
     assert abs(pd.Timestamp.now("UTC") - pd.Timestamp(stored["made"])) < pd.Timedelta(hours=1)
+
+
+def test_a_pipe_gets_utf_8_whatever_the_code_page():
+    frame = pd.DataFrame([[0.9, 0.1]], columns=["猫", "é"])
+    frame.to_csv("p.csv", index=False)
+    bench.calibrate("argmax", frame, ["猫"]).save("r.json")
+    command = [sys.executable, "-m", "bench", "predict", "r.json", "--proba=p.csv"]
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    assert subprocess.check_output(command, env=environment).decode().split() == ["猫,é", "1,0"]
 
 
 def test_logits_give_the_sets_of_their_probabilities():
