@@ -33,7 +33,7 @@ from ..data.files.outputs import (
 from ..data.files.reading import Reading
 from ..decision import predictor
 from ..decision.decision import parse_decision
-from ..decision.monitoring import size_drift
+from ..decision.drift import size_drift
 from ..plugins.records import RulePlugin
 from ..reporting.formats.spreadsheet import as_csv
 

@@ -1,4 +1,4 @@
-"""Whether new rows are as a saved rule expects them."""
+"""Whether labelled rows contradict a saved rule's promise."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -118,30 +118,3 @@ def intervals(rule: Predictor, seen: Predictions) -> pd.DataFrame:
             lines.append((place, metric, len(outcomes), outcomes.mean(), low, high, promised))
     columns = ["segment", "metric", "rows", "value", "95% low", "95% high", "promise"]
     return pd.DataFrame(lines, columns=columns)
-
-
-def size_drift(rule: Predictor, sets: Array) -> str | None:
-    """How the sets' sizes differ from those at calibration, if by more than chance.
-
-    Each size parts the rows into smaller sets and larger ones, and gets Fisher's exact test.
-    """
-    if not (rule._sizes and len(sets)):
-        return None
-    width = sets.shape[1] + 1
-    then = np.pad(rule._sizes, (0, width - len(rule._sizes)))
-    now = np.bincount(sets.sum(axis=1), minlength=width)
-    cuts = np.flatnonzero(then + now)[:-1]
-    if not len(cuts):
-        return None
-    small_then, small_now = then.cumsum()[cuts], now.cumsum()[cuts]
-    law = stats.hypergeom(then.sum() + now.sum(), small_then + small_now, now.sum())
-    tail = np.minimum(law.cdf(small_now), law.sf(small_now - 1)).min()
-    if 2 * tail * len(cuts) >= _FALSE_ALARMS:
-        return None
-    mean_then, mean_now = (np.average(np.arange(width), weights=own) for own in (then, now))
-    return (
-        "The set sizes differ from those at calibration by more than chance: "
-        f"{now[1] / now.sum():.1%} of rows get one answer, against {then[1] / then.sum():.1%}, "
-        f"and the mean size is {mean_now:.3f}, against {mean_then:.3f}. "
-        "Label some rows, and check them with `bench score --rule`."
-    )

@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from samples import ROOT, probabilities
+from scipy.stats import hypergeom
 
 import bench
-from bench.decision import monitoring
+from bench.decision import drift, monitoring
 from bench.scoring.metrics import Predictions
 
 CLASSES = ["a", "b", "c"]
@@ -160,6 +161,14 @@ def test_the_intervals_are_clopper_and_pearsons():
     assert line[["95% low", "95% high"]].tolist() == pytest.approx([0.4439, 0.9748], abs=1e-4)
 
 
+def test_the_tail_of_sizes_is_scipys():
+    rng = np.random.default_rng(0)
+    for a, b, c, d in rng.integers(0, 60, (200, 4)) * rng.integers(0, 4, (200, 4)) + [0, 1, 0, 1]:
+        law = hypergeom(a + b + c + d, a + c, a + b)
+        expected = min(law.cdf(a), law.sf(a - 1))
+        assert drift.fisher_tail(a, a + b, a + c, a + b + c + d) == pytest.approx(expected)
+
+
 def test_predict_warns_of_other_sizes(cli):
     saved(cli, "lac:epsilon=0.1")
     batch("same.csv", 1), batch("vaguer.csv", 1, softened=0.7)
@@ -187,7 +196,7 @@ def test_unchanged_batches_seldom_raise_an_alarm(method, pytestconfig):
         sets = rule.predict_set(proba[600:], by=by[600:])
         seen = Predictions.of(y[600::2], sets[::2], context=rule._context(2500, by[600::2], None))
         alarms.append(
-            [bool(monitoring.contradictions(rule, seen)), bool(monitoring.size_drift(rule, sets))]
+            [bool(monitoring.contradictions(rule, seen)), bool(drift.size_drift(rule, sets))]
         )
     print("alarms", np.mean(alarms, axis=0))
     assert (np.mean(alarms, axis=0) <= 0.01).all()
