@@ -53,6 +53,14 @@ def panels(
     return figure, axes[:count]
 
 
+def panels_over_legend(count: int, handles: Sequence[Any]) -> tuple[Any, list[Any]]:
+    """A page-wide figure, with room for a legend of three columns."""
+    n_lines = sum(count_lines(handle.get_label()) for handle in handles)
+    columns = min(count, 2 if count <= 4 else 3)
+    size = (11.4 / columns, 4.4 if columns < 3 else 3.2)
+    return panels(count, columns, size, margin=0.4 + 0.06 * n_lines)
+
+
 def one_panel(width: float, height: float, margin: float = 0) -> tuple[Any, Any]:
     """A figure and its only panel."""
     figure, axes = panels(1, 1, (width, height), margin)

@@ -15,12 +15,11 @@ from ._style import (
     DASHES,
     MANY_COLOURS,
     MARKERS,
-    count_lines,
     drawing,
     label,
     legend_below,
     logarithmic_x,
-    panels,
+    panels_over_legend,
 )
 
 Look = dict[str, Any]
@@ -135,10 +134,7 @@ def coverage_size(results: Results) -> Exhibit:
 
     with drawing():
         handles = _legend_handles(methods, looks)
-        n_lines = sum(count_lines(handle.get_label()) for handle in handles)
-        columns = min(len(views), 2 if len(views) <= 4 else 3)
-        size = (11.4 / columns, 4.4 if columns < 3 else 3.2)
-        figure, axes = panels(len(views), columns, size, margin=0.4 + 0.06 * n_lines)
+        figure, axes = panels_over_legend(len(views), handles)
         for panel, (dataset, title, shown) in zip(axes, views, strict=True):
             panel.set_title(label(title, 32))
             if not shown.empty:

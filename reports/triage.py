@@ -8,7 +8,7 @@ import bench
 from bench import Exhibit, Results
 
 from ._runs import Entry, at_usual_level, drawn_datasets, entry_names, first_split, good_rows
-from ._style import count_lines, drawing, label, legend_below, looks, panels
+from ._style import drawing, label, legend_below, looks, panels_over_legend
 
 _NOTE = (
     "Test rows of the first split; down and right is better. A grey line follows one rule as its "
@@ -43,10 +43,7 @@ def errors_answered(results: Results) -> Exhibit:
     }
     with drawing():
         handles = [Line2D([], [], label=label(names[entry], 44), **style[entry]) for entry in names]
-        n_lines = sum(count_lines(str(handle.get_label())) for handle in handles)
-        columns = min(len(datasets), 2 if len(datasets) <= 4 else 3)
-        size = (11.4 / columns, 4.4 if columns < 3 else 3.2)
-        figure, axes = panels(len(datasets), columns, size, margin=0.4 + 0.06 * n_lines)
+        figure, axes = panels_over_legend(len(datasets), handles)
         for panel, dataset in zip(axes, datasets, strict=True):
             _draw_curves(panel, results.curves[results.curves["dataset"] == dataset])
             for _, model, method, answered, error in points[points["dataset"] == dataset].values:

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from .arrays import Array, read_only
+from .arrays import Array
 from .errors import InputError, listed
 from .labels import class_key, has_names, repeated
 from .matrices import as_matrix
@@ -30,9 +31,9 @@ class Costs:
     def of_rows(cls, table: Any, review: float) -> "Costs":
         return cls(tuple(map(tuple, np.asarray(table, dtype=float).tolist())), float(review))
 
-    @property
+    @cached_property
     def matrix(self) -> Array:
-        return read_only(np.array(self.table))
+        return np.array(self.table)
 
 
 def _places(names: Sequence[Any], wanted: Sequence[Any], what: str) -> list[int]:

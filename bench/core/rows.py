@@ -71,7 +71,7 @@ class Context:
     @property
     def offered(self) -> dict[str, Any]:
         costs = self.costs
-        prices = (costs.matrix, costs.review) if costs else (None, None)
+        prices = (read_only(costs.matrix), costs.review) if costs else (None, None)
         return self.by_row | dict(zip(("costs", "review_cost"), prices, strict=True))
 
     def check_has(self, needs: Sequence[str], plugin: str) -> None:

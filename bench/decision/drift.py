@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..core.arrays import Array
+from ..core.counting import set_sizes
 from .predictor import Predictor
 
 _FALSE_ALARMS = 0.001
@@ -30,7 +31,7 @@ def size_drift(rule: Predictor, sets: Array) -> str | None:
         return None
     width = sets.shape[1] + 1
     then = np.pad(rule._sizes, (0, width - len(rule._sizes)))
-    now = np.bincount(np.einsum("nk->n", sets, dtype=np.intp), minlength=width)
+    now = np.bincount(set_sizes(sets), minlength=width)
     cuts = np.flatnonzero(then + now)[:-1]
     if not len(cuts):
         return None

@@ -21,9 +21,12 @@ _FALSE_ALARMS = 0.001
 _ALL = "all rows"
 
 
-def _outcomes(metric: str, seen: Predictions, rows: Array | slice) -> Array:
+def _promisable_scores(seen: Predictions) -> dict[str, Array]:
+    return {metric: row_scores(find_metric(metric), seen)[:, 0] for metric in PROMISABLE}
+
+
+def _outcomes(scores: Array) -> Array:
     """A 0 or 1 for each of the rows that the metric counts."""
-    scores = row_scores(find_metric(metric), seen)[rows, 0]
     return np.asarray(scores[~np.isnan(scores)])
 
 
@@ -77,19 +80,20 @@ def _check_has_segments(rule: Predictor, seen: Predictions) -> None:
 def contradictions(rule: Predictor, seen: Predictions) -> list[Check]:
     """The promises that these rows contradict, allowing for chance in them and at calibration."""
     _check_has_segments(rule, seen)
+    scores = _promisable_scores(seen)
     broken = []
     noise = 0.0  # of the segments' thresholds together, as 1 / rows
     own_rules = rule._segment_rules
     for name, own in own_rules.items():
         assert own._promised
         rows = np.asarray(seen.segments == name)
-        outcomes = _outcomes(own._promised.metric, seen, rows)
+        outcomes = _outcomes(scores[own._promised.metric][rows])
         check = Check.of(f"the segment {name!r}", own._promised, outcomes, _rows_behind(own))
         if check.chance < _FALSE_ALARMS / len(own_rules):
             broken.append(check)
         noise += rows.mean() ** 2 / max(_rows_behind(own), 1)
     if rule._promised:
-        outcomes = _outcomes(rule._promised.metric, seen, slice(None))
+        outcomes = _outcomes(scores[rule._promised.metric])
         n_calibration = int(1 / noise) if noise else _rows_behind(rule)
         check = Check.of(_ALL, rule._promised, outcomes, n_calibration)
         if check.chance < _FALSE_ALARMS:
@@ -106,11 +110,12 @@ def _places(seen: Predictions) -> Iterator[tuple[str, Array | slice]]:
 def intervals(rule: Predictor, seen: Predictions) -> pd.DataFrame:
     """Each share that can be promised, with Clopper and Pearson's 95% interval."""
     promises = {name: own._promised for name, own in rule._segment_rules.items()}
+    scores = _promisable_scores(seen)
     lines = []
     for place, rows in _places(seen):
         promise = rule._promised if isinstance(rows, slice) else promises.get(place)
         for metric in PROMISABLE:
-            outcomes = _outcomes(metric, seen, rows)
+            outcomes = _outcomes(scores[metric][rows])
             if not len(outcomes):
                 continue
             low, high = stats.binomtest(int(outcomes.sum()), len(outcomes)).proportion_ci()

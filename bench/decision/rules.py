@@ -1,12 +1,12 @@
 """Calling a rule, and holding it to its contract."""
 
-import math
 from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
 
 from ..core.arrays import Array, plain, read_only
+from ..core.counting import conformal_rank
 from ..core.errors import MethodError, NotApplicable
 from ..core.labels import UNKNOWN
 from ..core.rows import Context, LabelledRows, Rows
@@ -16,8 +16,6 @@ from ..plugins.records import RulePlugin
 from .decision import wrapping
 
 Rule = Part[RulePlugin]
-
-_ROUNDING = 1e-9
 
 
 class Calibrated:
@@ -47,7 +45,7 @@ def allowing_for_unknown(rule: Rule, rows: LabelledRows) -> Rule:
     if not name or name == rule.plugin.wraps or n_known == len(rows):
         return rule
     level = 1 - rule.params[name]
-    rank = math.ceil((len(rows) + 1) * level - _ROUNDING)
+    rank = conformal_rank(len(rows), level)
     if rank > n_known:
         raise NotApplicable(
             f"Coverage {level:g} cannot be reached: {len(rows) - n_known} of {len(rows)} "

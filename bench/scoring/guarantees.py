@@ -1,16 +1,15 @@
 """Whether test rows contradict a guarantee of coverage."""
 
-import math
 from collections.abc import Sequence
 
 from scipy import stats
 
+from ..core.counting import conformal_rank
 from ..core.design import level_in_words
 from .records import Row
 
 BROKEN = "guarantee.broken"  # the column that says so
 _FALSE_ALARMS = 0.001  # in a whole run
-_ROUNDING = 1e-9
 
 
 def chance_of_so_few(n_covered: int, n_test: int, level: float, n_calibration: int) -> float:
@@ -19,7 +18,7 @@ def chance_of_so_few(n_covered: int, n_test: int, level: float, n_calibration: i
     A threshold at rank r of n calibration rows has coverage Beta(r, n + 1 − r), so the count is
     beta-binomial. Ties, and rules that cover more than asked, only raise it.
     """
-    rank = max(1, math.ceil((n_calibration + 1) * level - _ROUNDING))
+    rank = conformal_rank(n_calibration, level)
     if rank > n_calibration:  # no threshold can come from these rows
         return float(stats.binom.cdf(n_covered, n_test, level))
     return float(stats.betabinom.cdf(n_covered, n_test, rank, n_calibration + 1 - rank))

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from ..core.arrays import Array, read_only
 from ..core.costs import as_costs
+from ..core.counting import set_sizes
 from ..core.errors import InputError, MethodError, NotApplicable, unknown
 from ..core.evidence import SETS
 from ..core.labels import (
@@ -85,7 +86,7 @@ class Predictions:
         classes = list(map(str, context.classes or range(sets.shape[1])))
         is_unknown = y == UNKNOWN
         hit = sets[np.arange(len(y)), y] & ~is_unknown
-        size = np.einsum("nk->n", sets, dtype=np.intp)  # far quicker than `sum` along short rows
+        size = set_sizes(sets)
         if top is None:
             top = np.full(len(y), -1)
         y, sets, hit, size, top, is_unknown = map(read_only, (y, sets, hit, size, top, is_unknown))

@@ -156,3 +156,9 @@ def test_a_file_of_costs_may_have_remarks_and_any_order(cli, classes, text):
 def test_the_exact_curve_counts_unknown_labels_as_misses():
     curve = bench.curve("reject", FRAME, LABELS, unknown="oos")
     assert curve["impr.acc"].iloc[-1] == pytest.approx(1 - STRANGE.mean())
+
+
+def test_an_unknown_label_with_no_costs_gets_each_answers_worst():
+    with pytest.warns(UserWarning, match="costs its worst"):
+        scores = bench.score([9] * 3, np.eye(3), unknown=9, costs=TABLE[:3], review_cost=1)
+    assert scores["cost"] == (20 + 4 + 9) / 3

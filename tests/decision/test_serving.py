@@ -208,3 +208,13 @@ def test_a_rule_of_format_3_keeps_its_promise_and_its_costs():
     assert rule.predict_labels([[0.99, 0.01], [0.9, 0.1], [0.4, 0.6]]) == [["a"], ["a", "b"], ["b"]]
     risk = bench.load(ROOT / "tests/fixtures/rules-v3/risk.json")
     assert risk.promise.startswith("At most 20% of the single answers are wrong")
+
+
+def test_each_segment_gets_the_shares_of_its_own_rows():
+    rule = bench.calibrate("argmax", *probabilities(50, 2))
+    sets = np.array([[1, 0], [1, 0], [1, 1], [1, 0]], dtype=bool)
+    context = rule._context(4, ["x", "x", "x", "z"], None)
+    seen = Predictions.of(np.array([0, 1, 1, 1]), sets, context=context)
+    table = monitoring.intervals(rule, seen).set_index("segment")
+    assert table.loc["x", "value"].tolist() == pytest.approx([2 / 3, 1 / 2, 2 / 3])
+    assert table.loc["z", "value"].tolist() == [0, 0, 1]

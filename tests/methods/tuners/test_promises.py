@@ -103,3 +103,12 @@ def test_a_strangers_tuner_can_promise():
 
     rule = bench.calibrate("reject+bold", *probabilities(50, 3))
     assert rule.promise.startswith("At most 0% of rows go to review")
+
+
+def test_risk_corrects_for_its_fifty_candidates():
+    """0.9 ** 59 is the first power below 0.1 / 50. With no correction, 22 rows would do."""
+    proba, y = two_classes(np.ones(59)), np.zeros(59, dtype=int)
+    assert bench.calibrate("reject+risk:error=0.1", proba, y).details["answered"] == 59
+    # Equal rows make the candidates equal, so none passes with its own share, and none hands on.
+    with pytest.raises(bench.NotApplicable, match="needs 59 single answers"):
+        bench.calibrate("reject+risk:error=0.1", proba[:58], y[:58])
