@@ -164,13 +164,15 @@ def by_mapie(score: str, proba: Array, y: Array) -> None:
     from mapie.classification import SplitConformalClassifier
 
     stored = importlib.import_module("bench.builtin.methods.rules._mapie").Stored().fit(proba)
+    half = len(y) // 2
     mapie = SplitConformalClassifier(stored, 0.95, score, prefit=True, random_state=0)
     with warnings.catch_warnings(action="ignore"):
-        mapie.conformalize(proba[::2], y[::2]).predict_set(proba[1::2])
+        mapie.conformalize(proba[:half], y[:half]).predict_set(proba[half:])
 
 
 def by_us(method: str, proba: Array, y: Array) -> None:
-    bench.calibrate(method, proba[::2], y[::2]).predict_set(proba[1::2])
+    half = len(y) // 2
+    bench.calibrate(method, proba[:half], y[:half]).predict_set(proba[half:])
 
 
 def conformal() -> None:

@@ -11,7 +11,8 @@ _ROUNDING = 1e-9  # keeps a whole number that rounding has raised from being tak
 
 def set_sizes(sets: Array) -> Array:
     """Of each row, (n,). This is far quicker than `sum` along short rows."""
-    return np.asarray(np.einsum("nk->n", sets, dtype=np.intp))
+    width = np.min_scalar_type(sets.shape[1])
+    return np.asarray(np.einsum("nk->n", sets.astype(np.uint8), dtype=width), dtype=np.intp)
 
 
 def conformal_rank(n_rows: int, level: float) -> int:

@@ -19,6 +19,11 @@ _BLOCK_CELLS = 1 << 19
 _BLOCK_ROWS = 1 << 13
 
 
+def blocks_of(evidence: Evidence) -> list[slice]:
+    step = min(_BLOCK_ROWS, 1 + _BLOCK_CELLS // evidence.shape[1])
+    return [slice(start, start + step) for start in range(0, len(evidence), step)]
+
+
 class Kind(ABC):
     """A kind of evidence. Its values have `shape` (rows, classes), and can be sliced by row."""
 
@@ -48,10 +53,8 @@ class Kind(ABC):
 
     def checked_blocks(self, shaped: Evidence) -> Iterator[tuple[slice, Evidence]]:
         """As `check`, a block of rows at a time, so that the whole is never copied."""
-        step = min(_BLOCK_ROWS, 1 + _BLOCK_CELLS // shaped.shape[1])
-        for start in range(0, len(shaped), step):
-            rows = slice(start, start + step)
-            yield rows, self._check_cells(shaped[rows], start)
+        for rows in blocks_of(shaped):
+            yield rows, self._check_cells(shaped[rows], rows.start)
 
     def can_come_from(self, estimator: Any) -> bool:
         return hasattr(estimator, self.predict)

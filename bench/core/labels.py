@@ -69,8 +69,9 @@ def _as_column_numbers(labels: Array, n_classes: int) -> Array:
         labels = labels.astype(int)
     if labels.dtype.kind not in "biuf":
         raise InputError("The labels are names. Pass classes=[...], in the order of the columns.")
-    is_whole = labels == np.floor(labels)
-    is_column = is_whole & (labels >= 0) & (labels < n_classes)
+    is_column = (labels >= 0) & (labels < n_classes)
+    if labels.dtype.kind == "f":
+        is_column &= labels == np.floor(labels)
     if not is_column.all():
         row = is_column.argmin()
         raise InputError(

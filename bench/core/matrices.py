@@ -114,9 +114,9 @@ def normalised(block: Array, what: str, first_row: int = 0, if_negative: str = "
         return block
     _refuse_negative(block, what, first_row, if_negative)
     rough_sums = np.einsum("nk->n", block)  # far quicker than `sum` along short rows
-    off = np.flatnonzero(np.abs(rough_sums - 1) > _EXACT)
-    if not len(off):
+    if max(rough_sums.max() - 1, 1 - rough_sums.min()) <= _EXACT:
         return block
+    off = np.flatnonzero(np.abs(rough_sums - 1) > _EXACT)
     rows = block.take(off, axis=0)
     sums = rows.sum(axis=1)
     error = np.abs(sums - 1)

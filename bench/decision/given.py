@@ -31,6 +31,8 @@ from ..plugins.records import RulePlugin
 from . import rules
 from .decision import Decision, parse_decision
 
+_ENOUGH_TO_JUDGE = 5000  # rows, of whether a model is near chance
+
 
 @dataclass(frozen=True)
 class Given:
@@ -72,9 +74,10 @@ def from_logits(kind: Kind, logits: Any) -> Array:
 def _warn_of_doubts(kind: Kind, table: Any, evidence: Evidence, y: Array, logits: bool) -> None:
     if logits or not kind.has_probabilities:  # a sum of 1 shows that no column is surplus
         warn_of_idle_columns(table, y, f"The {kind.noun}")
-    top = kind.top_class(evidence)
+    some = slice(None, None, 1 + len(y) // _ENOUGH_TO_JUDGE)
+    top = kind.top_class(evidence[some])
     if top is not None:
-        warn_if_near_chance(top, y, evidence.shape[1], f"The {kind.noun}")
+        warn_if_near_chance(top, y[some], evidence.shape[1], f"The {kind.noun}")
 
 
 def labelled(

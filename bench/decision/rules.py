@@ -1,5 +1,6 @@
 """Calling a rule, and holding it to its contract."""
 
+from collections.abc import Iterable
 from contextvars import ContextVar
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from ..core.arrays import Array, plain, read_only
 from ..core.counting import conformal_rank
 from ..core.errors import MethodError, NotApplicable
+from ..core.evidence import Evidence, blocks_of
 from ..core.labels import UNKNOWN
 from ..core.rows import Context, LabelledRows, Rows
 from ..plugins.base import call_with
@@ -75,8 +77,7 @@ def learn(rule: Rule, rows: LabelledRows) -> Any:
     return plain(learned, f"What {rule.plugin.name} learns", kept=Calibrated)
 
 
-def apply(rule: Rule, rows: Rows, learned: Any) -> Array:
-    """The rule's sets, bool (n, K)."""
+def _apply_at_once(rule: Rule, rows: Rows, learned: Any) -> Array:
     shape = rows.evidence.shape
     if not len(rows):
         return np.zeros(shape, dtype=bool)
@@ -92,16 +93,32 @@ def apply(rule: Rule, rows: Rows, learned: Any) -> Array:
     return sets
 
 
+def _apply_in_blocks(
+    rule: Rule, rows: Rows, blocks: Iterable[tuple[slice, Evidence]], learned: Any
+) -> Array:
+    sets = np.empty(rows.evidence.shape, dtype=bool)
+    for place, block in blocks:
+        few = Rows(block, rows.seed, context=rows.context[place])
+        sets[place] = _apply_at_once(rule, few, learned)
+    return sets
+
+
+def apply(rule: Rule, rows: Rows, learned: Any) -> Array:
+    """The rule's sets, bool (n, K)."""
+    if not rule.plugin.rowwise:
+        return _apply_at_once(rule, rows, learned)
+    blocks = ((place, rows.evidence[place]) for place in blocks_of(rows.evidence))
+    return _apply_in_blocks(rule, rows, blocks, learned)
+
+
 def check_and_apply(rule: Rule, values: Any, seed: int, learned: Any, context: Context) -> Array:
     """The rule's sets on a user's values."""
     kind = rule.plugin.takes
     if not rule.plugin.rowwise:
         return apply(rule, Rows(kind.check(values), seed, context=context), learned)
     shaped = kind.shaped(values)
-    sets = np.empty(shaped.shape, dtype=bool)
-    for place, block in kind.checked_blocks(shaped):
-        sets[place] = apply(rule, Rows(block, seed, context=context[place]), learned)
-    return sets
+    rows = Rows(shaped, seed, context=context)
+    return _apply_in_blocks(rule, rows, kind.checked_blocks(shaped), learned)
 
 
 def entry_values(rule: Rule, rows: Rows) -> Array:

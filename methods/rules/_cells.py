@@ -3,20 +3,51 @@
 A cell is a place in the flattened array: row·K + class.
 """
 
+from collections.abc import Callable
 from functools import reduce
+from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 
 from bench import Array
 
-from ._ranking import by_class, descending
+NARROW = 24  # NumPy is slow along rows this short
+_BLOCK_CELLS = 1 << 15
 
-_NARROW = 24  # NumPy is slow along rows this short
+
+def quick_order(values: Array) -> Literal["C", "F"]:
+    """The layout in which NumPy is quickest along these rows: short ones go by column."""
+    return "F" if values.shape[1] <= NARROW else "C"
+
+
+def in_blocks(work: Callable[..., Array], values: Array, *by_row: Array) -> Array:
+    """`work(values, *by_row)`, on so few rows at a time that they stay in the processor's cache."""
+    step = 1 + _BLOCK_CELLS // values.shape[1]
+    starts = range(0, max(1, len(values)), step)
+    blocks = ([array[start : start + step] for array in (values, *by_row)] for start in starts)
+    return np.concatenate([work(*block) for block in blocks])
+
+
+def count_each(marks: Array) -> Array:
+    """How many of each row's cells are true, (n,). `sum` is slow, above all along short rows."""
+    width = np.min_scalar_type(marks.shape[1])
+    return np.asarray(np.einsum("nk->n", marks.view(np.uint8), dtype=width), dtype=np.intp)
+
+
+def running_totals(values: Array) -> Array:
+    """`values.cumsum(axis=1)`, to the last digit."""
+    if values.shape[1] > NARROW:
+        return values.cumsum(axis=1)
+    columns = values.T.copy()
+    for earlier, column in pairwise(columns):
+        column += earlier
+    return columns.T
 
 
 def row_max(values: Array) -> Array:
     """The largest value of each row, (n,)."""
-    if values.shape[1] <= _NARROW:
+    if values.shape[1] <= NARROW:
         return np.asarray(reduce(np.maximum, values.T))  # a column at a time
     return np.asarray(values.max(axis=1))
 
@@ -24,7 +55,7 @@ def row_max(values: Array) -> Array:
 def above(values: Array, thresholds: Array) -> Array:
     """Which values exceed their row's threshold, bool (n, K)."""
     with np.errstate():  # which restores the buffer's size
-        if values.shape[1] > _NARROW:
+        if values.shape[1] > NARROW:
             np.setbufsize(16)  # with a larger buffer, NumPy first copies each threshold K times
         return np.asarray(values > thresholds[:, None])
 
@@ -34,35 +65,3 @@ def unsettled(cells: Array, rows: Array, out: Array) -> Array:
     has_changed = np.zeros(rows[-1] + 1, dtype=bool)
     has_changed[rows.compress(out)] = True
     return cells.compress(has_changed[rows] & ~out)
-
-
-def ranked_excess(ranked: Array) -> Array:
-    """`excess` for rows that are sorted from largest to smallest, (n, K)."""
-    # Summed from the gaps between neighbours, so that tied values get equal results.
-    gaps = ranked[:, :-1] - ranked[:, 1:]
-    n_before = np.arange(1, ranked.shape[1])
-    result = np.zeros(ranked.shape)
-    result[:, 1:] = np.cumsum(n_before * gaps, axis=1)
-    return result
-
-
-def _excess_by_pairs(values: Array) -> Array:
-    """Of each pair of columns, the smaller value falls short by their gap."""
-    columns = np.ascontiguousarray(values.T)
-    result = np.zeros(columns.shape)
-    for place, column in enumerate(columns[:-1]):
-        later = slice(place + 1, None)
-        gaps = columns[later] - column
-        shortfall = np.maximum(gaps, 0)
-        result[place] += shortfall.sum(axis=0)
-        shortfall -= gaps  # now that of the later columns
-        result[later] += shortfall
-    return result.T
-
-
-def excess(values: Array) -> Array:
-    """By how much, in all, the larger values of its row exceed each value, (n, K)."""
-    if values.shape[1] <= _NARROW:  # comparing all pairs is then quicker than sorting
-        return _excess_by_pairs(values)
-    order, ranked = descending(values)
-    return by_class(order, ranked_excess(ranked))

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -49,8 +50,27 @@ def threshold(true_scores: Array, epsilon: float, warn: bool = True) -> float:
     return math.inf
 
 
+def threshold_between(
+    low: Array, high: Array, exact: Callable[[Array], Array], epsilon: float
+) -> float:
+    """The threshold of scores that are slow to compute, but known to lie within these bounds.
+
+    `exact` gives the scores of some rows. It is asked only for those that may be the threshold.
+    """
+    floor = threshold(low, epsilon) - _ROUNDING
+    if math.isinf(floor):
+        return floor
+    ceiling = threshold(high, epsilon) + _ROUNDING
+    unsure = np.flatnonzero((high >= floor) & (low <= ceiling))
+    scores = low.copy()
+    scores[unsure] = exact(unsure)
+    return threshold(scores, epsilon)
+
+
 def of_truth(scores: Array, y: Array) -> Array:
     """The score of each row's true class. A row whose label is unknown has none."""
+    if scores.flags.c_contiguous and y.min(initial=0) >= 0:
+        return scores.take(np.arange(0, scores.size, scores.shape[1]) + y)  # twice as quick
     rows = np.flatnonzero(y >= 0)
     return np.asarray(scores[rows, y[rows]])
 

@@ -4,6 +4,8 @@ import numpy as np
 
 from bench import Array
 
+from ._cells import NARROW, count_each
+
 TIE = 1e-12
 
 
@@ -27,30 +29,29 @@ def leading(order: Array, sizes: Array) -> Array:
     return by_class(order, places < sizes[:, None])
 
 
-def sorted_down(values: Array) -> Array:
-    """Each row's values from best to worst. This is far quicker than finding their classes."""
-    return np.sort(values, axis=1)[:, ::-1]
+def sorted_down(values: Array, most: int | None = None) -> Array:
+    """Each row's `most` best values, in order. This is far quicker than finding their classes."""
+    if most and 4 * most < values.shape[1]:
+        values = np.partition(values, -most, axis=1)[:, -most:]
+    ranked = np.sort(values, axis=1)[:, ::-1][:, :most]
+    return np.asfortranarray(ranked) if ranked.shape[1] <= NARROW else ranked
 
 
 def down_to(values: Array, ranked: Array, sizes: Array) -> Array:
     """The sets of each row's `sizes` (n,) best classes, with any that tie with the last of them."""
     last = ranked[np.arange(len(sizes)), sizes - 1]
-    cuts = np.where(sizes > 0, last, np.inf)
-    return np.asarray(values >= cuts[:, None])
+    last[sizes == 0] = np.inf
+    return np.asarray(values >= last[:, None])
 
 
 def best_few(values: Array, ranked: Array, sizes: Array) -> Array:
     """The same, but of just those sizes."""
     sets = down_to(values, ranked, sizes)
-    tied = np.flatnonzero(count_each(sets) > sizes)
-    order, _ = descending(values[tied])
-    sets[tied] = leading(order, sizes[tied])
+    if np.count_nonzero(sets) > sizes.sum():
+        tied = count_each(sets) > sizes
+        order, _ = descending(values[tied])
+        sets[tied] = leading(order, sizes[tied])
     return sets
-
-
-def count_each(marks: Array) -> Array:
-    """How many of each row's cells are true, (n,). `sum` is slow along short rows."""
-    return np.asarray(np.einsum("nk->n", marks, dtype=np.intp))
 
 
 def ranks(values: Array) -> Array:

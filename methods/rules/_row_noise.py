@@ -1,28 +1,37 @@
 """Random numbers that belong to a row, so that its set does not depend on its batch."""
 
+from functools import lru_cache, partial
+
 import numpy as np
 
 from bench import Array
 
-_BLOCK_CELLS = 1 << 14  # so that a block stays in the processor's cache
+from ._cells import in_blocks, quick_order
 
 
 def _scramble(bits: Array) -> Array:
-    """The finaliser of SplitMix64 (Steele, Lea and Flood 2014)."""
-    bits = bits ^ (bits >> 30)
+    """The finaliser of SplitMix64 (Steele, Lea and Flood 2014), in place."""
+    shifted = bits >> 30
+    bits ^= shifted
     bits *= np.uint64(0xBF58476D1CE4E5B9)
-    bits ^= bits >> 27
+    bits ^= np.right_shift(bits, 27, out=shifted)
     bits *= np.uint64(0x94D049BB133111EB)
-    bits ^= bits >> 31
-    return np.asarray(bits)
+    bits ^= np.right_shift(bits, 31, out=shifted)
+    return bits
 
 
-def _cell_hash_sums(proba: Array, salts: Array) -> Array:
-    # Adding 0 turns −0.0 into 0.0. Single precision hides the last digits, in which a model's
-    # output can vary with the batch.
-    rounded = (proba + 0.0).astype(np.float32)
+@lru_cache(maxsize=8)
+def _salts(seed: int, n_classes: int) -> Array:
+    return np.random.SeedSequence(seed).generate_state(n_classes, np.uint64)
+
+
+def _cell_hash_sums(proba: Array, seed: int) -> Array:
+    # Single precision hides the last digits, in which a model's output can vary with the batch.
+    rounded = proba.astype(np.float32, order=quick_order(proba))
+    rounded += 0  # which turns −0.0 into 0.0
     bits = rounded.view(np.uint32).astype(np.uint64)
-    return np.asarray(np.einsum("nk->n", _scramble(bits + salts)))
+    bits += _salts(seed, proba.shape[1])
+    return np.asarray(_scramble(bits).sum(axis=1))
 
 
 def uniform(proba: Array, seed: int) -> Array:
@@ -30,8 +39,6 @@ def uniform(proba: Array, seed: int) -> Array:
 
     Equal rows get equal numbers.
     """
-    salts = np.random.SeedSequence(seed).generate_state(proba.shape[1], np.uint64)
-    blocks = np.array_split(proba, 1 + proba.size // _BLOCK_CELLS)
-    sums = np.concatenate([_cell_hash_sums(block, salts) for block in blocks])
+    sums = in_blocks(partial(_cell_hash_sums, seed=seed), proba)
     row_hashes = _scramble(sums[:, None])
     return np.asarray((row_hashes >> 11) / 2.0**53)  # the 53 bits that a float can hold

@@ -11,9 +11,7 @@ from ._conformal import conformal_options, of_truth, p_values, rows_needed, thre
 
 
 def learn(proba: Array, y: Array, epsilon: float) -> float:
-    from ._mapie import lac_scores
-
-    return threshold(lac_scores(proba, y), epsilon)
+    return threshold(1 - of_truth(proba, y), epsilon)
 
 
 def entry(proba: Array, y: Array) -> Array:
@@ -23,7 +21,7 @@ def entry(proba: Array, y: Array) -> Array:
 
 @bench.rule(learn=learn, entry=entry, **conformal_options())
 def lac(proba: Array, learned: float, *, epsilon: float = 0.05) -> Array:
-    """Split conformal prediction on the score 1 − p, through MAPIE (Sadinle et al. 2019)."""
+    """Split conformal prediction on the score 1 − p (Sadinle et al. 2019)."""
     scores = 1 - proba
     return np.asarray(scores <= learned)
 

@@ -9,7 +9,8 @@ import numpy as np
 import bench
 from bench import Array
 
-from ._cells import above, excess, ranked_excess, row_max, unsettled
+from ._cells import above, row_max, unsettled
+from ._excess import excess, ranked_excess
 from ._ranking import descending, only
 
 _TIE = 1 + 1e-14  # at a breakpoint, the smaller set wins

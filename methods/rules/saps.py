@@ -5,29 +5,43 @@ import numpy as np
 import bench
 from bench import Array
 
-from ._cells import row_max
-from ._conformal import conformal_options, of_truth, p_values, threshold
-from ._ranking import best_few, count_each, ranks, sorted_down
+from ._cells import count_each, in_blocks, row_max
+from ._conformal import conformal_options, of_truth, p_values, threshold_between
+from ._ranking import best_few, ranks, sorted_down
 from ._row_noise import uniform
 
 
-def _scores(proba: Array, rank: Array, weight: float, seed: int) -> Array:
-    """U·p(1) at rank 1, and p(1) + (r − 2 + U)·λ at rank r. `rank` has a column for each wanted."""
-    top = row_max(proba)[:, None]
-    noise = uniform(proba, seed)
-    below_top = top + (rank - 2 + noise) * weight
-    return np.asarray(np.where(rank == 1, noise * top, below_top))
+def _scores(top: Array, rank: Array, noise: Array | float, weight: float) -> Array:
+    """U·p(1) at rank 1, and p(1) + (r − 2 + U)·λ at rank r."""
+    scores = rank - 2.0 + noise
+    scores *= weight
+    scores += top
+    np.copyto(scores, noise * top, where=rank == 1)
+    return scores
+
+
+def _true_ranks(proba: Array, y: Array) -> Array:
+    own = of_truth(proba, y)[:, None]
+    is_ahead = proba > own
+    is_tied = proba == own
+    if np.count_nonzero(is_tied) > len(y):
+        is_ahead |= is_tied & (np.arange(proba.shape[1]) < y[:, None])
+    return 1 + count_each(is_ahead)
 
 
 def learn(proba: Array, y: Array, epsilon: float, weight: float, seed: int) -> float:
-    own = of_truth(proba, y)[:, None]
-    is_earlier = np.arange(proba.shape[1]) < y[:, None]
-    rank = 1 + count_each((proba > own) | ((proba == own) & is_earlier))
-    return threshold(_scores(proba, rank[:, None], weight, seed)[:, 0], epsilon)
+    top = in_blocks(row_max, proba)
+    rank = in_blocks(_true_ranks, proba, y)
+
+    def exact(rows: Array) -> Array:
+        return _scores(top[rows], rank[rows], uniform(proba[rows], seed)[:, 0], weight)
+
+    low, high = (_scores(top, rank, noise, weight) for noise in (0, 1))
+    return threshold_between(low, high, exact, epsilon)
 
 
 def entry(proba: Array, y: Array, weight: float, seed: int) -> Array:
-    scores = _scores(proba, ranks(proba) + 1, weight, seed)
+    scores = _scores(row_max(proba)[:, None], ranks(proba) + 1, uniform(proba, seed), weight)
     return p_values(scores, of_truth(scores, y))
 
 
@@ -41,5 +55,8 @@ def saps(
     weight: float = 0.2,
 ) -> Array:
     """Conformal sets from the top probability and the ranks; `weight` is λ (Huang et al. 2024)."""
-    by_rank = _scores(proba, np.arange(1, proba.shape[1] + 1), weight, seed)
-    return best_few(proba, sorted_down(proba), count_each(by_rank <= learned))
+    most = int(min(proba.shape[1], 3 + learned / weight))  # no later rank scores so low
+    ranked = sorted_down(proba, most)
+    rank = np.arange(1, most + 1)[:, None]
+    by_rank = _scores(ranked[:, 0], rank, uniform(proba, seed)[:, 0], weight)  # (ranks, n)
+    return best_few(proba, ranked, count_each(learned >= by_rank.T))

@@ -1,18 +1,25 @@
 """The Bayes-optimal set for a utility-discounted accuracy."""
 
+import numpy as np
+
 import bench
 from bench import Array
 
 from ..metrics._utility import utility_by_size
+from ._cells import row_max, running_totals
 from ._ranking import best_few, first_best, sorted_down
+
+_ROUNDING = 1e-5  # more than a row's sum can exceed 1
 
 
 @bench.rule(limits={"metric": "uNN"}, rowwise=True)
 def utility(proba: Array, *, metric: str = "u65") -> Array:
     """The set of highest expected uNN: the top k that maximise u(1/k)·S_k (Mortier et al. 2021)."""
-    ranked = sorted_down(proba)
-    chance_of_hit = ranked.cumsum(axis=1)  # S_k
     earned_if_right = utility_by_size(metric, proba.shape[1])[1:]
-    expected = chance_of_hit * earned_if_right
+    # A larger set, even if it were surely right, would earn less than any row's top class.
+    most = 1 + int(np.sum(earned_if_right[1:] >= row_max(proba).min() - _ROUNDING))
+    ranked = sorted_down(proba, most)
+    chance_of_hit = running_totals(ranked)  # S_k
+    expected = chance_of_hit * earned_if_right[:most]
     sizes = first_best(expected) + 1
     return best_few(proba, ranked, sizes)

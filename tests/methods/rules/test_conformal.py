@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from crepes import ConformalClassifier
 from mapie.classification import SplitConformalClassifier
+from mapie.conformity_scores import APSConformityScore, TopKConformityScore
 from samples import draw_labels, probabilities
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.datasets import load_digits
@@ -16,6 +17,9 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
 import bench
+from bench.core.rows import LabelledRows
+from bench.decision.decision import parse_decision
+from bench.decision.rules import entry_values
 
 RULES = [
     "lac",
@@ -279,3 +283,31 @@ def test_the_rule_mapie_says_where_mapie_refuses_or_loses_coverage():
     y = np.arange(90) % 3
     with pytest.warns(UserWarning, match="never takes a class below"):
         bench.calibrate("mapie:score=aps", np.eye(3)[y], np.r_[1, y[1:]])
+
+
+@pytest.mark.parametrize("kind", ["smooth", "coarse", "overconfident"])
+@pytest.mark.parametrize("n_classes", [3, 30, 300])
+def test_thresholds_are_those_of_mapies_scores_even_with_ties(kind, n_classes):
+    proba, y = probabilities(700, n_classes, 2, kind)
+    aps = APSConformityScore()
+    aps.set_external_attributes(classes=np.arange(n_classes), random_state=5)
+    for rule, score in (("aps", aps), ("top-k-conformal", TopKConformityScore())):
+        ordered = np.sort(score.get_conformity_scores(y, proba, y_enc=y).ravel())
+        for epsilon in (0.6, 0.3, 0.05):
+            bench.calibrate(rule, proba, y, epsilon=epsilon, seed=5).save("rule.json")
+            learned = json.loads(Path("rule.json").read_text())["learned"]
+            assert learned == ordered[math.ceil(701 * (1 - epsilon)) - 1]
+
+
+@pytest.mark.parametrize("n_classes", [4, 70, 1100])
+@pytest.mark.parametrize("rule", ["aps", "aps:last_label=randomized", "saps:weight=0.02"])
+def test_sets_cut_from_sorted_values_are_those_of_every_class_scored(rule, n_classes):
+    """Entry values score each class, with no shortcut. These sets run to hundreds of classes."""
+    rng = np.random.default_rng(0)
+    proba = rng.dirichlet(np.full(n_classes, 0.5), 600)
+    y = draw_labels(proba, rng)
+    decision = parse_decision(rule)
+    entry = entry_values(decision.rule, LabelledRows(proba, 0, y))
+    for epsilon in (0.7, 0.4, 0.1):
+        sets = bench.calibrate(rule, proba, y, epsilon=epsilon).predict_set(proba)
+        assert np.array_equal(sets, entry > epsilon)

@@ -32,6 +32,17 @@ def test_ndc_agrees_with_sorting_across_blocks(shape, dtype):
     )
 
 
+@pytest.mark.parametrize("spread", [0.5, 3, 8])
+def test_utility_agrees_with_a_full_sort_on_many_classes(spread):
+    proba = np.exp(np.random.default_rng(0).normal(0, spread, (200, 400)))
+    proba /= proba.sum(axis=1, keepdims=True)
+    ranked, z = -np.sort(-proba, axis=1), 1 / np.arange(1, 401)
+    last = (ranked.cumsum(axis=1) * (2.2 * z - 1.2 * z**2)).argmax(axis=1)
+    expected = proba >= ranked[np.arange(200), last][:, None]
+    assert np.array_equal(bench.decide("utility:metric=u80", proba), expected)
+    assert bench.decide("utility", [[0.6500002, 0.3500007]]).all()
+
+
 def test_example_3_1():
     for beta, last in [(0.4, [0]), (0.5, [0]), (0.51, [0, 1]), (2.64, [0, 1]), (2.65, [0, 1, 2])]:
         assert np.array_equal(
