@@ -12,7 +12,6 @@ from typing import Any
 
 import pandas as pd
 from scipy.sparse import issparse
-from sklearn.datasets import fetch_openml
 
 import bench
 
@@ -65,6 +64,8 @@ def _time_limit() -> Iterator[None]:
 
 
 def _fetch(id: int, target: str | None, cache_dir: Path) -> Any:
+    from sklearn.datasets import fetch_openml
+
     try:
         with _time_limit():
             return fetch_openml(

@@ -19,10 +19,18 @@ _MOST_ANNOTATED_COLUMNS = 12
 
 @dataclass(frozen=True)
 class _Pooled:
-    """One method's test rows, over all the seeds that it finished."""
+    """One method's test rows, over all the splits that it finished. They are read one at a time."""
 
-    y: Array  # (n,)
-    sets: Array  # bool (n, K)
+    results: Results
+    entry: Entry
+    splits: list[tuple[str, int, int]]
+
+    def sets(self) -> Iterator[Array]:
+        model, method = self.entry
+        return (self.results.sets(model, method, *split) for split in self.splits)
+
+    def labels(self) -> Iterator[Array]:
+        return (self.results.labels(*split) for split in self.splits)
 
 
 @dataclass(frozen=True)
@@ -52,10 +60,8 @@ def _pooled(results: Results, dataset: str, names: dict[Entry, str]) -> dict[str
     for entry, name in names.items():
         if entry not in rows_of:
             continue
-        splits = rows_of[entry][["seed", "fold"]].values.tolist()
-        labels = [results.labels(dataset, *split) for split in splits]
-        sets = [results.sets(*entry, dataset, *split) for split in splits]
-        methods[name] = _Pooled(np.concatenate(labels), np.concatenate(sets))
+        splits = rows_of[entry][["dataset", "seed", "fold"]].values.tolist()
+        methods[name] = _Pooled(results, entry, splits)
     return methods
 
 
@@ -119,9 +125,10 @@ def _coverage_by_class(dataset: _Dataset) -> pd.DataFrame:
     """A row for each method, and a column for each of the least covered classes."""
     coverages = {}
     for name, pooled in dataset.methods.items():
-        rows = np.arange(len(pooled.y))
-        hit = pd.Series(pooled.sets[rows, pooled.y])
-        coverages[name] = hit.groupby(pooled.y).mean().drop(-1, errors="ignore")  # unknown labels
+        labels = list(pooled.labels())
+        hits = [sets[np.arange(len(y)), y] for sets, y in zip(pooled.sets(), labels, strict=True)]
+        by_label = pd.Series(np.concatenate(hits)).groupby(np.concatenate(labels))
+        coverages[name] = by_label.mean().drop(-1, errors="ignore")  # unknown labels
     table = pd.DataFrame(coverages).T
     least_covered = table.mean().nsmallest(_MOST_CLASSES)
     shown = sorted(least_covered.index)
@@ -144,22 +151,21 @@ def class_coverage(results: Results) -> Iterator[Exhibit]:
 def _first_hesitant(dataset: _Dataset) -> str | None:
     """The best-placed method that ever gives several classes."""
     for name, pooled in dataset.methods.items():
-        sizes = pooled.sets.sum(axis=1)
-        if (sizes > 1).any():
+        if any((sets.sum(axis=1) > 1).any() for sets in pooled.sets()):
             return name
     return None
 
 
-def _pair_percentages(sets: Array, classes: Array) -> pd.DataFrame:
+def _pair_percentages(pooled: _Pooled, classes: Array) -> pd.DataFrame:
     """How often a set holds each pair, among the classes that are most often in larger sets."""
-    larger_sets = sets[sets.sum(axis=1) > 1]
-    appearances = larger_sets.sum(axis=0)
+    appearances = np.sum([sets[sets.sum(axis=1) > 1].sum(axis=0) for sets in pooled.sets()], axis=0)
     commonest_first = np.argsort(-appearances, kind="stable")
     shown = np.sort(commonest_first[:_MOST_CLASSES])
-    members = sets[:, shown].astype(float)
-    counts = members.T @ members
+    each_split = (sets[:, shown].astype(float) for sets in pooled.sets())
+    counts = np.sum([members.T @ members for members in each_split], axis=0)
+    n_rows = sum(map(len, pooled.labels()))
     names = classes[shown]
-    return pd.DataFrame(100 * counts / len(sets), index=names, columns=names)
+    return pd.DataFrame(100 * counts / n_rows, index=names, columns=names)
 
 
 @bench.report
@@ -169,7 +175,7 @@ def together(results: Results) -> Iterator[Exhibit]:
         name = _first_hesitant(dataset)
         if name is None:
             continue
-        table = _pair_percentages(dataset.methods[name].sets, dataset.classes)
+        table = _pair_percentages(dataset.methods[name], dataset.classes)
         diagonal = np.eye(len(table), dtype=bool)
         note = (
             f"The sets of {name}, the best-placed method that gives several classes, "

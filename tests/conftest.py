@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from samples import WITHOUT_FIGURES
 from without_figures import forget_figures
@@ -33,6 +34,7 @@ def pytest_collection_modifyitems(items):
 def sandbox(tmp_path, monkeypatch):
     """Each test has its own folder and cache, and what it registers is forgotten."""
     monkeypatch.chdir(tmp_path)
+    np.random.seed(0)  # noqa: NPY002  (an estimator with no random_state draws from it)
     monkeypatch.setenv("BENCH_CACHE", str(tmp_path / "cache"))
     for record in RECORDS.values():
         registry.available(record)

@@ -172,7 +172,7 @@ def _metric_checks(metric: MetricPlugin) -> Checks:
         rng = np.random.default_rng(0)
         y, top = rng.integers(n_classes, size=(2, _ROWS))
         sets = rng.random((_ROWS, n_classes)) < share
-        values = row_scores(metric, Predictions.of(y, sets, top, _context(n_classes)))
+        values = np.asarray(row_scores(metric, Predictions.of(y, sets, top, _context(n_classes))))
         _require(
             not np.isinf(values).any(),
             "A row's score is infinite. Allow for empty sets; NaN leaves a row out.",

@@ -9,7 +9,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 from importlib import import_module
 
-from ..core.errors import InputError, MethodError, explain
+from ..core.errors import InputError, MethodError, explain, is_out_of_memory
 from ..core.messages import say
 from ..plugins.loading import loaded
 from .arguments import parser
@@ -33,7 +33,7 @@ def _dispatch(arguments: Namespace, words: Sequence[str]) -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Exit status: 0 for success, 1 when a method failed, 2 for bad input or usage."""
+    """Exit status: 0 for success, 1 when a method failed or memory ran out, 2 for bad input."""
     words = list(sys.argv[1:] if argv is None else argv)
     arguments = parser().parse_args(words)
     earlier = signal.signal(signal.SIGTERM, _terminate)
@@ -45,17 +45,17 @@ def main(argv: Sequence[str] | None = None) -> int:
             status = _dispatch(arguments, words)
         sys.stdout.flush()
         return status
-    except (InputError, MethodError) as error:
-        say(f"error: {error}")
-        return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt as stop:
         say("Stopped. Finished work is kept, and the same command resumes.")
         return 128 + (signal.SIGTERM if isinstance(stop, _Terminated) else signal.SIGINT)
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
-    except OSError as error:
+    except Exception as error:
+        has_failed = isinstance(error, MethodError) or is_out_of_memory(error)
+        if not (has_failed or isinstance(error, InputError | OSError)):
+            raise
         say(f"error: {explain(error)}")
-        return 2
+        return 1 if has_failed else 2
     finally:
         signal.signal(signal.SIGTERM, earlier)

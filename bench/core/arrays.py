@@ -3,12 +3,13 @@
 import json
 import re
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from .errors import MethodError
 
@@ -28,8 +29,8 @@ def pack_sets(sets: Array) -> Array:
     return np.packbits(sets, axis=1)
 
 
-def unpack_sets(packed: Array, n_classes: int) -> Array:
-    return np.unpackbits(packed, axis=1, count=n_classes).view(bool)
+def unpack_sets(packed: ArrayLike, n_classes: int) -> Array:
+    return np.unpackbits(np.asarray(packed), axis=1, count=n_classes).view(bool)
 
 
 def storable(values: Any, what: str) -> Arrays:
@@ -67,19 +68,24 @@ def unpack_json(array: Array) -> Any:
 
 
 def write_arrays(
-    stream: IO[bytes], arrays: Mapping[str, Array], compression: int = zipfile.ZIP_STORED
+    stream: IO[bytes], arrays: Mapping[str, ArrayLike], compression: int = zipfile.ZIP_STORED
 ) -> None:
     """An .npz file with no pickle and no dates in it."""
-    with zipfile.ZipFile(stream, "w") as archive:
+    with zipfile.ZipFile(stream, "w", compression, compresslevel=1) as archive:
         for name, array in arrays.items():
-            member = zipfile.ZipInfo(f"{name}.npy")
-            member.compress_type = compression
-            with archive.open(member, "w", force_zip64=True) as target:
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as target:
                 np.lib.format.write_array(target, np.asarray(array), allow_pickle=False)
 
 
-def read_arrays(path: Path) -> Arrays:
+@contextmanager
+def open_arrays(path: Path) -> Iterator[Mapping[str, Array]]:
+    """Each is read when it is looked up."""
     with path.open("rb") as stream, np.load(stream, allow_pickle=False) as archive:
+        yield archive
+
+
+def read_arrays(path: Path) -> Arrays:
+    with open_arrays(path) as archive:
         return dict(archive)
 
 
@@ -111,6 +117,6 @@ def under(prefix: str, arrays: Arrays) -> Arrays:
     return {f"{prefix}.{name}": array for name, array in arrays.items()}
 
 
-def from_under(prefix: str, arrays: Arrays) -> Arrays:
+def from_under(prefix: str, arrays: Mapping[str, Array]) -> Arrays:
     start = f"{prefix}."
     return {key.removeprefix(start): arrays[key] for key in arrays if key.startswith(start)}

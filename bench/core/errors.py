@@ -1,6 +1,7 @@
 """The errors that users see."""
 
 import difflib
+import re
 import traceback
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,6 +10,12 @@ from .libraries import is_library
 from .messages import one_line
 
 _ENGINE = Path(__file__).parents[1]
+# How the system, PyTorch, Arrow and C++ say so, in errors of other types than MemoryError.
+_NO_MEMORY = re.compile(
+    r"(?i)(can't|cannot) allocate memory|out of memory|bad_alloc|failed to map segment"
+    r"|(can't start new|failed to launch worker) thread"
+)
+OUT_OF_MEMORY = "Out of memory. Use fewer rows or fewer jobs, or a machine with more."
 
 
 class InputError(ValueError):
@@ -44,8 +51,24 @@ def _is_users(file: str) -> bool:
     return not (is_engines or file.startswith("<frozen") or is_library(file))
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    """Of itself, or of whatever caused it."""
+    may_say_so = not isinstance(error, ValueError | LookupError | MethodError)  # which quote users
+    if isinstance(error, MemoryError) or (may_say_so and _NO_MEMORY.search(str(error))):
+        return True
+    return error.__cause__ is not None and is_out_of_memory(error.__cause__)
+
+
+def raise_if_out_of_memory(error: BaseException) -> None:
+    """For a handler that would blame its input."""
+    if is_out_of_memory(error):
+        raise MemoryError(str(error)) from error
+
+
 def explain(error: BaseException) -> str:
     """One line for an exception, with the last place outside libraries that it passed through."""
+    if is_out_of_memory(error):
+        return f"{OUT_OF_MEMORY} {one_line(error)}".strip()
     if isinstance(error, InputError | MethodError):
         return str(error)
     if isinstance(error, SyntaxError):

@@ -153,10 +153,11 @@ class _Masses(Kind):
         return evidence.pignistic()
 
     def to_arrays(self, evidence: Masses) -> Arrays:
-        return {"focal": evidence.focal, self.name: evidence.mass}
+        arrays = {"focal": evidence.focal, self.name: evidence._values}
+        return arrays if evidence._places is None else arrays | {"places": evidence._places}
 
     def from_arrays(self, arrays: Mapping[str, Array]) -> Masses:
-        return Masses(arrays["focal"], arrays[self.name])
+        return Masses(arrays["focal"], arrays[self.name], arrays.get("places"))
 
     def example(self, proba: Array) -> Masses:
         n_classes = proba.shape[1]

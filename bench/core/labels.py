@@ -49,6 +49,17 @@ def class_key(name: object) -> str:
     return str(int(number)) if number.is_integer() else repr(number)
 
 
+def distinct(labels: Array) -> tuple[list[str], Array]:
+    """The texts of the labels in order, each once, and each label's place among them."""
+    if labels.dtype != object:
+        seen, places = np.unique(labels.astype(str), return_inverse=True)
+        return seen.tolist(), places
+    # An array of texts would give each row the room of the longest.
+    texts = list(map(str, labels))
+    place_of = {text: place for place, text in enumerate(sorted(set(texts)))}
+    return list(place_of), np.array([place_of[text] for text in texts], dtype=np.intp)
+
+
 def repeated(names: Iterable[str]) -> list[str]:
     return [name for name, count in Counter(names).items() if count > 1]
 
@@ -84,8 +95,8 @@ def _as_column_numbers(labels: Array, n_classes: int) -> Array:
 
 def _columns_of(labels: Array, classes: Sequence[Any]) -> Array:
     column_of = {class_key(name): column for column, name in enumerate(classes)}
-    seen, place_in_seen = np.unique(labels.astype(str), return_inverse=True)
-    strangers = [repr(label) for label in seen.tolist() if class_key(label) not in column_of]
+    seen, place_in_seen = distinct(labels)
+    strangers = [repr(label) for label in seen if class_key(label) not in column_of]
     if strangers:
         raise InputError(
             f"These labels are not among the classes ({listed(classes)}): {listed(strangers)}."
@@ -130,7 +141,7 @@ def are_among(labels: Array, names: Sequence[Any]) -> Array:
     if not names:
         return np.zeros(len(labels), dtype=bool)
     keys = set(map(class_key, names))
-    seen, place_in_seen = np.unique(labels.astype(str), return_inverse=True)
+    seen, place_in_seen = distinct(labels)
     return np.array([class_key(label) in keys for label in seen], dtype=bool)[place_in_seen]
 
 

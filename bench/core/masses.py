@@ -1,5 +1,7 @@
 """Mass functions."""
 
+from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,52 +11,107 @@ from .arrays import Array, read_only
 from .errors import InputError
 from .matrices import as_matrix, as_sets, normalised
 
+_FEW_FOCAL_SETS = 512  # so many are cheap to hold for every row
+_PART_ROWS = 2048
+_PART_MASSES = 2048  # of rows that each have their own focal sets
+
+
+def _checked_places(places: ArrayLike, shape: tuple[int, ...], n_focal: int) -> Array:
+    numbers = np.asarray(places)
+    is_fit = numbers.shape == shape and numbers.dtype.kind in "iu"
+    if not (is_fit and ((numbers >= 0) & (numbers < n_focal)).all()):
+        raise InputError(f"`places` must give each mass a focal set, from 0 to {n_focal - 1}.")
+    return read_only(numbers.astype(np.intp, copy=False))
+
+
+def _spread(values: Array, places: Array, n_focal: int) -> Array:
+    """With a column for each focal set."""
+    cells = places + n_focal * np.arange(len(places))[:, None]
+    mass = np.bincount(cells.ravel(), values.ravel(), len(places) * n_focal)
+    return read_only(mass.astype(float, copy=False).reshape(len(places), n_focal))
+
 
 class Masses:
     """A mass function for each row, over shared focal sets.
 
     `focal` is bool (F, K): which classes each focal set holds. `mass` is (n, F), and each row sums
     to 1.
+
+    Where a row has few of many focal sets, give `mass` as (n, T), and as `places`, (n, T), the
+    number of each one's focal set. The attribute `mass` is then built only if it is used, which
+    `expected` and `parts` avoid.
     """
 
-    def __init__(self, focal: ArrayLike, mass: ArrayLike) -> None:
+    def __init__(self, focal: ArrayLike, mass: ArrayLike, places: ArrayLike | None = None) -> None:
         self.focal = read_only(as_sets(focal, "focal sets"))
+        n_focal = len(self.focal)
         matrix = as_matrix(mass, "masses", min_columns=1)
-        if matrix.shape[1] != len(self.focal):
+        if places is None and matrix.shape[1] != n_focal:
             raise InputError(
-                f"There are {len(self.focal)} focal sets, but {matrix.shape[1]} columns of masses."
+                f"There are {n_focal} focal sets, but {matrix.shape[1]} columns of masses."
             )
         if not self.focal.any(axis=1).all():
             raise InputError("A focal set is empty. Remove it, and normalise the masses.")
-        self.mass = read_only(normalised(matrix, "masses"))
+        self._values = read_only(normalised(matrix, "masses"))
+        self._places = None if places is None else _checked_places(places, matrix.shape, n_focal)
+        if n_focal <= _FEW_FOCAL_SETS:
+            self._values, self._places = self.mass, None
+
+    @cached_property
+    def mass(self) -> Array:
+        if self._places is None:
+            return self._values
+        return _spread(self._values, self._places, len(self.focal))
 
     @property
     def shape(self) -> tuple[int, int]:
         """(rows, classes), as for every other kind of evidence."""
-        return len(self.mass), self.focal.shape[1]
+        return len(self), self.focal.shape[1]
 
     def __len__(self) -> int:
-        return len(self.mass)
+        return len(self._values)
 
     def __getitem__(self, rows: slice | Array) -> "Masses":
-        return Masses(self.focal, self.mass[rows])
+        places = None if self._places is None else self._places[rows]
+        return Masses(self.focal, self._values[rows], places)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Masses, (self.focal, self.mass)  # so that a copy is read-only too
+        return Masses, (self.focal, self._values, self._places)  # so that a copy is read-only too
 
     def __repr__(self) -> str:
         return f"<Masses: {len(self)} rows, {len(self.focal)} focal sets, {self.shape[1]} classes>"
 
+    def parts(self) -> Iterator["Masses"]:
+        """Some rows at a time, and at least one part. Each may leave out unused focal sets."""
+        step = _PART_ROWS if self._places is None else 1 + _PART_MASSES // self._values.shape[1]
+        for start in range(0, max(1, len(self)), step):
+            rows = slice(start, start + step)
+            if self._places is None:
+                yield self[rows]
+                continue
+            used, places = np.unique(self._places[rows], return_inverse=True)
+            used = used if len(used) else np.arange(1)
+            mass = _spread(self._values[rows], places.reshape(-1, self._places.shape[1]), len(used))
+            yield Masses(self.focal[used], mass)
+
+    def expected(self, values: Array) -> Array:
+        """Σ_B m(B)·values[B] for each row, of `values` (F,) or (F, d)."""
+        if self._places is None:
+            return np.asarray(self.mass @ values)
+        total = np.zeros((len(self), *values.shape[1:]))
+        for mass, places in zip(self._values.T, self._places.T, strict=True):
+            total += (mass * values[places].T).T
+        return total
+
     def belief(self) -> Array:
         """Bel of each single class, (n, K)."""
         is_single = self.focal.sum(axis=1, keepdims=True) == 1
-        return np.asarray(self.mass @ (self.focal & is_single))
+        return self.expected(self.focal & is_single)
 
     def plausibility(self) -> Array:
         """Pl of each single class, (n, K)."""
-        return np.asarray(self.mass @ self.focal)
+        return self.expected(self.focal)
 
     def pignistic(self) -> Array:
         """The probabilities that share each mass equally within its focal set, (n, K)."""
-        shares = self.focal / self.focal.sum(axis=1, keepdims=True)
-        return np.asarray(self.mass @ shares)
+        return self.expected(self.focal / self.focal.sum(axis=1, keepdims=True))

@@ -10,10 +10,11 @@ from .arrays import Array, read_only
 from .costs import Costs
 from .errors import InputError, NotApplicable
 from .evidence import Evidence
-from .labels import UNKNOWN, as_labels, spelling
+from .labels import UNKNOWN, as_labels, distinct, spelling
 from .matrices import as_matrix
 
 _MISSING = ("", "nan", "None", "<NA>", "NaT")
+_MOST_CHARACTERS = 500_000_000  # as each row has the room of the longest name
 _HOW_TO_GIVE = {
     "segments": "each row's segment, and there is none. Give --by COL, or by= in Python",
     "features": "each row's features, and there are only a model's outputs. "
@@ -28,9 +29,11 @@ def as_segments(by: Any, n_rows: int) -> Array:
     values = as_labels(by)
     if values.shape != (n_rows,):
         raise InputError(f"`by` needs one segment for each of {n_rows} rows, not {values.shape}.")
-    seen, places = np.unique(values.astype(str), return_inverse=True)
-    for name in set(seen.tolist()) & set(_MISSING):
-        row = int((seen[places] == name).argmax())
+    seen, places = distinct(values)
+    if max(map(len, seen), default=0) * n_rows > _MOST_CHARACTERS:
+        raise InputError("The segments look like free text. Give each row a short name.")
+    for name in set(seen) & set(_MISSING):
+        row = int((places == seen.index(name)).argmax())
         if not (name and isinstance(values[row], str)):  # a text may well say None
             raise InputError(f"Row {row} has no segment (counting from 0). Give each row one.")
     return np.array(list(map(spelling, seen)), dtype=str)[places]

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import StratifiedGroupKFold, train_test_split
 
 from ..core.arrays import Array
 from ..core.errors import InputError
@@ -26,6 +25,8 @@ def take(X: Any, rows: Array) -> Any:
 
 
 def _held_by_class(y: Array, n_held: int, seed: int) -> Array:
+    from sklearn.model_selection import train_test_split
+
     y = y - UNKNOWN  # those rows are a stratum too
     is_held = np.zeros(len(y), dtype=bool)
     eligible = np.flatnonzero(np.bincount(y)[y] > 1)
@@ -84,6 +85,20 @@ class Division:
     calibration: Array
     tests: list[Array]
 
+    def part_of_row(self, n_rows: int) -> Array:
+        """0 for training, 1 for calibration, then a number for each test set; or −1."""
+        parts = [self.train, self.calibration, *self.tests]
+        numbers = np.full(n_rows, -1, dtype=np.min_scalar_type(-len(parts)))
+        for number, rows in enumerate(parts):
+            numbers[rows] = number
+        return numbers
+
+    @classmethod
+    def of(cls, part_of_row: Array) -> "Division":
+        numbers = range(max(3, int(part_of_row.max()) + 1))
+        train, calibration, *tests = (np.flatnonzero(part_of_row == part) for part in numbers)
+        return cls(train, calibration, tests)
+
 
 def _latest(times: Array, share: float) -> tuple[Array, Array]:
     """The earlier rows, and the latest share. Rows of one time stay together."""
@@ -111,6 +126,8 @@ def _divide(dataset: Dataset, rows: Array, share: float, seed: int) -> tuple[Arr
 
 def _fold_of_row(dataset: Dataset, n_folds: int, seed: int) -> Array:
     """Each class's rows are dealt to the folds in turn; or whole groups, as evenly as can be."""
+    from sklearn.model_selection import StratifiedGroupKFold
+
     y, groups = dataset.y, dataset.groups
     n_units, units = (len(y), "rows") if groups is None else (groups.max() + 1, "groups")
     if n_folds > n_units:

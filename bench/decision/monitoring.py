@@ -22,7 +22,7 @@ _ALL = "all rows"
 
 
 def _promisable_scores(seen: Predictions) -> dict[str, Array]:
-    return {metric: row_scores(find_metric(metric), seen)[:, 0] for metric in PROMISABLE}
+    return {metric: np.ravel(row_scores(find_metric(metric), seen)) for metric in PROMISABLE}
 
 
 def _outcomes(scores: Array) -> Array:

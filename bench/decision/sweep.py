@@ -10,7 +10,7 @@ from ..core.rows import LabelledRows, Rows
 from ..plugins.parts import Part, with_settings
 from . import rules
 from .decision import Decision
-from .tuning import Tuning
+from .tuning import Tuning, curve_in_pieces
 
 _POINTS = 12
 _LARGEST_MEAN_SIZE = 5
@@ -37,14 +37,25 @@ def left_open(decision: Decision) -> Decision | None:
     )
 
 
+def _start_of_curves(tuning: Tuning) -> tuple[Array, Array]:
+    """The mean size and the share answered, at least as far as they are drawn."""
+    sizes, answered = np.empty((2, 0))
+    pieces = (curve_in_pieces(tuning, metric) for metric in ("size", "determinacy"))
+    for more_sizes, more_answered in zip(*pieces, strict=True):
+        sizes = np.append(sizes, more_sizes)
+        answered = np.append(answered, more_answered)
+        if len(sizes) and sizes[-1] >= _LARGEST_MEAN_SIZE and answered[-1] < min(_SHARES_ANSWERED):
+            break
+    return sizes, answered
+
+
 def _values_by_size(decision: Decision, calibration: LabelledRows, name: str) -> Array:
     """Values that spread over the shares answered, and the mean sizes, most densely when small."""
     tuning = Tuning(decision, calibration)
-    sizes = tuning.curve("size")
+    sizes, answered = _start_of_curves(tuning)
     largest = min(sizes[-1], _LARGEST_MEAN_SIZE)
     from_one_up = 1 + (largest - 1) * np.linspace(0, 1, _POINTS) ** 3
     steps = np.searchsorted(sizes, [0.8, 0.9, *from_one_up]).clip(max=len(sizes) - 1)
-    answered = tuning.curve("determinacy")
     cautious = [np.flatnonzero(answered >= share)[-1:] for share in _SHARES_ANSWERED]
     return np.array([tuning.pick(step)[name] for step in np.concatenate([steps, *cautious])])
 

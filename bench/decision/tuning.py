@@ -1,20 +1,28 @@
 """What a tuner is given."""
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property, partial
 from typing import Any
+
+import numpy as np
 
 from ..core.arrays import Array, plain, read_only
 from ..core.errors import InputError, MethodError
 from ..core.rows import LabelledRows
 from ..plugins.base import Params
 from ..plugins.records import MetricPlugin
-from ..scoring.merit import Rating, are_best, as_merit, best_rated
+from ..scoring.merit import Rating, best_rated, first_best
 from ..scoring.metrics import Predictions, find_metric
 from . import rules
 from .decision import Decision
 from .steps import Steps
+
+
+def _sets(decision: Decision, rows: LabelledRows, params: Mapping[str, Any]) -> Array:
+    rule = decision.rule_with(params)
+    with warnings.catch_warnings(action="ignore"):  # only the chosen parameters should warn
+        return rules.apply(rule, rows, rules.learn(rule, rows))
 
 
 class Tuning:
@@ -42,10 +50,7 @@ class Tuning:
 
     def sets(self, params: Mapping[str, Any]) -> Array:
         """The rule's sets on the calibration rows, with these parameters."""
-        rule = self._decision.rule_with(params)
-        with warnings.catch_warnings(action="ignore"):  # only the chosen parameters should warn
-            learned = rules.learn(rule, self._rows)
-            return rules.apply(rule, self._rows, learned)
+        return _sets(self._decision, self._rows, params)
 
     def score(self, params: Mapping[str, Any], metric: str = "u65") -> float:
         """What to maximise: the metric, negated if less is better, or -inf if it is undefined."""
@@ -63,13 +68,11 @@ class Tuning:
 
         The rule must give entry values.
         """
-        plugin = find_metric(metric)
-        return self._steps.values(plugin, partial(self._predictions, plugin))
+        return np.concatenate(list(curve_in_pieces(self, metric)))
 
     def best_step(self, metric: str = "u65") -> int:
         """The first step of the curve on which the metric is at its best."""
-        merits = as_merit(find_metric(metric), self.curve(metric))
-        return int(are_best(merits, metric).argmax())
+        return first_best(curve_in_pieces(self, metric), find_metric(metric))
 
     def pick(self, step: int, *, at_start: bool = False) -> Params:
         """The parameter in the middle of a step of the curve, or just past its start."""
@@ -84,7 +87,8 @@ class Tuning:
             )
         (name,) = self._rule.tune
         entry = rules.entry_values(self._decision.rule, self._rows)
-        return Steps(self._rule, entry, lambda value: self.sets({name: value}))
+        sets = partial(_sets, self._decision, self._rows)  # a cycle would hold on to the memory
+        return Steps(self._rule, entry, lambda value: sets({name: value}))
 
     def _predictions(self, metric: MetricPlugin, sets: Array) -> Predictions:
         self._rows.context.check_has(metric.needs, metric.name)
@@ -110,6 +114,12 @@ def tune(decision: Decision, rows: LabelledRows) -> tuple[rules.Rule, Params]:
         )
     details = plain(tuning.details, f"The details of {tuner.name}")
     return decision.rule_with(chosen), details
+
+
+def curve_in_pieces(tuning: Tuning, metric: str) -> Iterator[Array]:
+    """`Tuning.curve`, which can be as large as the evidence, some steps at a time."""
+    plugin = find_metric(metric)
+    return tuning._steps.pieces(plugin, partial(tuning._predictions, plugin))
 
 
 def step_bounds(tuning: Tuning) -> tuple[Array, Array]:

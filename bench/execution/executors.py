@@ -8,15 +8,18 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout
+from copy import copy
 from typing import Protocol
 
+from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
-from ..core.errors import explain
-from ..core.status import FAILED
-from ..plugins.catalogue import Catalogue, pack
+from ..plugins.catalogue import Catalogue
+from .parcel import Parcel
 from .process import WorkerProcess, thread_count
 from .protocol import News, Outcome, Post, Task, Terms, attempt
+
+_WITH_A_SPARE = 2
 
 
 class Executor(Protocol):
@@ -67,25 +70,32 @@ class LocalPool:
         self._timeout = timeout
         self._workers: list[WorkerProcess] = []
         self._own = threading.local()
-        self._threads = ThreadPoolExecutor(slots)
-        self._closed = False
+        self._threads = ThreadPoolExecutor(max(slots, _WITH_A_SPARE))
+        self._closed = threading.Event()
+
+    def with_spare_core(self) -> "LocalPool":
+        """The same workers, and a second one if there is just one and a core is free."""
+        wider = copy(self)
+        wider.slots = max(self.slots, min(_WITH_A_SPARE, cpu_count()))
+        return wider
 
     def start(self, task: Task, terms: Terms, post: Post) -> None:
-        self._threads.submit(self._run, pack(task), terms, post)
+        self._threads.submit(self._run, Parcel.of(task), terms, post)
 
-    def _run(self, packed_task: bytes, terms: Terms, post: Post) -> None:
+    def _run(self, parcel: Parcel, terms: Terms, post: Post) -> None:
         try:
             if not hasattr(self._own, "worker"):
                 self._own.worker = WorkerProcess(self._packed_catalogue, self._timeout)
                 self._workers.append(self._own.worker)
-            if not self._closed:
-                post(News.DONE, self._own.worker.call(packed_task, terms, post))
+            if not self._closed.is_set():
+                threads = thread_count(terms.threaded)
+                post(News.DONE, self._own.worker.call(parcel, terms, threads, post))
         except Exception as error:
             self._own.worker.stop()
-            post(News.DONE, Outcome(FAILED, reason=explain(error)))
+            post(News.DONE, Outcome.of_error(error))
 
     def close(self) -> None:
-        self._closed = True
+        self._closed.set()
         for worker in list(self._workers):
             worker.stop(for_good=True)
         self._threads.shutdown(cancel_futures=True)

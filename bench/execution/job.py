@@ -13,6 +13,7 @@ from .protocol import Outcome, Task
 class Place(Enum):
     ANY_WORKER = auto()  # on the cluster, if the run has one
     LOCAL_WORKER = auto()
+    SPARE_CORE = auto()  # a local worker, or a second one even if the run has one job
     THIS_PROCESS = auto()
 
 

@@ -42,5 +42,9 @@ def executors(
         anywhere = local
         if address:
             anywhere = stack.enter_context(closing(_cluster(address, packed, timeout)))
-        here = AtOnce(catalogue)
-        yield {Place.ANY_WORKER: anywhere, Place.LOCAL_WORKER: local, Place.THIS_PROCESS: here}
+        yield {
+            Place.ANY_WORKER: anywhere,
+            Place.LOCAL_WORKER: local,
+            Place.SPARE_CORE: local.with_spare_core() if isinstance(local, LocalPool) else local,
+            Place.THIS_PROCESS: AtOnce(catalogue),
+        }

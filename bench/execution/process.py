@@ -10,8 +10,10 @@ from contextlib import suppress
 
 from joblib import cpu_count
 
+from ..core.errors import OUT_OF_MEMORY
 from ..core.status import FAILED
-from .protocol import News, Outcome, Post, Terms
+from .parcel import Parcel
+from .protocol import NO_ROOM_FOR_TASK, News, Outcome, Post, Terms
 
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
@@ -27,9 +29,12 @@ _KEEP_FREED_MEMORY = {
     "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
 }
+# OpenMP's threads spin while they wait, which triples a training's time beside a busy process.
+_WAIT_ASLEEP = {"OMP_WAIT_POLICY": "PASSIVE"}
 # Not multiprocessing, which would run the user's script again in every worker.
 _START = "import sys; sys.path[:] = sys.argv[1:]; from bench.execution.worker import main; main()"
 _SECONDS_TO_EXIT = 5
+_KILL = 9
 
 
 def thread_count(threaded: bool) -> int:
@@ -42,7 +47,7 @@ def _launch(threads: int) -> "subprocess.Popen[bytes]":
         [sys.executable, "-u", "-c", _START, *map(str, sys.path)],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        env={**_KEEP_FREED_MEMORY, **os.environ, **limits},
+        env={**_KEEP_FREED_MEMORY, **_WAIT_ASLEEP, **os.environ, **limits},
         start_new_session=True,
     )
 
@@ -61,6 +66,10 @@ def _kill(process: "subprocess.Popen[bytes]") -> None:
 
 
 def _ending(code: int) -> str:
+    if code == NO_ROOM_FOR_TASK:
+        return OUT_OF_MEMORY
+    if code == -_KILL:
+        return "The process was killed by signal 9, as the system does when it is out of memory."
     if code < 0:
         return f"The process was killed by signal {-code} ({signal.strsignal(-code)})."
     return f"The process exited with status {code}."
@@ -89,10 +98,10 @@ class WorkerProcess:
                 self._is_new = True
             return self._process
 
-    def call(self, packed_task: bytes, terms: Terms, post: Post) -> Outcome:
+    def call(self, parcel: Parcel, terms: Terms, threads: int, post: Post) -> Outcome:
         """Do one task. The time limit starts when the task does, not while libraries load."""
         try:
-            process = self._ready(thread_count(terms.threaded))
+            process = self._ready(threads)
         except OSError as error:
             return Outcome(FAILED, reason=f"No worker process could be started: {error}.")
         assert process.stdin and process.stdout
@@ -108,12 +117,15 @@ class WorkerProcess:
             if self._is_new:
                 pickle.dump(self._packed_catalogue, process.stdin, protocol=5)
                 self._is_new = False
-            pickle.dump((terms, packed_task), process.stdin, protocol=5)
+            pickle.dump(terms, process.stdin, protocol=5)
+            parcel.send(process.stdin)
             process.stdin.flush()
             while True:
                 news, content = pickle.load(process.stdout)
                 if news is News.DONE:
                     assert isinstance(content, Outcome)
+                    if content.out_of_memory:  # libraries may be left in any state
+                        self.stop()
                     return content
                 if news is not News.STARTED:
                     post(news, content)
@@ -126,6 +138,9 @@ class WorkerProcess:
             if late.is_set():
                 return Outcome(FAILED, reason=f"It ran past the timeout of {timeout:g} s.")
             return Outcome(FAILED, reason=_ending(process.wait()))
+        except MemoryError as error:
+            self.stop()
+            return Outcome.of_error(error)
         finally:
             timer.cancel()
             if timer.is_alive():

@@ -9,11 +9,13 @@ from enum import Enum, auto
 from typing import Any
 
 from ..core.arrays import Array, Arrays, storable
-from ..core.errors import InputError, NotApplicable, explain
+from ..core.errors import InputError, NotApplicable, explain, is_out_of_memory
 from ..core.messages import one_line
 from ..core.status import FAILED, NOT_APPLICABLE, OK
 from ..plugins import usage
 from ..plugins.catalogue import Catalogue, Stamp
+
+NO_ROOM_FOR_TASK = 112  # a worker's exit status, when it lacks the memory to receive one
 
 _SECONDS_BETWEEN_STEPS = 0.5
 _FOR_DEVELOPERS = (DeprecationWarning, PendingDeprecationWarning, ResourceWarning)
@@ -41,6 +43,14 @@ class Outcome:
     warnings: tuple[str, ...] = ()
     bad_input: bool = False
     used: Sequence[Stamp] = ()
+    out_of_memory: bool = False
+
+    @classmethod
+    def of_error(cls, error: BaseException, preface: str = "") -> "Outcome":
+        if is_out_of_memory(error):
+            return cls(FAILED, reason=explain(error), out_of_memory=True)
+        reason = f"{preface} {explain(error)}".lstrip()
+        return cls(FAILED, reason=reason, bad_input=isinstance(error, InputError))
 
 
 class Channel:
@@ -103,4 +113,4 @@ def attempt(task: Task, terms: Terms, catalogue: Catalogue, post: Post) -> Outco
             return Outcome(OK, value, warnings=tuple(messages), used=used())
         except (Exception, SystemExit) as error:
             catalogue.with_earlier_uses(names)  # which notes them for the next task
-            return Outcome(FAILED, reason=explain(error), bad_input=isinstance(error, InputError))
+            return Outcome.of_error(error)

@@ -9,6 +9,7 @@ from platformdirs import user_cache_path
 
 from ..core.arrays import Array, Arrays, read_arrays, write_arrays
 from ..core.atomic import PARTIAL_PATTERN, atomic_file, writing_to
+from ..core.errors import raise_if_out_of_memory
 from ..core.hashing import content_hash, key_of
 
 _ENTRY_PATTERN = "[0-9a-f]" * 64 + ".npz"
@@ -48,8 +49,8 @@ class Store:
                 return arrays
         except (FileNotFoundError, NotADirectoryError):
             return None
-        except Exception:  # zipfile and NumPy have many ways to refuse damaged bytes
-            pass
+        except Exception as error:  # zipfile and NumPy have many ways to refuse damaged bytes
+            raise_if_out_of_memory(error)
         self.damaged += 1
         return None
 

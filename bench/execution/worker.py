@@ -1,6 +1,8 @@
 """A worker process. It does one task at a time, and ends when the process that started it does."""
 
 import ctypes
+import gc
+import io
 import os
 import pickle
 import queue
@@ -8,20 +10,19 @@ import signal
 import sys
 import threading
 import warnings
-from functools import partial
+from functools import cache, partial
 from typing import Any, BinaryIO
 
 import cloudpickle
 
-from ..core.errors import explain
-from ..core.status import FAILED
 from ..plugins.catalogue import Catalogue
-from .protocol import News, Outcome, attempt
+from .parcel import Parcel
+from .protocol import NO_ROOM_FOR_TASK, News, Outcome, Post, Terms, attempt
 
 _SET_PARENT_DEATH_SIGNAL = 1
 
 
-def _take_pipes() -> tuple[BinaryIO, BinaryIO]:
+def _take_pipes() -> tuple[io.BufferedReader, BinaryIO]:
     """Keep the standard streams for the protocol. What a plugin prints goes to standard error."""
     inbox = os.dup(0)
     outbox = os.dup(1)
@@ -41,10 +42,13 @@ def _end() -> None:
     os._exit(1)
 
 
-def _listen(inbox: BinaryIO, orders: "queue.Queue[Any]") -> None:
+def _listen(inbox: io.BufferedReader, orders: "queue.Queue[Any]") -> None:
     try:
+        orders.put(pickle.load(inbox))
         while True:
-            orders.put(pickle.load(inbox))
+            orders.put((pickle.load(inbox), Parcel.receive(inbox)))
+    except MemoryError:
+        os._exit(NO_ROOM_FOR_TASK)
     finally:
         _end()
 
@@ -65,30 +69,42 @@ def _post(outbox: BinaryIO, news: News, content: Any) -> None:
     outbox.flush()
 
 
+@cache
 def _installed(packed_catalogue: bytes) -> Catalogue:
+    import sklearn.ensemble  # noqa: F401  (now, so that no task's time limit pays for it)
+
     catalogue: Catalogue = pickle.loads(packed_catalogue)
     catalogue.install()
+    gc.freeze()  # so that collecting after a task is quick
     return catalogue
 
 
+def _do(terms: Terms, parcel: Parcel, packed_catalogue: bytes, post: Post) -> None:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # the run has shown those of imports
+            catalogue = _installed(packed_catalogue)
+            task = parcel.open()
+        post(News.STARTED, None)
+        outcome = attempt(task, terms, catalogue, post)
+        # The next task arrives as soon as this one is done, and needs its memory.
+        del task
+        if parcel.arrays:
+            parcel.arrays.clear()
+            gc.collect()
+        post(News.DONE, outcome)
+    except Exception as error:
+        post(News.DONE, Outcome.of_error(error, "The task or its result could not be passed on."))
+
+
 def main() -> None:
-    """The first message is the run's catalogue, and each later one a task with its terms."""
+    """The first message is the run's catalogue, and each later one a task after its terms."""
+    gc.set_threshold(50_000)  # as in __main__
     inbox, outbox = _take_pipes()
     if sys.platform == "linux":
         _die_with_parent()
     orders: queue.Queue[Any] = queue.Queue()
     threading.Thread(target=_listen, args=(inbox, orders), daemon=True).start()
-    post = partial(_post, outbox)
     packed_catalogue = orders.get()
-    catalogue: Catalogue | None = None
     while True:
-        terms, packed_task = orders.get()
-        try:
-            with warnings.catch_warnings(action="ignore"):  # the run has shown those of imports
-                catalogue = catalogue or _installed(packed_catalogue)
-                task = pickle.loads(packed_task)
-            post(News.STARTED, None)
-            post(News.DONE, attempt(task, terms, catalogue, post))
-        except Exception as error:
-            reason = f"The task or its result could not be passed on. {explain(error)}"
-            post(News.DONE, Outcome(FAILED, reason=reason))
+        terms, parcel = orders.get()
+        _do(terms, parcel, packed_catalogue, partial(_post, outbox))

@@ -17,7 +17,7 @@ from ..plugins.base import argument_names, call_with
 from ..plugins.catalogue import Catalogue
 from ..plugins.records import ReportPlugin
 from .jobs import Look
-from .tasks import Output, Seen
+from .outputs import Output, Seen
 
 
 def _collect(report: ReportPlugin, offered: Mapping[str, Any], channel: Channel) -> Arrays:
@@ -60,11 +60,14 @@ class Collect(Job):
 
     def task(self, inputs: Sequence[Seen | None]) -> Task:
         split = self.split
-        outputs = self._probabilities(inputs).items()
+        proba = {
+            model: (PROBA.check(output.calibration), PROBA.check(output.test))
+            for model, output in self._probabilities(inputs).items()
+        }
         offered = {
             "y": split.y,
             "classes": split.dataset.classes,
-            "proba": {model: (output.calibration, output.test) for model, output in outputs},
+            "proba": proba,
             "seed": split.seed,
         }
         if self._asks_for("X"):

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Array, Arrays, pack_sets, unpack_json
+from ..core.compact import Compressed
 from ..core.errors import listed
 from ..core.evidence import SETS, Kind
 from ..core.hashing import content_hash, key_of
@@ -17,6 +18,7 @@ from ..core.messages import warn
 from ..core.rows import Context, LabelledRows, Rows
 from ..core.status import NOT_APPLICABLE
 from ..core.timing import Seconds
+from ..data.dataset import Dataset
 from ..data.splits import Split, Training
 from ..decision.decision import Decision
 from ..execution.job import Job, Place
@@ -29,7 +31,8 @@ from ..plugins.records import MetricPlugin
 from ..scoring.merit import Rating, best_rated
 from ..scoring.metrics import Predictions
 from . import tasks
-from .tasks import Answer, Learned, Occasion, Output, Seen
+from .outputs import Given, Learned, Output, Seen
+from .tasks import Answer, Occasion
 
 _THREADED_CELLS = 5_000_000
 
@@ -103,20 +106,14 @@ class Share(_OnTrainingRows):
 
 
 class Train(_OnTrainingRows):
-    """Gives what the model `Learned`. One that was trained elsewhere has nothing worth storing."""
+    """Gives what the model `Learned`."""
 
     @property
     def needs(self) -> list[Job]:
         shared = [Share(self.training, self.model)] if self.model.plugin.share else []
         return [*super().needs, *shared]
 
-    @property
-    def place(self) -> Place:
-        return Place.ANY_WORKER if self.model.learns else Place.THIS_PROCESS
-
-    def key(self, inputs: Sequence[Any], catalogue: Catalogue) -> str | None:
-        if not self.model.learns:
-            return None
+    def key(self, inputs: Sequence[Any], catalogue: Catalogue) -> str:
         kinds = [kind.name for kind in self.model.gives]
         return key_of(self._key_of(self._on_its_features, inputs, catalogue), kinds)
 
@@ -137,6 +134,18 @@ class Train(_OnTrainingRows):
 
 
 @dataclass(frozen=True)
+class ReadOff(Job):
+    """Gives each kind of evidence that is `Given` for a model trained elsewhere."""
+
+    dataset: Dataset
+    model: Model
+    place = Place.THIS_PROCESS
+
+    def task(self, inputs: Sequence[Any]) -> Task:
+        return partial(tasks.read_off, self.model, self.dataset.X, len(self.dataset.classes))
+
+
+@dataclass(frozen=True)
 class Look(Job):
     """Gives what is `Seen` of a trained model on one split."""
 
@@ -146,12 +155,23 @@ class Look(Job):
 
     @property
     def needs(self) -> list[Job]:
-        return [Train(self.split.training, self.model)]
+        if self.model.learns:
+            return [Train(self.split.training, self.model)]
+        return [ReadOff(self.split.dataset, self.model)]
 
-    def task(self, inputs: Sequence[Learned]) -> Task:
+    def _of_learned(self, learned: Learned) -> Seen:
         split = self.split
         test = split.training.tests.index(split.test)
-        return lambda _: inputs[0].seen_by(self.model, split.calibration_places, test)
+        return learned.seen_by(self.model, split.calibration_places, test)
+
+    def _of_given(self, given: dict[Kind, Given]) -> Seen:
+        rows = self.split.rows
+        outputs = {kind: given[kind].on(rows["calibration"], rows["test"]) for kind in given}
+        return Seen(outputs, {}, Seconds(0, 0, 0), frozenset())
+
+    def task(self, inputs: Sequence[Any]) -> Task:
+        seen = self._of_learned if self.model.learns else self._of_given
+        return lambda _: seen(inputs[0])
 
 
 @dataclass(frozen=True)
@@ -221,7 +241,7 @@ class Decide(_OfRule):
 
     def value(self, inputs: Sequence[Seen], result: Arrays) -> Answer:
         return Answer(
-            sets=result["sets"],
+            sets=Compressed(result["sets"]),
             top=self._output(inputs).top,
             training=inputs[0].details,
             rating=Rating(*result["rating"]) if self.judge else None,
@@ -232,10 +252,13 @@ class Decide(_OfRule):
 
 
 class Sweep(_OfRule):
-    """Gives the `values` of a rule's one open parameter, and its packed test `sets` at each."""
+    """Gives a rule's packed test sets, by the value of its one open parameter."""
 
     def task(self, inputs: Sequence[Seen]) -> Task:
         return partial(tasks.sweep, self.decision, self._occasion(inputs))
+
+    def value(self, inputs: Sequence[Seen], result: Arrays) -> dict[float, Compressed]:
+        return dict(zip(result["values"].tolist(), map(Compressed, result["sets"]), strict=True))
 
 
 class TakeSets(AfterTraining):
@@ -245,7 +268,7 @@ class TakeSets(AfterTraining):
 
     def task(self, inputs: Sequence[Seen]) -> Task:
         output = inputs[0].outputs[SETS]
-        sets = pack_sets(np.asarray(output.test))
+        sets = Compressed(pack_sets(np.asarray(output.test)))
         rating = self._rating(np.asarray(output.calibration))
         seen = inputs[0]
         answer = Answer(sets, None, training=seen.details, rating=rating)
@@ -265,8 +288,10 @@ class TakeTopClass(AfterTraining):
         if output is None:
             return lambda _: None
         alone = np.eye(len(self.trained.split.dataset.classes), dtype=bool)
-        rating = self._rating(alone[output.kind.top_class(output.calibration)])
-        return lambda _: Answer(pack_sets(alone[output.top]), output.top, rating=rating)
+        rating = None
+        if self.judge:
+            rating = self._rating(alone[output.kind.top_class(output.calibration)])
+        return lambda _: Answer(Compressed(pack_sets(alone)[output.top]), output.top, rating=rating)
 
 
 @dataclass(frozen=True)

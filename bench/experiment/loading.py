@@ -1,5 +1,6 @@
 """Turning what a run names as its data into splits: plugins' names, files, or objects in memory."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,9 +11,9 @@ import pandas as pd
 
 from ..core.costs import as_costs
 from ..core.design import Level
-from ..core.errors import InputError, listed
+from ..core.errors import InputError, MethodError, listed
 from ..core.labels import repeated
-from ..core.messages import warn
+from ..core.messages import say, warn
 from ..core.status import OK
 from ..data.data import Data
 from ..data.dataset import Dataset, as_data
@@ -21,32 +22,20 @@ from ..data.files.features import table_data
 from ..data.files.outputs import outputs_data
 from ..data.files.reading import Reading, is_path
 from ..data.repeats import warn_of_repeats
-from ..execution.job import Job, Place
-from ..execution.protocol import Outcome, Task
+from ..execution.protocol import Outcome
 from ..execution.scheduler import Scheduler
 from ..plugins import registry
 from ..plugins.limits import checked_value
 from ..plugins.parts import Part, parse_part, part_name, without_setting
 from ..plugins.records import DatasetPlugin
+from .data_jobs import Divide, Load
 from .items import is_table, plugin_of
 from .parameters import parameters, value_of
 from .plan import Plan
 from .request import Request
 from .source import Source, with_tables_named
 
-
-@dataclass(frozen=True, eq=False)
-class _Load(Job):
-    part: Part[DatasetPlugin]
-    offered: dict[str, Any]
-
-    @property
-    def place(self) -> Place:
-        return Place.THIS_PROCESS if self.part.plugin.builtin else Place.LOCAL_WORKER
-
-    def task(self, inputs: Sequence[Any]) -> Task:
-        plugin, params, offered = self.part.plugin, self.part.params, self.offered
-        return lambda _: plugin(params=params, **offered)
+_SLOW_SECONDS = 5
 
 
 def _parse_dataset(text: str, level: Level) -> tuple[Part[DatasetPlugin], float]:
@@ -139,11 +128,20 @@ class Loader:
             if self.request.tests and len(items) > 1:
                 raise InputError("A test file goes with one data file, not with several.")
             sources = _with_distinct_names(items, [self._source(item) for item in items])
-        sources = with_tables_named(sources)
+        sources = [self._divided(source) for source in with_tables_named(sources)]
         for item, source in zip(items, sources, strict=True):
             if not source.failure:
                 _check_splits(source, plugin_of(item))
         return sources
+
+    def _divided(self, source: Source) -> Source:
+        divided = {}
+        for dataset, seeds in source.seeds_by_dataset().items():
+            outcome = self.scheduler.outcome(Divide(dataset, self.plan.shares, seeds))
+            if outcome.status != OK:
+                raise (InputError if outcome.bad_input else MethodError)(outcome.reason)
+            divided[dataset] = outcome.value
+        return replace(source, divisions=divided)
 
     def _check_flags_apply(self, items: Sequence[Any]) -> None:
         if any(map(is_table, items)):
@@ -204,10 +202,11 @@ class Loader:
         data_dir = Path(self.request.data_dir) if self.request.data_dir else None
         n_draws = self.plan.suite.seeds if "seed" in plugin.inputs else 1
         datasets = []
+        start = time.monotonic()
         for seed in range(n_draws):
             offered = {"seed": seed, "data_dir": data_dir, "cache_dir": self.downloads}
             offered |= vars(self._reading)
-            outcome = self.scheduler.outcome(_Load(part, offered))
+            outcome = self.scheduler.outcome(Load(part, offered))
             if outcome.bad_input:
                 raise InputError(outcome.reason)
             if outcome.status != OK:
@@ -216,6 +215,12 @@ class Loader:
                 warn(f"{text}: {message}")
             datasets.append(
                 self._completed(_variant(outcome.value, plugin, text, noise, self._reading.unknown))
+            )
+        seconds = time.monotonic() - start
+        if seconds > _SLOW_SECONDS and not (plugin.builtin or plugin.cached):
+            say(
+                f"{text} took {seconds:.0f} s to load, as it will in every run. If its data "
+                "never changes, declare it with @bench.dataset(cached=True)."
             )
         return datasets
 

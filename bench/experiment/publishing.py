@@ -8,7 +8,7 @@ from typing import Any
 
 from ..core.arrays import Arrays
 from ..core.errors import MethodError
-from ..core.hashing import hash_bytes, key_of
+from ..core.hashing import content_hash, hash_bytes, key_of
 from ..core.messages import say, warn
 from ..core.status import FAILED, NOT_APPLICABLE
 from ..execution.job import Job, Place
@@ -32,7 +32,7 @@ def _render(
 
 @dataclass(frozen=True, eq=False)
 class _Render(Job):
-    """`digest` is the hash of the results. A report that gathers the `others` is never stored."""
+    """`digest` is the hash of all that the report is shown, if its exhibits are to be stored."""
 
     report: ReportPlugin
     results: Results
@@ -41,8 +41,7 @@ class _Render(Job):
 
     @property
     def place(self) -> Place:
-        is_small_step = self.report.builtin and self.report.gathers
-        return Place.THIS_PROCESS if is_small_step else Place.LOCAL_WORKER
+        return Place.SPARE_CORE if self.report.builtin else Place.LOCAL_WORKER
 
     @property
     def timed(self) -> bool:
@@ -63,6 +62,12 @@ class _Render(Job):
 def _digest(record: Record, files: Mapping[str, bytes]) -> str:
     about = replace(record.manifest, files={}, command=None, failures={})
     return key_of(*map(hash_bytes, [*files.values(), stored.manifest_file(about)]))
+
+
+def _digest_for_page(record: Record, digest: str, others: Sequence[Rendered]) -> str:
+    packed = pack_rendered(others)
+    shown = content_hash(list(packed), *packed.values())
+    return key_of(digest, record.manifest.command, record.manifest.failures, shown)
 
 
 def _files(results: Results, record: Record) -> dict[str, bytes]:
@@ -120,8 +125,10 @@ def publish(
         failures |= _exhibit(exhibition, job.report, outcomes[job])
 
     for report in (report for report in reports if report.gathers):
-        results = Results(record.with_manifest(failures=failures))
-        outcome = scheduler.outcome(_Render(report, results, others=exhibition.items))
+        so_far = record.with_manifest(failures=failures)
+        # A user's page may well read a template, which no hash covers.
+        key = _digest_for_page(so_far, digest, exhibition.items) if report.builtin else None
+        outcome = scheduler.outcome(_Render(report, Results(so_far), key, exhibition.items))
         failures |= _exhibit(exhibition, report, outcome)
 
     record = record.with_manifest(failures=failures)

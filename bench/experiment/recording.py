@@ -168,8 +168,7 @@ class Recorder:
         if outcome.status != OK:
             self._note_warnings([f"No curve is drawn. {outcome.reason}"], f"{rule} on {dataset}")
             return
-        values = outcome.value["values"].tolist()
-        for value, packed in zip(values, outcome.value["sets"], strict=True):
+        for value, packed in outcome.value.items():
             sets = unpack_sets(packed, len(split.dataset.classes))
             seen = Predictions.of(split.y["test"], sets)
             is_single = seen.size == 1

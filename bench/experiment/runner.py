@@ -82,12 +82,14 @@ def execute(request: Request) -> tuple[Results, list[Rendered]]:
         catalogue = Catalogue()
         _check_can_travel(request, plan, catalogue)
         with executors(catalogue, request.jobs, request.timeout, request.scheduler) as places:
-            scheduler = Scheduler(catalogue, places, store)
-            sources = Loader(request, plan, scheduler, downloads=cache / "data").sources()
+            loader = Loader(request, plan, Scheduler(catalogue, places, store), cache / "data")
+            sources = loader.sources()
             store.check_writable()
             if request.out:
                 folder.check_writable(Path(request.out))
+            scheduler = Scheduler(catalogue, places, store)  # which counts the methods' work alone
             record = _compute(request, plan, sources, scheduler)
+            del sources  # the reports can use the data's memory
             say(_tally(scheduler, store))
             if not request.out:
                 return Results(record), []

@@ -1,12 +1,13 @@
 """One dataset of a run, at every level and for every seed."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ..core.design import PARTS, Design, Level, SplitName
 from ..data.dataset import Dataset
-from ..data.dividing import divisions
+from ..data.dividing import Division
 from ..data.splits import Split, Splitter
 from ..execution.protocol import Outcome
 from ..scoring.records import DatasetFacts
@@ -22,6 +23,7 @@ class Source:
     datasets: at each level, one for each seed or one for all. Levels share them where they can.
     fresh: rows that change with the seed are independent draws.
     table: the name that it shares with the other variants of its table.
+    divisions: of each of the datasets, by seed and fold.
     """
 
     name: str
@@ -30,17 +32,28 @@ class Source:
     fresh: bool = False
     failure: Outcome | None = None
     table: str | None = None
+    divisions: Mapping[Dataset, Mapping[int, list[Division]]] = field(default_factory=dict)
 
     @property
     def usual(self) -> Dataset:
         """That of the first seed, at the usual level."""
         return self.datasets[self.plan.usual_level][0]
 
+    def _drawn(self, repeat: int) -> dict[Level, Dataset]:
+        return {level: each[repeat % len(each)] for level, each in self.datasets.items()}
+
+    def seeds_by_dataset(self) -> dict[Dataset, list[int]]:
+        seeds = defaultdict(list)
+        for repeat in range(self.plan.suite.seeds):
+            for dataset in dict.fromkeys(self._drawn(repeat).values()):
+                seeds[dataset].append(repeat)
+        return seeds
+
     def _splitters(self, dataset: Dataset, repeat: int) -> list[Splitter]:
         tests = self.plan.suite.test_files
         return [
             Splitter(dataset, SplitName(self.name, repeat, fold), division, tests)
-            for fold, division in enumerate(divisions(dataset, self.plan.shares, repeat))
+            for fold, division in enumerate(self.divisions[dataset][repeat])
         ]
 
     @cached_property
@@ -48,7 +61,7 @@ class Source:
         """In order of seed, fold and level."""
         splits = []
         for repeat in range(self.plan.suite.seeds):
-            drawn = {level: each[repeat % len(each)] for level, each in self.datasets.items()}
+            drawn = self._drawn(repeat)
             splitters = {one: self._splitters(one, repeat) for one in dict.fromkeys(drawn.values())}
             for fold in range(self.plan.suite.folds):
                 for level, dataset in drawn.items():

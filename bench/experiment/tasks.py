@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,16 +9,14 @@ import numpy as np
 from ..core.arrays import (
     Array,
     Arrays,
-    from_under,
     pack_json,
     pack_sets,
     under,
-    unpack_json,
     unpack_sets,
 )
-from ..core.errors import MethodError, explain
-from ..core.evidence import Evidence, Kind
-from ..core.hashing import content_hash
+from ..core.compact import Compressed
+from ..core.errors import MethodError, explain, is_out_of_memory
+from ..core.evidence import Kind
 from ..core.rows import Context, LabelledRows, Rows
 from ..core.timing import Seconds, Stopwatch
 from ..data.dataset import stacked
@@ -34,89 +31,12 @@ from ..plugins.base import Params
 from ..plugins.records import MetricPlugin
 from ..scoring.merit import Rating
 from ..scoring.metrics import Predictions, mean_score, row_scores
+from .outputs import Given
 
 R = TypeVar("R", bound=Rows)
 
 _ROUNDING = 1e-9
 _SPENT = "bench.seconds"
-
-
-@dataclass(frozen=True, eq=False)
-class Output:
-    """A model's evidence of one kind on one split."""
-
-    kind: Kind
-    calibration: Evidence
-    test: Evidence
-
-    @cached_property
-    def digest(self) -> str:
-        of_calibration = self.kind.to_arrays(self.calibration).values()
-        of_test = self.kind.to_arrays(self.test).values()
-        return content_hash(*of_calibration, *of_test)
-
-    @cached_property
-    def top(self) -> Array | None:
-        return self.kind.top_class(self.test)
-
-
-@dataclass(frozen=True, eq=False)
-class Learned:
-    """All that one training gave.
-
-    arrays: as `train` stores them.
-    borrowed: the `seconds` of the work that it shares with other models, such as an embedder's.
-    """
-
-    arrays: Arrays
-    n_calibration: int
-    borrowed: Sequence[Array]
-
-    @property
-    def seconds(self) -> Array:
-        """To train, to answer for the calibration rows, and then for each set of test rows."""
-        return self.arrays["seconds"]
-
-    @property
-    def embedding(self) -> list[Array]:
-        """Of the rows of `Training.features`, if the model embeds."""
-        return [self.arrays[f"embedding.{part}"] for part in range(len(self.seconds))]
-
-    @cached_property
-    def embedding_digest(self) -> str:
-        return content_hash(*self.embedding)
-
-    def _evidence(self, kind: Kind, test: int) -> Evidence:
-        arrays = from_under(f"test.{test}", self.arrays)
-        if "refusal" in arrays:
-            raise MethodError(unpack_json(arrays["refusal"]))
-        return kind.from_arrays(arrays)
-
-    def seen_by(self, model: Model, calibration: Array, test: int) -> "Seen":
-        """With the calibration rows at these places, and that set of test rows."""
-        outputs = {}
-        for kind in model.gives:
-            first = self._evidence(kind, 0)
-            is_whole = len(calibration) == self.n_calibration
-            held = first[: self.n_calibration] if is_whole else kind.check(first[calibration])
-            tested = self._evidence(kind, test) if test else first[self.n_calibration :]
-            outputs[kind] = Output(kind, held, tested)
-        share_held = len(calibration) / max(self.n_calibration, 1)
-        own, *borrowed = (
-            Seconds(train, tune * share_held, predict[test])
-            for train, tune, *predict in (self.seconds, *self.borrowed)
-        )
-        return Seen(outputs, unpack_json(self.arrays["details"]), own, frozenset(borrowed))
-
-
-@dataclass(frozen=True, eq=False)
-class Seen:
-    """What a trained model gives on one split."""
-
-    outputs: Mapping[Kind, Output]
-    details: Params
-    seconds: Seconds
-    borrowed: frozenset[Seconds]
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +49,7 @@ class Answer:
     model: the setting that was chosen, if there were several.
     """
 
-    sets: Array
+    sets: Compressed
     top: Array | None
     params: Params | None = None
     details: Params | None = None
@@ -178,7 +98,7 @@ def _answers(trained: Trained, model: Model, rows: Any, may_fail: bool) -> Array
         for kind in model.gives:
             arrays |= kind.to_arrays(trained.evidence(kind, rows))
     except Exception as error:
-        if not may_fail or isinstance(error, MemoryError):
+        if not may_fail or is_out_of_memory(error):
             raise
         return {"refusal": pack_json(explain(error))}
     return arrays
@@ -216,12 +136,18 @@ def train(
             answering.append(watch.lap())
     tuning = answering[0] * len(calibration) / (len(calibration) + len(tests[0]))
     seconds = [training, tuning, answering[0] - tuning, *answering[1:]]
-    arrays["seconds"] = np.array(seconds) if model.learns else np.zeros(len(seconds))
+    arrays["seconds"] = np.array(seconds)
     if model.plugin.embeds:
         embedded = [trained.embed(rows) if len(rows) else None for rows in features]
         for part, rows in enumerate(embedded):
             arrays[f"embedding.{part}"] = arrays["embedding.0"][:0] if rows is None else rows
     return arrays
+
+
+def read_off(model: Model, X: Array, n_classes: int, channel: Channel) -> dict[Kind, Given]:
+    """The evidence of a model whose features are its probabilities."""
+    trained = Trained(model, X[:0], np.array([], dtype=int), n_classes, seed=0)
+    return {kind: Given(kind, trained.evidence(kind, X)) for kind in model.gives}
 
 
 @dataclass(frozen=True, eq=False)
@@ -279,7 +205,7 @@ def _scored(metric: MetricPlugin, predictions: Predictions) -> Scored:
     if mean < low - _ROUNDING or mean > high + _ROUNDING:
         raise MethodError(f"It scores {mean:g}, outside its bounds {metric.bounds}.")
     is_kept = not (metric.builtin or metric.combine)
-    return Scored(mean, by_row if is_kept else None)
+    return Scored(mean, np.asarray(by_row) if is_kept else None)
 
 
 def score(

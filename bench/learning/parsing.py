@@ -7,9 +7,6 @@ import math
 from dataclasses import replace
 from itertools import product
 
-from sklearn.base import ClassifierMixin
-from sklearn.pipeline import Pipeline
-
 from ..core.errors import InputError, explain, install_hint
 from ..core.evidence import PROBA
 from ..plugins import registry
@@ -35,6 +32,8 @@ def lacks_library(plugin: ModelPlugin) -> bool:
 
 
 def _imported(path: str, params: Params, text: str) -> Model:
+    from sklearn.base import ClassifierMixin
+
     module, _, name = path.rpartition(".")
     try:
         found = getattr(importlib.import_module(module), name)
@@ -143,18 +142,24 @@ def parse_model(text: str, base: Model | None = None) -> Model:
     return replace(first, text=text, alternatives=(first, *others))
 
 
+def _validate(model: Model) -> None:
+    from sklearn.pipeline import Pipeline
+
+    estimator = build(model)
+    if isinstance(estimator, Pipeline):
+        estimator = estimator[-1]
+    if hasattr(estimator, "_parameter_constraints"):
+        estimator._validate_params()
+
+
 def check_parameters(model: Model) -> None:
     """Have scikit-learn check the parameters that are passed on to it, before any training."""
     for link in model.chain():
-        passes_them_on = link.plugin.builtin and link.plugin.open_ended
+        passes_them_on = link.plugin.builtin and link.plugin.open_ended and link.part.params
         if not (link.is_users or passes_them_on):
             continue
         try:
-            estimator = build(link)
-            if isinstance(estimator, Pipeline):
-                estimator = estimator[-1]
-            if hasattr(estimator, "_parameter_constraints"):
-                estimator._validate_params()
+            _validate(link)
         except (TypeError, ValueError) as error:
             raise InputError(
                 f"The model {link.text} has a bad parameter. {explain(error)}"

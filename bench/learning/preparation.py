@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
 
 from ..core.arrays import Array, read_only
 from ..core.errors import NotApplicable, listed
@@ -22,6 +21,8 @@ def _in_one_spelling(column: pd.Series) -> Array:
 
 
 def _encoder(as_codes: bool) -> Any:
+    from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
+
     if as_codes:
         return OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
     return OneHotEncoder(

@@ -9,12 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
-from sklearn import config_context
-from sklearn.calibration import CalibratedClassifierCV
-from sklearn.dummy import DummyClassifier
 
 from ..core.arrays import Array, plain, read_only
-from ..core.errors import InputError, MethodError
+from ..core.errors import InputError, MethodError, raise_if_out_of_memory
 from ..core.evidence import MEMBERS, PROBA, Evidence, Kind
 from ..core.messages import one_line, warn
 from ..core.values import admitted
@@ -104,6 +101,8 @@ class Groundwork:
 
 def _with_probabilities(classifier: Any, y: Array, seed: int) -> Any:
     """Platt scaling within the training rows, for a classifier with only a decision function."""
+    from sklearn.calibration import CalibratedClassifierCV
+
     shuffled = np.random.default_rng(seed).permutation(len(y))
     by_class = shuffled[np.argsort(y[shuffled], kind="stable")]
     alone_in_class = np.flatnonzero(np.bincount(y)[y] == 1)
@@ -208,6 +207,7 @@ class Trained:
             try:
                 self._fit(unfitted_copy(estimator), model.gives, X, y, seed, weights)
             except Exception as refusal:  # each library has errors of its own
+                raise_if_out_of_memory(refusal)
                 refusals.append(refusal)
                 continue
             if remedy:
@@ -249,6 +249,8 @@ class Trained:
                 "The training rows have one class or only constant features, "
                 "so the model gives class frequencies."
             )
+            from sklearn.dummy import DummyClassifier
+
             estimator = DummyClassifier()
         elif hasattr(estimator, "decision_function") and not hasattr(estimator, PROBA.predict):
             estimator = _with_probabilities(estimator, y, seed)
@@ -265,6 +267,9 @@ class Trained:
         self.estimator = estimator
 
     def _fit_weighted(self, estimator: Any, features: Any, y: Array, weights: Array) -> None:
+        from sklearn import config_context
+        from sklearn.calibration import CalibratedClassifierCV
+
         is_scaled = isinstance(estimator, CalibratedClassifierCV)
         is_taken = weights_argument(estimator.estimator) == "sample_weight" if is_scaled else True
         argument = weights_argument(estimator)
@@ -284,6 +289,7 @@ class Trained:
         try:
             return kind.from_estimator(self.estimator, self._features(X), self.n_classes)
         except Exception as refusal:
+            raise_if_out_of_memory(refusal)
             table = admitted(X)
             if not (self.filling and is_table(table) and self.filling.changes(table)):
                 raise

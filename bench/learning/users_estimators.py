@@ -4,18 +4,11 @@ from collections.abc import Sequence
 from copy import deepcopy
 from typing import Any
 
-from sklearn.base import BaseEstimator, clone, is_classifier
-from sklearn.ensemble import BaggingClassifier, ExtraTreesClassifier, RandomForestClassifier
-from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import has_fit_parameter
-
 from ..core.errors import NotApplicable
 from ..core.evidence import MEMBERS, PROBA, Kind
 from ..core.labels import encode
 
 _ANSWERS = ("predict_proba", "decision_function")
-_BAGGED = (BaggingClassifier, ExtraTreesClassifier, RandomForestClassifier)
 _WEIGHTS = ("class_weight", "class_weights")
 _GRIDS = ("param_grid", "param_distributions")
 _NAMING_COLUMNS = ("categorical_features", "cat_features", "monotonic_cst", "interaction_cst")
@@ -23,6 +16,8 @@ _NAMING_COLUMNS = ("categorical_features", "cat_features", "monotonic_cst", "int
 
 def follows_protocol(estimator: Any) -> bool:
     """Of a class or an instance. Only scikit-learn's own are sure to say what they are."""
+    from sklearn.base import BaseEstimator, is_classifier
+
     if isinstance(estimator, BaseEstimator) and is_classifier(estimator):
         return True
     can_learn = hasattr(estimator, "fit") and hasattr(estimator, "get_params")
@@ -31,11 +26,15 @@ def follows_protocol(estimator: Any) -> bool:
 
 def is_outsider(estimator: Any) -> bool:
     """Whether it is a classifier that inherits nothing from scikit-learn."""
+    from sklearn.base import BaseEstimator
+
     return follows_protocol(estimator) and not isinstance(estimator, BaseEstimator | type)
 
 
 def unfitted_copy(estimator: Any) -> Any:
     """`clone` refuses an estimator that copies a parameter, as CatBoost's does its cat_features."""
+    from sklearn.base import BaseEstimator, clone
+
     if not isinstance(estimator, BaseEstimator):
         return type(estimator)(**deepcopy(estimator.get_params(deep=False)))
     holds_outsider = any(map(is_outsider, estimator.get_params().values()))
@@ -44,6 +43,8 @@ def unfitted_copy(estimator: Any) -> Any:
 
 def text_of(estimator: Any) -> str:
     """Its class and the parameters that were set, the same in every process."""
+    from sklearn.base import BaseEstimator
+
     if isinstance(estimator, BaseEstimator):
         in_full = estimator.__repr__(N_CHAR_MAX=10_000)
     else:
@@ -55,21 +56,31 @@ def text_of(estimator: Any) -> str:
 
 def holds_pipeline(estimator: Any) -> bool:
     """Whether it is one, or is a search or an ensemble over one."""
+    from sklearn.pipeline import Pipeline
+
     steps = (estimator, *estimator.get_params().values())
     return any(isinstance(step, Pipeline) for step in steps)
 
 
 def kinds_given(estimator: Any) -> tuple[Kind, ...]:
     """A bagging ensemble gives its members too, also at the end of a pipeline or in a search."""
+    from sklearn.ensemble import BaggingClassifier, ExtraTreesClassifier, RandomForestClassifier
+    from sklearn.frozen import FrozenEstimator
+    from sklearn.pipeline import Pipeline
+
     while isinstance(estimator, Pipeline | FrozenEstimator) or hasattr(estimator, "refit"):
         is_pipeline = isinstance(estimator, Pipeline)
         estimator = estimator[-1] if is_pipeline else getattr(estimator, "estimator", None)
-    is_bagged = isinstance(estimator, _BAGGED) or hasattr(estimator, MEMBERS.predict)
+    bagging = BaggingClassifier, ExtraTreesClassifier, RandomForestClassifier
+    is_bagged = isinstance(estimator, bagging) or hasattr(estimator, MEMBERS.predict)
     return (PROBA, MEMBERS) if is_bagged else (PROBA,)
 
 
 def weights_argument(estimator: Any) -> str | None:
     """The name under which its `fit` takes rows' weights, if it does."""
+    from sklearn.pipeline import Pipeline
+    from sklearn.utils.validation import has_fit_parameter
+
     if isinstance(estimator, Pipeline):
         name, last = estimator.steps[-1]
         inner = weights_argument(last)

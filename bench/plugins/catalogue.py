@@ -1,7 +1,8 @@
 """The plugins as they were when a run began, for its keys and for its workers."""
 
+import io
 import pickle
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -29,14 +30,28 @@ class Stamp(NamedTuple):
     hash: str
 
 
-def pack(value: Any) -> bytes:
-    """A value for another process. Users' own modules go whole, as it may not have them."""
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def __init__(self, stream: io.BytesIO, set_apart: Callable[[Any], int | None]) -> None:
+        self._set_apart = set_apart
+        super().__init__(stream)
+
+    def persistent_id(self, item: Any) -> int | None:
+        return self._set_apart(item)
+
+
+def pack(value: Any, set_apart: Callable[[Any], int | None] = lambda _: None) -> bytes:
+    """A value for another process. Users' own modules go whole, as it may not have them.
+
+    `set_apart` gives a number to each object that is to travel by other means.
+    """
     already = cloudpickle.list_registry_pickle_by_value()
     modules = [module for module in local_modules() if module.__name__ not in already]
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
     try:
-        return bytes(cloudpickle.dumps(value))
+        stream = io.BytesIO()
+        _Pickler(stream, set_apart).dump(value)
+        return stream.getvalue()
     finally:
         for module in modules:
             cloudpickle.unregister_pickle_by_value(module)

@@ -132,6 +132,8 @@ dataset = _decorator(
         are taken from one table, so that the tests allow for their overlap.
     needs: any of "target" and "drop", to be given those flags as arguments.
     gives: "proba" or "logits", if X is a model's outputs and not features. Nothing is then trained.
+    cached: keep its data until its code, its arguments or a file in `data_dir` change. A change in
+        anything else that it reads is seen only with --force.
     """,
 )
 metric = _decorator(
@@ -147,6 +149,8 @@ metric = _decorator(
     higher: whether more is better. True by default.
     combine: for scores of shape (n, m), turns their m means, on the last axis, into one number.
         It may name the metric's parameters.
+    grouped: with `combine`, each row counts in one of the m means alone. The function then gives
+        its scores (n,), each row's group from 0 or −1 for none, and m, which saves memory.
     bounds: (low, high), the values that it can take. Its intervals are kept within them.
     always: False scores it only when it is asked for by name.
     """,

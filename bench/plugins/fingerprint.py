@@ -30,7 +30,9 @@ def _module_hash(name: str) -> str:
     """Of a built-in or installed plugin's module."""
     file = Path(str(sys.modules[name].__file__))
     if name.startswith("bench.builtin."):
-        return snapshot_hash(Snapshot.take(file, ROOT, read_once, package="bench"))
+        templates = [hash_bytes(read_once(own)) for own in file.parent.glob(f"{file.stem}.*.jinja")]
+        snapshot = Snapshot.take(file, ROOT, read_once, package="bench")
+        return key_of(snapshot_hash(snapshot), templates)
     package = name.partition(".")[0]
     depth = name.count(".") + (file.name == "__init__.py")
     snapshot = Snapshot.take(file, file.parents[depth], read_once, package)

@@ -54,6 +54,7 @@ class DatasetPlugin(Plugin):
     fresh: bool = True
     needs: Sequence[str] = ()
     gives: str = "features"
+    cached: bool = False
 
     @property
     def requested_inputs(self) -> tuple[str, ...]:
@@ -224,6 +225,7 @@ class MetricPlugin(Plugin):
     bounds: tuple[float, float] = (-math.inf, math.inf)
     always: bool = True
     needs: Sequence[str] = ()
+    grouped: bool = False
 
     @classmethod
     def read_options(cls, function: Function, options: Params) -> Params:
@@ -251,6 +253,8 @@ class MetricPlugin(Plugin):
             raise InputError(
                 f"The metric {self.name} must give its bounds as (low, high), not {self.bounds!r}."
             )
+        if self.grouped and not self.combine:
+            raise InputError(f"The metric {self.name} is grouped, so it needs combine=...")
         if self.always:
             _check_needs_no_parameter(self)
 

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from ..core.arrays import Array, unpack_sets
+from ..core.arrays import unpack_sets
 from ..core.errors import InputError, unknown
 from ..core.rows import Context
 from ..plugins import registry
@@ -14,6 +14,7 @@ from ..plugins.parts import part_name, split_part, with_texts
 from ..plugins.records import MetricPlugin
 from ..scoring.comparison import Display
 from ..scoring.designs import TestRows
+from ..scoring.grouped import RowScores
 from ..scoring.leaderboard import Leaderboard
 from ..scoring.metrics import Predictions, as_named, measure, row_scores
 from ..scoring.records import DatasetFacts, MetricFacts, Row
@@ -47,7 +48,7 @@ class Ranking:
         context = Context(dataset.classes, truth.segments, costs=dataset.costs)
         return Predictions.of(truth.labels, sets, row.top, context)
 
-    def _row_scores(self, name: str, builtin: MetricPlugin | None, row: Row) -> Array | None:
+    def _row_scores(self, name: str, builtin: MetricPlugin | None, row: Row) -> RowScores | None:
         if builtin is None:
             return row.row_scores.get(name)
         return row_scores(builtin, self._predictions(row))

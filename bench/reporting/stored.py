@@ -7,23 +7,25 @@ import io
 import json
 import math
 import zipfile
+from collections.abc import Mapping
 from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from ..core.arrays import (
     Array,
-    Arrays,
     from_under,
+    open_arrays,
     pack_json,
-    read_arrays,
     under,
     unpack_json,
     write_arrays,
 )
+from ..core.compact import Compressed
 from ..core.costs import Costs
 from ..core.design import PARTS, Design, SplitName
 from ..core.errors import InputError
@@ -142,8 +144,12 @@ def _row_to_json(row: Row) -> Json:
     return stored
 
 
-def _row_arrays(row: Row, index: int) -> Arrays:
-    named = {"sets": row.sets, "top": row.top} | under("scores", row.row_scores)
+def _row_arrays(row: Row, index: int) -> dict[str, ArrayLike]:
+    named: dict[str, ArrayLike | None] = {
+        "sets": row.sets,
+        "top": row.top,
+        **under("scores", row.row_scores),
+    }
     return {f"{name}.{index}": array for name, array in named.items() if array is not None}
 
 
@@ -152,14 +158,15 @@ def _split(stored: Json) -> SplitName:
     return SplitName(stored["dataset"], stored["repeat"], stored["fold"], level)
 
 
-def _row(stored: Json, index: int, arrays: Arrays) -> Row:
+def _row(stored: Json, index: int, arrays: Mapping[str, Array]) -> Row:
     values = dict(stored)
     values["split"] = _split(stored["split"])
     values["settings"] = {part: Setting(**item) for part, item in stored["settings"].items()}
     keys = {metric: f"scores.{metric}.{index}" for metric in stored["scores"]}
+    sets = arrays.get(f"sets.{index}")
     return Row(
         **values,
-        sets=arrays.get(f"sets.{index}"),
+        sets=None if sets is None else Compressed(sets),
         top=arrays.get(f"top.{index}"),
         row_scores={metric: arrays[key] for metric, key in keys.items() if key in arrays},
     )
@@ -174,7 +181,7 @@ def _from_bits(bits: Array) -> Array:
 
 
 def predictions_file(record: Record) -> bytes:
-    arrays = {
+    arrays: dict[str, ArrayLike] = {
         "rows": pack_json([_row_to_json(row) for row in record.rows]),
         "splits": pack_json([asdict(split) for split in record.truths]),
         "curves": pack_json([asdict(point) for point in record.curves]),
@@ -197,7 +204,7 @@ def predictions_file(record: Record) -> bytes:
     return stream.getvalue()
 
 
-def _record(manifest: Manifest, arrays: Arrays) -> Record:
+def _record(manifest: Manifest, arrays: Mapping[str, Array]) -> Record:
     rows = [_row(stored, index, arrays) for index, stored in enumerate(unpack_json(arrays["rows"]))]
     truths = {}
     for index, split in enumerate(unpack_json(arrays["splits"])):
@@ -233,7 +240,7 @@ def read_record(folder: Path) -> Record:
         raise InputError(
             f"{path} is missing or damaged. Run the experiment again; its cached work is reused."
         )
-    arrays = read_arrays(path)
-    if stored["format_version"] == 1:
-        arrays = version_1.upgrade_arrays(stored, arrays)
-    return _with_times(_record(manifest, arrays), folder / TIMINGS)
+    with open_arrays(path) as arrays:
+        if stored["format_version"] == 1:
+            arrays = version_1.upgrade_arrays(stored, dict(arrays))
+        return _with_times(_record(manifest, arrays), folder / TIMINGS)

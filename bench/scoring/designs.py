@@ -3,18 +3,21 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from ..core.arrays import Array
 from ..core.design import Design
 from ..plugins.records import MetricPlugin
+from .grouped import Grouped, RowScores
 from .metrics import summarise
 from .records import DatasetFacts, Row
 from .series import Series
 from .statistics import DRAWS, OverDatasets, OverRows, OverSeeds, Uncertainty
+from .units import Units
 
-_MOST_BOOTSTRAP_CELLS = 50_000_000
+_MOST_CELLS = 50_000_000
 _BONFERRONI = "Bonferroni's bound over its rivals"
 
 
@@ -47,7 +50,7 @@ class TestRows:
     are_shared: all seeds and variants have the same test rows.
     """
 
-    scores: Callable[[Row], Array | None]
+    scores: Callable[[Row], RowScores | None]
     metric: MetricPlugin | None
     groups: Array | None
     are_shared: bool
@@ -84,18 +87,35 @@ def _over_splits(scores: Array, dataset: DatasetFacts, n_folds: int) -> Assessme
     return Assessment(OverSeeds(scores, overlap), units, how, scores, units)
 
 
-def _row_scores(compared: Sequence[Series], n_seeds: int, test: TestRows) -> Array | None:
-    """(rows, seeds, variants, methods, m), if the metric has them and they are not too many."""
-    sample = test.scores(compared[0].rows[0])
+def _results(compared: Sequence[Series], n_seeds: int) -> tuple[list[Row], tuple[int, ...]]:
+    """By seed, variant and method, and how many there are of each."""
+    by_method = np.array([series.rows for series in compared], dtype=object)
+    results = by_method.reshape(len(compared), -1, n_seeds).T
+    return results.ravel().tolist(), results.shape
+
+
+def _drawable(
+    compared: Sequence[Series], n_seeds: int, test: TestRows
+) -> tuple[Units | None, Array | None]:
+    """The units, if the metric has row scores and they are not too many.
+
+    If it is their plain mean, also each method's score on each row.
+    """
+    results, shape = _results(compared, n_seeds)
+    sample = test.scores(results[0])
     if sample is None:
-        return None
+        return None, None
     n_rows, n_columns = sample.shape
-    n_results = len(compared) * len(compared[0].rows)
-    if n_columns > 1 and sample.size * n_results > _MOST_BOOTSTRAP_CELLS:
-        return None
-    scores = np.array([[test.scores(row) for row in series.rows] for series in compared])
-    scores = scores.reshape(len(compared), -1, n_seeds, n_rows, n_columns)
-    return scores.transpose(3, 2, 1, 0, 4)
+    is_grouped = isinstance(sample, Grouped)
+    if not is_grouped and n_columns > 1 and n_rows * n_columns * len(results) > _MOST_CELLS:
+        return None, None
+    each: list[Any] = list(map(test.scores, results))
+    if is_grouped:
+        return Units.of_grouped(each, (*shape, n_columns), test.groups), None
+    scores = np.stack(each, axis=1).reshape(n_rows, *shape, n_columns)
+    is_plain_mean = n_columns == 1 and not np.isnan(scores).any()
+    by_row = scores.mean(axis=(1, 2, 4)) if is_plain_mean else None
+    return Units.of_scores(scores, test.groups), by_row
 
 
 def _over_test_rows(
@@ -107,10 +127,10 @@ def _over_test_rows(
     if n_units < 2:
         return _absent(by_seed, ", as the test rows are all of one group (use several seeds)")
     n_seeds = len(by_seed)
-    scores = _row_scores(compared, n_seeds, test)
-    if scores is None:
+    units, by_row = _drawable(compared, n_seeds, test)
+    if units is None:
         return _absent(by_seed, " for this metric on one test set")
-    bootstrap = OverRows(scores, partial(summarise, test.metric), test.groups)
+    bootstrap = OverRows(units, partial(summarise, test.metric))
 
     covers = "test rows"
     drawn = f"the {n_rows:,} test rows"
@@ -122,10 +142,8 @@ def _over_test_rows(
     else:
         drawn += ", so they leave out the luck of training"
     how = f"from {DRAWS:,} paired bootstrap draws of {drawn}. Tests use the same draws"
-    is_plain_mean = scores.shape[-1] == 1 and not np.isnan(scores).any()
-    if n_seeds > 1 or not is_plain_mean:
+    if n_seeds > 1 or by_row is None:
         return Assessment(bootstrap, covers, how, by_seed, "seeds")
-    by_row = scores.mean(axis=(1, 2, 4))
     return Assessment(bootstrap, covers, how, by_row, "test rows")
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from scipy import stats
+import numpy as np
+from scipy.special import bdtr, betaln  # far quicker to import than scipy.stats
 
 from ..core.counting import conformal_rank
 from ..core.design import level_in_words
@@ -20,8 +21,13 @@ def chance_of_so_few(n_covered: int, n_test: int, level: float, n_calibration: i
     """
     rank = conformal_rank(n_calibration, level)
     if rank > n_calibration:  # no threshold can come from these rows
-        return float(stats.binom.cdf(n_covered, n_test, level))
-    return float(stats.betabinom.cdf(n_covered, n_test, rank, n_calibration + 1 - rank))
+        return float(bdtr(n_covered, n_test, level))
+    above = n_calibration + 1 - rank
+    hits = np.arange(n_covered + 1)
+    misses = n_test - hits
+    log_ways = -np.log(n_test + 1) - betaln(hits + 1, misses + 1)
+    log_chances = log_ways + betaln(hits + rank, misses + above) - betaln(rank, above)
+    return float(np.exp(log_chances).sum())
 
 
 def contradicted(promised: Sequence[tuple[Row, int, int]]) -> set[Row]:

@@ -1,6 +1,6 @@
 """Choosing among candidates by how they score on calibration rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,13 +32,27 @@ class Rating(NamedTuple):
 
 
 def are_best(merits: Array, metric: str) -> Array:
-    best = np.fmax.reduce(merits)
+    best = np.fmax.reduce(merits, initial=-np.inf)
     if not best > -np.inf:
         raise InputError(
             f"{metric} is undefined on the calibration rows, whatever the parameter. "
             "Tune by another."
         )
     return np.asarray(merits >= best - _TIE)
+
+
+def first_best(pieces: Iterable[Array], metric: MetricPlugin) -> int:
+    """The first place at which a metric is at its best, in values that come some at a time."""
+    places, merits = [], []
+    n_seen = 0
+    for values in pieces:
+        own = as_merit(metric, values)
+        leaders = np.flatnonzero(own >= np.fmax.reduce(own, initial=-np.inf) - _TIE)
+        places.append(n_seen + leaders)
+        merits.append(own[leaders])
+        n_seen += len(own)
+    is_best = are_best(np.concatenate(merits), metric.name)
+    return int(np.concatenate(places)[is_best.argmax()])
 
 
 def best_rated(ratings: Sequence[Rating], metric: str) -> int:

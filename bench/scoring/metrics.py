@@ -27,6 +27,7 @@ from ..plugins.base import call_with
 from ..plugins.limits import UTILITY
 from ..plugins.parts import parse_part, part_name, split_part, with_texts
 from ..plugins.records import MetricPlugin
+from .grouped import Grouped, RowScores
 
 MAIN = ("acc", "u50", "u65", "u80", "impr.acc", "size", "determinacy")
 IMPLIED = ("worst.segment", "unknown.answered", "cost")
@@ -114,14 +115,29 @@ class Predictions:
         return float(self.size.mean())
 
 
-def row_scores(metric: MetricPlugin, predictions: Predictions) -> Array:
+def _grouped(metric: MetricPlugin, given: Any, n_rows: int) -> Grouped:
+    if isinstance(given, tuple) and len(given) == 3:
+        scores, groups, n_groups = np.asarray(given[0], dtype=float), np.asarray(given[1]), given[2]
+        is_by_row = scores.shape == groups.shape == (n_rows,)
+        if is_by_row and groups.dtype.kind == "i" and (groups < n_groups).all():
+            return Grouped(scores, groups, int(n_groups))
+    raise MethodError(
+        f"The metric {metric.name} must give a score for each row, the number of each row's group, "
+        "and how many groups there are."
+    )
+
+
+def row_scores(metric: MetricPlugin, predictions: Predictions) -> RowScores:
     """A metric's scores, as (n, m). Unless the metric combines several means, m is 1."""
     n_rows = len(predictions.y)
     if any(getattr(predictions, need) is None for need in metric.needs):
         return np.full((n_rows, 1), np.nan)
     if "y" in metric.inputs:
         predictions = predictions.with_class_for_unknown()
-    scores = np.asarray(metric(params=metric.params, **vars(predictions)), dtype=float)
+    given = metric(params=metric.params, **vars(predictions))
+    if metric.grouped:
+        return _grouped(metric, given, n_rows)
+    scores = np.asarray(given, dtype=float)
     n_axes = 2 if metric.combine else 1
     if scores.ndim != n_axes or len(scores) != n_rows:
         raise MethodError(
@@ -142,14 +158,19 @@ def summarise(metric: MetricPlugin | None, sums: Array, counts: Array) -> Array:
     return np.asarray(means[..., 0])
 
 
-def mean_score(metric: MetricPlugin, scores: Array) -> float:
-    """The metric, from its row scores."""
+def totals(scores: RowScores) -> tuple[Array, Array]:
+    """The sums and counts of row scores, (m,)."""
+    if isinstance(scores, Grouped):
+        return scores.totals()
     is_counted = ~np.isnan(scores)
-    if not is_counted.any():
-        return np.nan
     sums = np.where(is_counted, scores, 0).sum(axis=0)
-    counts = np.einsum("nm->m", is_counted, dtype=np.intp)
-    return float(summarise(metric, sums, counts))
+    return sums, np.einsum("nm->m", is_counted, dtype=np.intp)
+
+
+def mean_score(metric: MetricPlugin, scores: RowScores) -> float:
+    """The metric, from its row scores."""
+    sums, counts = totals(scores)
+    return float(summarise(metric, sums, counts)) if counts.any() else np.nan
 
 
 def measure(metric: MetricPlugin, predictions: Predictions) -> float:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from ..core.arrays import Array, Arrays
+from ..core.compact import Compressed
 from ..core.costs import Costs
 from ..core.design import Design, SplitName
 from ..core.status import OK
@@ -81,7 +82,7 @@ class Row:
     details: Params = field(default_factory=dict)
     baseline: bool = False
     scores: dict[str, float] = field(default_factory=dict)
-    sets: Array | None = None
+    sets: Compressed | None = None
     top: Array | None = None
     row_scores: Arrays = field(default_factory=dict)
     seconds: Seconds = field(default_factory=Seconds)

@@ -11,16 +11,16 @@ from itertools import product
 from typing import Protocol
 
 import numpy as np
-import pandas as pd
-from scipy import stats
+import scipy  # which loads scipy.stats only when it is used
 
 from ..core.arrays import Array
+from .units import Units
 
 ALPHA = 0.05
 DRAWS = 2000
 _TAILS = (ALPHA / 2, 1 - ALPHA / 2)
 _NOTHING = 1e-12  # a difference this small is rounding
-_BATCH_CELLS = 1 << 22
+_BATCH_CELLS = 1 << 20
 _MOST_TO_ENUMERATE = 13  # beyond so many differences with ties, SciPy approximates
 _SIGN_FLIPS = 1 << 14  # all patterns of signs up to so many, and otherwise so many at random
 
@@ -59,7 +59,7 @@ def allow_for_unseen(
 
 def _t_test(mean: Array, error: Array, n_units: int) -> Array:
     with np.errstate(divide="ignore", invalid="ignore"):
-        p_values = 2 * stats.t.sf(np.abs(mean) / error, n_units - 1)
+        p_values = 2 * scipy.stats.t.sf(np.abs(mean) / error, n_units - 1)
     # A difference that never varies tells no more than its sign does.
     by_sign = 0.5 ** (n_units - 1)
     p_values = np.where(error < _NOTHING, by_sign, p_values)
@@ -90,7 +90,7 @@ class OverSeeds:
 
     def intervals(self, contrasts: Array) -> Array:
         mean, error = self._mean_and_error(contrasts)
-        quantiles = stats.t.ppf(_TAILS, len(self.scores) - 1)
+        quantiles = scipy.stats.t.ppf(_TAILS, len(self.scores) - 1)
         return np.asarray(mean[:, None] + error[:, None] * quantiles)
 
     def p_values(self, contrasts: Array) -> Array:
@@ -118,7 +118,7 @@ class OverDatasets(OverSeeds):
         """
         differences = (contrasts @ self.scores.T).round(12)
         sizes = np.where(differences == 0, np.nan, np.abs(differences))
-        ranks = np.nan_to_num(stats.rankdata(sizes, axis=1, nan_policy="omit"))
+        ranks = np.nan_to_num(scipy.stats.rankdata(sizes, axis=1, nan_policy="omit"))
         deviations = np.linalg.norm(ranks, axis=1, keepdims=True).clip(min=1)
         terms = np.sign(differences) * ranks / deviations
         largest = (_sign_flips(len(self.scores)) @ terms.T).max(axis=1)
@@ -141,11 +141,11 @@ def _wilcoxon(differences: Array) -> float:
     sizes = np.abs(differences)
     has_ties = len(np.unique(sizes)) < len(sizes)
     if not has_ties or len(sizes) > _MOST_TO_ENUMERATE:
-        return float(stats.wilcoxon(differences).pvalue)
+        return float(scipy.stats.wilcoxon(differences).pvalue)
     # With ties, SciPy's exact test calls itself once for each pattern of signs. This is the same
     # test, vectorised.
-    signed_ranks = np.sign(differences) * stats.rankdata(sizes)
-    test = stats.permutation_test(
+    signed_ranks = np.sign(differences) * scipy.stats.rankdata(sizes)
+    test = scipy.stats.permutation_test(
         (signed_ranks,), np.sum, permutation_type="samples", n_resamples=np.inf
     )
     return float(test.pvalue)
@@ -158,56 +158,31 @@ def friedman(scores: Array) -> float:
         return np.nan
     if (scores == scores[:, :1]).all():
         return 1.0
-    return float(stats.friedmanchisquare(*scores.T).pvalue)
-
-
-def _sums_and_counts(scores: Array, groups: Array | None) -> Array:
-    """For each unit that is drawn, a row or a group: its sums of `scores`, then its counts."""
-    flat = scores.reshape(len(scores), -1)
-    units = np.hstack([np.nan_to_num(flat), ~np.isnan(flat)])
-    if groups is None:
-        return units
-    return np.asarray(pd.DataFrame(units).groupby(groups).sum())
-
-
-def _distinct(units: Array) -> tuple[Array, Array]:
-    """The distinct rows and their counts, in an order that does not depend on the columns'."""
-    hashes = pd.util.hash_pandas_object(pd.DataFrame(units), index=False)
-    in_order_met, _ = pd.factorize(hashes)
-    _, first_rows, counts = np.unique(in_order_met, return_index=True, return_counts=True)
-    return units[first_rows], counts
+    return float(scipy.stats.friedmanchisquare(*scores.T).pvalue)
 
 
 class OverRows:
     """A paired bootstrap: each draw scores all methods on the same resampled test rows.
 
-    `scores` is (rows, seeds, variants, methods, m), NaN where a row does not count. `summarise`
-    turns sums and counts (..., m) into the metric. Rows that share a group are drawn together.
-    Several seeds are resampled too. The variants of a table are averaged.
+    `summarise` turns sums and counts (..., m) into the metric. Several seeds are resampled too.
+    The variants of a table are averaged.
     """
 
-    def __init__(
-        self,
-        scores: Array,
-        summarise: Callable[[Array, Array], Array],
-        groups: Array | None = None,
-    ) -> None:
-        n_seeds = scores.shape[1]
-        units = _sums_and_counts(scores, groups)
-        self._n_units = n_units = len(units)
+    def __init__(self, units: Units, summarise: Callable[[Array, Array], Array]) -> None:
+        n_seeds = units.shape[0]
+        distinct, counts = units.distinct, units.counts
+        self._n_units = n_units = int(counts.sum())
         self._unbiased = np.sqrt(n_units / (n_units - 1))
-        # Most rows score alike, so drawing counts of the distinct ones is far quicker.
-        distinct, counts = _distinct(units)
 
         def by_seed(weights: Array) -> Array:
             """(draws, seeds, methods), from how often each draw takes each distinct unit."""
             sums, counted = np.split(weights @ distinct, 2, axis=1)
-            shape = (-1, *scores.shape[1:])
+            shape = (-1, *units.shape)
             by_variant = summarise(sums.reshape(shape), counted.reshape(shape))
             return np.asarray(by_variant.mean(axis=2))
 
         rng = np.random.default_rng(0)
-        n_batches = min(DRAWS, 1 + DRAWS * len(distinct) // _BATCH_CELLS)
+        n_batches = min(DRAWS, 1 + DRAWS * sum(distinct.shape) // _BATCH_CELLS)
         batches = []
         for batch in np.array_split(np.arange(DRAWS), n_batches):
             weights = rng.multinomial(n_units, counts / n_units, len(batch))
@@ -225,8 +200,8 @@ class OverRows:
     def intervals(self, contrasts: Array) -> Array:
         """Percentiles, widened to Student's scale, which matters with few rows or groups."""
         ends = np.nanquantile(self._contrast_draws(contrasts), _TAILS, axis=0).T
-        student = stats.t.ppf(ALPHA / 2, self._n_units - 1)
-        widening = self._unbiased * student / stats.norm.ppf(ALPHA / 2)
+        student = scipy.stats.t.ppf(ALPHA / 2, self._n_units - 1)
+        widening = self._unbiased * student / scipy.stats.norm.ppf(ALPHA / 2)
         middle = (contrasts @ self._estimate)[:, None]
         return np.asarray(middle + widening * (ends - middle))
 

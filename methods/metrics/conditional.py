@@ -8,18 +8,17 @@ import bench
 from bench import Array
 
 _STRATA = (1, 3, 10, 100)  # the largest size in each, but for the last
-_ON_REQUEST: dict[str, Any] = {"always": False, "bounds": (0, 1)}
+_BY_GROUP: dict[str, Any] = {"grouped": True, "bounds": (0, 1)}
+_ON_REQUEST: dict[str, Any] = {"always": False, **_BY_GROUP}
 _GAP: dict[str, Any] = {"higher": False, "limits": {"level": "(0, 1]"}, **_ON_REQUEST}
 
 
-def _by_group(hit: Array, group: Array, n_groups: int) -> Array:
-    """Each row's hit in its group's column, and NaN in the others: (n, groups)."""
-    return np.where(group[:, None] == np.arange(n_groups), hit[:, None], np.nan)
+ByGroup = tuple[Array, Array, int]  # each row's hit, its group, and the number of groups
 
 
-def _by_class(hit: Array, y: Array, n_classes: int, unknown: Array) -> Array:
+def _by_class(hit: Array, y: Array, n_classes: int, unknown: Array) -> ByGroup:
     """The unknown labels are no class."""
-    return _by_group(hit, np.where(unknown, -1, y), n_classes)
+    return hit, np.where(unknown, -1, y), n_classes
 
 
 def _lowest(coverages: Array) -> Array:
@@ -39,32 +38,34 @@ def _largest_gap(coverages: Array, level: float) -> Array:
     return np.asarray(np.fmax.reduce(np.abs(coverages - level), axis=-1))
 
 
-@bench.metric(name="worst.coverage", combine=_lowest, needs=["unknown"], bounds=(0, 1))
-def worst_class_coverage(y: Array, hit: Array, n_classes: int, unknown: Array) -> Array:
+@bench.metric(name="worst.coverage", combine=_lowest, needs=["unknown"], **_BY_GROUP)
+def worst_class_coverage(y: Array, hit: Array, n_classes: int, unknown: Array) -> ByGroup:
     """The lowest coverage of any class that has rows."""
     return _by_class(hit, y, n_classes, unknown)
 
 
 @bench.metric(name="macro.coverage", combine=_mean, needs=["unknown"], **_ON_REQUEST)
-def macro_coverage(y: Array, hit: Array, n_classes: int, unknown: Array) -> Array:
+def macro_coverage(y: Array, hit: Array, n_classes: int, unknown: Array) -> ByGroup:
     """The mean of the classes' coverages."""
     return _by_class(hit, y, n_classes, unknown)
 
 
 @bench.metric(name="class.gap", combine=_mean_gap, needs=["unknown"], **_GAP)
-def class_gap(y: Array, hit: Array, n_classes: int, unknown: Array, *, level: float = 0.9) -> Array:
+def class_gap(
+    y: Array, hit: Array, n_classes: int, unknown: Array, *, level: float = 0.9
+) -> ByGroup:
     """The mean distance of the classes' coverages from a level (Ding et al. 2023)."""
     return _by_class(hit, y, n_classes, unknown)
 
 
 @bench.metric(name="size.gap", combine=_largest_gap, **_GAP)
-def size_gap(hit: Array, size: Array, *, level: float = 0.9) -> Array:
+def size_gap(hit: Array, size: Array, *, level: float = 0.9) -> ByGroup:
     """The largest such distance over strata of set size (Angelopoulos et al. 2021)."""
-    return _by_group(hit, np.searchsorted(_STRATA, size), len(_STRATA) + 1)
+    return hit, np.searchsorted(_STRATA, size), len(_STRATA) + 1
 
 
 @bench.metric(name="worst.segment", combine=_lowest, needs=["segments"], **_ON_REQUEST)
-def worst_segment(hit: Array, segments: Array) -> Array:
+def worst_segment(hit: Array, segments: Array) -> ByGroup:
     """The lowest coverage of any segment."""
     names, numbers = np.unique(segments, return_inverse=True)
-    return _by_group(hit, numbers, len(names))
+    return hit, numbers, len(names)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.ensemble import RandomForestClassifier
 
 import bench
 from bench import Array, Masses
@@ -25,11 +24,13 @@ def most_believed(masses: Masses, max_size: int) -> Array:
     return best_subsets(masses, gain, credit)
 
 
-def _node_counts(tree: Any) -> Array:
-    """The rows in each node of a scikit-learn tree, (nodes, classes that training saw)."""
-    fractions = tree.value[:, 0]
-    n_rows = tree.weighted_n_node_samples[:, None]
-    return np.asarray((fractions * n_rows).round())
+def _packed_votes(tree: Any, seen: Array, n_classes: int, s: float) -> Array:
+    """The set of each leaf of a scikit-learn tree, as bits. `seen` are the classes that it saw."""
+    is_leaf = tree.children_left < 0
+    fractions = tree.value[is_leaf, 0]
+    counts = np.zeros((len(fractions), n_classes))
+    counts[:, seen] = (fractions * tree.weighted_n_node_samples[is_leaf, None]).round()
+    return np.packbits(leaf_sets(counts, s), axis=1)
 
 
 @dataclass
@@ -46,14 +47,12 @@ class CautiousForest:
         tree_sizes = [tree.node_count for tree in trees]
         self.first_node = np.cumsum([0, *tree_sizes[:-1]])
         is_leaf = np.concatenate([tree.children_left < 0 for tree in trees])
-        node_counts = np.concatenate([_node_counts(tree) for tree in trees])
-
-        leaf_counts = np.zeros((is_leaf.sum(), self.n_classes))
-        leaf_counts[:, self.forest.classes_] = node_counts[is_leaf]
-        sets = leaf_sets(leaf_counts, self.s)
+        seen = self.forest.classes_
+        packed = np.concatenate(
+            [_packed_votes(tree, seen, self.n_classes, self.s) for tree in trees]
+        )
 
         # Each distinct set is a focal set, and a leaf's vote is the number of its own.
-        packed = np.packbits(sets, axis=1)
         distinct, votes = np.unique(packed, axis=0, return_inverse=True)
         self.focal = np.unpackbits(distinct, axis=1, count=self.n_classes)
         self.vote_of_node = np.zeros(len(is_leaf), dtype=int)
@@ -68,9 +67,10 @@ class CautiousForest:
         n_focal = len(self.focal)
         row_starts = np.arange(n_rows) * n_focal
         cells = row_starts[:, None] + votes
-        tally = np.bincount(cells.ravel(), minlength=n_rows * n_focal)
-        shares = tally.reshape(n_rows, n_focal) / n_trees
-        return Masses(self.focal, shares)
+        _, first_votes, tally = np.unique(cells, return_index=True, return_counts=True)
+        shares = np.zeros(votes.shape)
+        shares.flat[first_votes] = tally / n_trees
+        return Masses(self.focal, shares, places=votes)
 
     def predict_set(self, X: Array) -> Array:
         masses = self.predict_masses(X)
@@ -96,6 +96,8 @@ def cautious_forest(
     min_samples_leaf: int = 5,
 ) -> CautiousForest:
     """Trees vote for sets; the highest lower expected u65 wins (Zhang, Quost and Masson 2023)."""
+    from sklearn.ensemble import RandomForestClassifier
+
     forest = RandomForestClassifier(
         n_estimators,
         min_samples_leaf=min_samples_leaf,

@@ -6,10 +6,6 @@ Its γ, one for each class, is optimised as in Zouhal and Denœux (1998).
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.spatial.distance import pdist
-from sklearn.neighbors import NearestNeighbors
-from sklearn.preprocessing import StandardScaler
 
 import bench
 from bench import Array, Masses
@@ -67,6 +63,8 @@ def squared_error(gamma: Array, squared: Array, labels: Array, y: Array) -> tupl
 
 
 def _mean_distance(rows: Array) -> float:
+    from scipy.spatial.distance import pdist
+
     if len(rows) < 2:
         return 0.0
     stride = 1 + len(rows) // _MOST_ROWS_FOR_START
@@ -83,6 +81,7 @@ def _starting_gamma(X: Array, y: Array, n_classes: int) -> Array:
 
 def _optimised_gamma(start: Array, squared: Array, labels: Array, y: Array) -> Array:
     """The γ of least squared error. Searching over log(γ / start) keeps it positive."""
+    from scipy.optimize import minimize
 
     def objective(log_factor: Array) -> tuple[float, Array]:
         gamma = start * np.exp(log_factor)
@@ -102,6 +101,9 @@ class EvidentialNeighbours:
     scale: bool
 
     def fit(self, X: Array, y: Array) -> "EvidentialNeighbours":
+        from sklearn.neighbors import NearestNeighbors
+        from sklearn.preprocessing import StandardScaler
+
         if self.k >= len(y):
             raise bench.NotApplicable(
                 f"eknn with k={self.k} needs more than {len(y)} training rows."

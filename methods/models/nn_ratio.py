@@ -6,7 +6,6 @@ It reproduces Table 4 of Imoussaten (2023).
 from collections.abc import Callable
 
 import numpy as np
-from sklearn.neighbors import NearestNeighbors
 
 import bench
 from bench import Array
@@ -23,6 +22,8 @@ class NearestRatio:
 
     def _class_distances(self, X: Array) -> Array:
         """The distance to each class's nearest training row, (n, K); infinite if it has none."""
+        from sklearn.neighbors import NearestNeighbors
+
         distances = np.full((len(X), self.n_classes), np.inf)
         for done, (k, rows) in enumerate(self.rows_by_class.items(), start=1):
             index = NearestNeighbors(n_neighbors=1)

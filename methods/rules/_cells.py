@@ -24,9 +24,14 @@ def quick_order(values: Array) -> Literal["C", "F"]:
 def in_blocks(work: Callable[..., Array], values: Array, *by_row: Array) -> Array:
     """`work(values, *by_row)`, on so few rows at a time that they stay in the processor's cache."""
     step = 1 + _BLOCK_CELLS // values.shape[1]
-    starts = range(0, max(1, len(values)), step)
-    blocks = ([array[start : start + step] for array in (values, *by_row)] for start in starts)
-    return np.concatenate([work(*block) for block in blocks])
+    arrays = values, *by_row
+    first = work(*(array[:step] for array in arrays))
+    result = np.empty((len(values), *first.shape[1:]), first.dtype)
+    result[:step] = first
+    for start in range(step, len(values), step):
+        rows = slice(start, start + step)
+        result[rows] = work(*(array[rows] for array in arrays))
+    return result
 
 
 def count_each(marks: Array) -> Array:

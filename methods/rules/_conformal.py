@@ -9,6 +9,8 @@ import numpy as np
 
 from bench import Array
 
+from ._cells import in_blocks
+
 _ROUNDING = 1e-9  # keeps a whole number that rounding has raised from being taken one higher
 
 
@@ -75,8 +77,17 @@ def of_truth(scores: Array, y: Array) -> Array:
     return np.asarray(scores[rows, y[rows]])
 
 
-def p_values(scores: Array, true_scores: Array) -> Array:
-    """The ε below which each score is within the threshold: a conformal rule's entry values."""
+def p_values(
+    values: Array, true_scores: Array, score: Callable[[Array], Array] = np.asarray
+) -> Array:
+    """The ε below which each score is within the threshold: a conformal rule's entry values.
+
+    `score` turns some rows of `values` into their scores, if they are not that already.
+    """
     ordered = np.sort(true_scores)
-    n_lower = np.searchsorted(ordered, scores)
-    return np.asarray(1 - n_lower / (len(ordered) + 1))
+
+    def of_block(block: Array) -> Array:
+        n_lower = np.searchsorted(ordered, score(block))
+        return np.asarray(1 - n_lower / (len(ordered) + 1))
+
+    return in_blocks(of_block, values)

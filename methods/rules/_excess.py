@@ -5,7 +5,7 @@ import numpy as np
 from bench import Array
 
 from ._cells import NARROW
-from ._ranking import by_class, descending
+from ._ranking import by_class
 
 
 def ranked_excess(ranked: Array) -> Array:
@@ -36,5 +36,6 @@ def excess(values: Array) -> Array:
     """By how much, in all, the larger values of its row exceed each value, (n, K)."""
     if values.shape[1] <= NARROW:  # comparing all pairs is then quicker than sorting
         return _excess_by_pairs(values)
-    order, ranked = descending(values)
+    order = np.argsort(-values, axis=1)  # ties may fall in any order
+    ranked = np.take_along_axis(values, order, axis=1)
     return by_class(order, ranked_excess(ranked))

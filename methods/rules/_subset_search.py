@@ -58,11 +58,11 @@ def _steepest_slopes(credit: Array) -> Array:
 class _Search:
     """The best set found so far for each row, in `sets`, and its objective, in `best`."""
 
-    def __init__(self, masses: Masses, gain: Array, credit: Array) -> None:
+    def __init__(self, masses: Masses, gain: Array, credit: Array, slope: Array) -> None:
         n_rows, n_classes = masses.shape
         self.gain = gain
         self.credit = credit
-        self.slope = _steepest_slopes(credit)
+        self.slope = slope
         self.index_cost = _SIZE_COST * np.arange(n_classes) / n_classes**2
 
         # Mass on all classes pays by the size of A alone. Kept apart, it needs no bound.
@@ -146,15 +146,9 @@ class _Search:
         return nodes[alive].split(order[alive, 0])
 
 
-def best_subsets(masses: Masses, gain: Array, credit: Array) -> Array:
-    """The best non-empty set of each row, bool (n, K).
-
-    `gain[k]` is for sets of k classes, up to the largest size allowed. `credit[b, j]`,
-    (K + 1, K + 1), is for holding j of a focal set's b classes: 0 at j = 0, and never falling
-    with j.
-    """
+def _searched(masses: Masses, gain: Array, credit: Array, slope: Array) -> Array:
     n_rows, n_classes = masses.shape
-    search = _Search(masses, gain, credit)
+    search = _Search(masses, gain, credit, slope)
     batch_size = max(1, _BATCH_CELLS // max(search.focal.shape))
     visited = np.zeros(n_rows, dtype=int)
     roots = _Nodes(
@@ -178,6 +172,17 @@ def best_subsets(masses: Masses, gain: Array, credit: Array) -> Array:
         if children:
             waiting.append(children)
     return search.sets
+
+
+def best_subsets(masses: Masses, gain: Array, credit: Array) -> Array:
+    """The best non-empty set of each row, bool (n, K).
+
+    `gain[k]` is for sets of k classes, up to the largest size allowed. `credit[b, j]`,
+    (K + 1, K + 1), is for holding j of a focal set's b classes: 0 at j = 0, and never falling
+    with j.
+    """
+    slope = _steepest_slopes(credit)
+    return np.concatenate([_searched(part, gain, credit, slope) for part in masses.parts()])
 
 
 def containment(n_classes: int) -> Array:

@@ -51,13 +51,20 @@ def learn_aps(proba: Array, y: Array, epsilon: float, last_label: str, seed: int
 
 
 def aps_entry(proba: Array, y: Array, last_label: str, seed: int) -> Array:
-    _, total = more_likely(proba)
-    if last_label == "randomized":
-        scores = total + uniform(proba, seed) * proba
-        return p_values(scores, of_truth(scores, y))
+    def scores(block: Array) -> Array:
+        _, total = more_likely(block)
+        if last_label == "randomized":
+            return np.asarray(total + uniform(block, seed) * block)
+        return total - TIE
+
     known = y >= 0
-    draws = _mapies_draws(known.sum(), seed)
-    return p_values(total - TIE, _mapies_scores(proba[known], y[known], draws))
+    if last_label == "randomized":
+        true_scores = in_blocks(Score(seed).of_truth, proba, y.clip(min=0))
+    else:
+        draws = np.zeros(len(y))
+        draws[known] = _mapies_draws(known.sum(), seed)
+        true_scores = in_blocks(_mapies_scores, proba, y.clip(min=0), draws)
+    return p_values(proba, true_scores[known], scores)
 
 
 @bench.rule(
@@ -150,7 +157,8 @@ def raps(
 
 def _true_ranks(proba: Array, y: Array) -> Array:
     places = np.arange(proba.shape[1])
-    return of_truth(by_class(_mapies_order(proba), places[None]), y)
+    ranks = in_blocks(lambda block: by_class(_mapies_order(block), places[None]), proba)
+    return of_truth(ranks, y)
 
 
 def learn_top_k(proba: Array, y: Array, epsilon: float) -> float:
@@ -158,8 +166,7 @@ def learn_top_k(proba: Array, y: Array, epsilon: float) -> float:
 
 
 def top_k_entry(proba: Array, y: Array) -> Array:
-    count, _ = more_likely(proba)
-    return p_values(count, _true_ranks(proba, y))
+    return p_values(proba, _true_ranks(proba, y), lambda block: more_likely(block)[0])
 
 
 @bench.rule(learn=learn_top_k, entry=top_k_entry, **conformal_options())

@@ -10,8 +10,6 @@ from bench import Array, Masses
 
 from ._ranking import TIE, descending, first_best, leading
 
-_BLOCK_ROWS = 2048
-
 
 def pair_breakpoint(best: Array, other: Array, both: Array) -> Array:
     """The β above which two classes beat the better one, from the masses of each and of the pair.
@@ -37,7 +35,7 @@ def breakpoints(masses: Masses) -> Array:
     single = masses.belief()
     best = single.max(axis=1)
     other = single.min(axis=1)
-    both = masses.mass @ masses.focal.all(axis=1)
+    both = masses.expected(masses.focal.sum(axis=1) == 2)
     return pair_breakpoint(best, other, both)[:, None]
 
 
@@ -94,8 +92,6 @@ def eclair(masses: Masses, *, beta: float = 1.0, candidates: str = "all") -> Arr
     the row's own focal sets, as the authors' program does.
     """
     best_sets = _best_of_all if candidates == "all" else _best_focal
-    blocks = []
-    for start in range(0, len(masses), _BLOCK_ROWS):
-        mass = masses.mass[start : start + _BLOCK_ROWS]
-        blocks.append(best_sets(mass, masses.focal, beta * beta))
-    return np.concatenate(blocks)
+    return np.concatenate(
+        [best_sets(part.mass, part.focal, beta * beta) for part in masses.parts()]
+    )

@@ -15,8 +15,7 @@ def learn(proba: Array, y: Array, epsilon: float) -> float:
 
 
 def entry(proba: Array, y: Array) -> Array:
-    scores = 1 - proba
-    return p_values(scores, of_truth(scores, y))
+    return p_values(proba, 1 - of_truth(proba, y), lambda block: 1 - block)
 
 
 @bench.rule(learn=learn, entry=entry, **conformal_options())
@@ -39,11 +38,11 @@ def learn_by_class(proba: Array, y: Array, epsilon: float) -> list[float]:
 
 
 def entry_by_class(proba: Array, y: Array) -> Array:
-    columns = []
+    values = np.empty(proba.shape)
     for k in range(proba.shape[1]):
-        scores = 1 - proba[:, k]
-        columns.append(p_values(scores, scores[y == k]))
-    return np.column_stack(columns)
+        scores = 1 - proba[:, [k]]
+        values[:, [k]] = p_values(scores, scores[y == k, 0])
+    return values
 
 
 @bench.rule(learn=learn_by_class, entry=entry_by_class, **conformal_options())

@@ -9,7 +9,7 @@ import numpy as np
 import bench
 from bench import Array
 
-from ._cells import above, row_max, unsettled
+from ._cells import above, in_blocks, row_max, unsettled
 from ._excess import excess, ranked_excess
 from ._ranking import descending, only
 
@@ -54,13 +54,17 @@ def breakpoints(proba: Array, against: str = "previous") -> Array:
     )
 
 
-def entry(proba: Array) -> Array:
-    """The β above which each class is in its row's set, (n, K). The top class always is."""
+def _entry_of_block(proba: Array) -> Array:
     beta = _enters_above(proba, excess(proba))
     rows = np.arange(len(proba))
     top_class = proba.argmax(axis=1)
     beta[rows, top_class] = -np.inf
     return beta
+
+
+def entry(proba: Array) -> Array:
+    """The β above which each class is in its row's set, (n, K). The top class always is."""
+    return in_blocks(_entry_of_block, proba)
 
 
 @bench.rule(

@@ -41,7 +41,10 @@ def learn(proba: Array, y: Array, epsilon: float, weight: float, seed: int) -> f
 
 
 def entry(proba: Array, y: Array, weight: float, seed: int) -> Array:
-    scores = _scores(row_max(proba)[:, None], ranks(proba) + 1, uniform(proba, seed), weight)
+    def scores_of(block: Array) -> Array:
+        return _scores(row_max(block)[:, None], ranks(block) + 1, uniform(block, seed), weight)
+
+    scores = in_blocks(scores_of, proba)
     return p_values(scores, of_truth(scores, y))
 
 

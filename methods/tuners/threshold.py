@@ -29,7 +29,7 @@ def _from_probabilities(strange: Array) -> Array:
 def _from_masses(strange: Masses) -> Array:
     """Eq. 16, with m12 the mean mass on sets of several classes, and m1 = 2(1 − m12)/3. (1,)."""
     is_several = strange.focal.sum(axis=1) > 1
-    on_several = strange.mass @ is_several
+    on_several = strange.expected(is_several)
     m12 = on_several.mean(keepdims=True).clip(max=1)
     m1 = 2 * (1 - m12) / 3
     m2 = (1 - m12) / 3

@@ -153,7 +153,7 @@ def test_a_stopped_run_leaves_no_worker_and_resumes_from_its_checkpoint(cli, no_
         try:
             wait_for(
                 lambda: (
-                    Path("started").exists() and len(list(Path("cache/store").glob("*.npz"))) == 4
+                    Path("started").exists() and len(list(Path("cache/store").glob("*.npz"))) == 5
                 )
             )
             workers = psutil.Process(process.pid).children(recursive=True)

@@ -29,6 +29,6 @@ def test_damaged_cache_entries_are_recomputed(cli, no_figures):
 def test_cache_shows_and_clears_only_its_own_files(cli):
     bench.run(data="iris", methods=["nbc/argmax"], jobs=0)
     write("cache/store/notes.txt", "mine")
-    assert "2 entries" in cli("cache").stdout
+    assert "3 entries" in cli("cache").stdout  # the split, the model and the rule
     cli("cache", "clear")
     assert [path.name for path in Path("cache/store").iterdir()] == ["notes.txt"]

@@ -65,4 +65,4 @@ def test_a_worker_with_other_code_fails_its_task_and_stores_nothing():
     """
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert result.stdout.startswith("|The worker's ndc is not the one"), result.stderr
-    assert len(list(Path("cache/store").iterdir())) == 2
+    assert len(list(Path("cache/store").iterdir())) == 3  # the split, the model and top-k

@@ -12,6 +12,7 @@ from sklearn.datasets import load_wine
 import bench
 from bench.scoring.guarantees import chance_of_so_few
 from bench.scoring.statistics import OverDatasets, OverRows, OverSeeds
+from bench.scoring.units import Units
 
 DUEL = [f"vs.against.{name}" for name in ("wins", "ties", "losses", "p")]
 
@@ -64,19 +65,21 @@ def right_or_not(rng, shape, shortfall, difficulty=0.0):
 
 
 def on_rows(rng, shortfall):
-    return OverRows(right_or_not(rng, (400,), shortfall)[:, None, None, :, None], mean_of)
+    return OverRows(
+        Units.of_scores(right_or_not(rng, (400,), shortfall)[:, None, None, :, None]), mean_of
+    )
 
 
 def on_groups(rng, shortfall):
     groups = np.arange(400) // 10
     scores = right_or_not(rng, (400,), shortfall, rng.normal(0, 0.05, (40, 5))[groups])
-    return OverRows(scores[:, None, None, :, None], mean_of, groups)
+    return OverRows(Units.of_scores(scores[:, None, None, :, None], groups), mean_of)
 
 
 def on_rows_and_seeds(rng, shortfall):
     by_row = right_or_not(rng, (400, 1), shortfall).repeat(3, axis=1)
     scores = np.where(rng.random((400, 3, 1)) < 0.9, by_row, right_or_not(rng, (400, 3), shortfall))
-    return OverRows(scores[:, :, None, :, None], mean_of)
+    return OverRows(Units.of_scores(scores[:, :, None, :, None]), mean_of)
 
 
 def on_splits(rng, shortfall):

@@ -8,13 +8,15 @@ from sklearn.neighbors import NearestCentroid
 
 import bench
 from bench.scoring.statistics import OverDatasets, OverRows, OverSeeds, friedman, holm
+from bench.scoring.units import Units
 
 DIFFERENCE = np.array([[1.0, -1.0]])
 
 
 def over_rows(scores, groups=None):
     return OverRows(
-        scores[:, None, None, :, None], lambda sums, counts: (sums / counts)[..., 0], groups
+        Units.of_scores(scores[:, None, None, :, None], groups),
+        lambda sums, counts: (sums / counts)[..., 0],
     )
 
 

@@ -18,6 +18,7 @@ _OPENING = r"(?<![^\s,{])"  # a quotation mark inside a word is a letter
 _UNCOMMENTED = re.compile(rf"(?:{_OPENING}(?:{_QUOTED})|[^%])*+")
 _BY_COMMAS = re.compile(rf"((?:{_OPENING}(?:{_QUOTED})|[^,])*+),")
 _BY_SPACES = re.compile(rf"{_QUOTED}|\S+")
+_DATA_LINE = re.compile(r"(?<![^\r\n])[ \t]*+[^\s%@][^\r\n]*")
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
 _WEIGHT = re.compile(r"[\s,}]\s*\{\s*[\d.eE+-]+\s*\}$")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
@@ -128,12 +129,13 @@ def read_arff(path: Path, text: str) -> Table:
     rows: dict[int, list[str]] = {}
     is_in_data = False
     for number, line in _lines(text):
-        limits.check_shape(path, len(rows), len(attributes))
         try:
             if is_in_data:
                 rows[number] = _row(line, attributes)
             elif line.lower().startswith("@data"):
                 is_in_data = True
+                n_rows = sum(1 for _ in _DATA_LINE.finditer(text))
+                limits.check_shape(path, n_rows, len(attributes))
             elif not line.lower().startswith("@relation"):
                 attributes.append(_attribute(line))
         except ValueError as error:

@@ -25,7 +25,7 @@ def load_array(path: Path) -> Array:
             f"{path} holds pickled objects, which are never opened. Save it with .astype(str)."
         ) from error
     limits.check_shape(path, len(mapped), mapped[0].size)
-    return np.array(mapped)
+    return np.asarray(np.load(path, allow_pickle=False))
 
 
 def _is_table(values: Array) -> bool:
@@ -40,9 +40,11 @@ def _table(path: Path, values: Array) -> Table:
             f"{values.shape}."
         )
     is_ensemble = are_members(values)
-    matrix = values.mean(axis=1) if is_ensemble else values.reshape(len(values), -1).astype(float)
-    limits.check_shape(path, *matrix.shape)
-    columns = {str(n): pd.Series(cells) for n, cells in enumerate(matrix.T)}
+    limits.check_shape(path, len(values), values.shape[-1] if is_ensemble else values[0].size)
+    matrix = values.mean(axis=1) if is_ensemble else values.reshape(len(values), -1)
+    columns = {
+        str(n): pd.Series(cells.astype(float), copy=False) for n, cells in enumerate(matrix.T)
+    }
     members = dict(zip(columns, values.transpose(2, 0, 1), strict=True)) if is_ensemble else None
     return Table(str(path), columns, np.arange(1, len(matrix) + 1), named=False, members=members)
 

@@ -128,7 +128,9 @@ def _classes(table: Table, column: str, y: Array, reading: Reading) -> list[str]
     is_unknown = are_among(y, reading.unknown)
     if not classes:
         # This refuses a continuous target while its column can still be named.
-        sorted_classes(np.char.replace(y[~is_unknown], ",", "."), f"{table.source}, {column!r},")
+        codes, seen = pd.factorize(y[~is_unknown])
+        with_points = np.array([name.replace(",", ".") for name in seen], dtype=object)
+        sorted_classes(with_points[codes], f"{table.source}, {column!r},")
         return None
     keys = set(map(class_key, classes))
     for label in pd.unique(y[~is_unknown]).tolist():

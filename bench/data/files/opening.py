@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ...core.errors import InputError, listed
+from ...core.errors import InputError, listed, raise_if_out_of_memory
 from ...core.labels import NUMBER, as_labels, class_key, repeated
 from . import arrays, delimited, limits
 from .arff import read_arff
@@ -31,9 +31,10 @@ def _opening(path: Path) -> Iterator[None]:
     limits.check_file(path)
     try:
         yield
-    except (InputError, MemoryError, Warning):
+    except (InputError, Warning):
         raise
     except Exception as error:  # each library has many ways to refuse a damaged file
+        raise_if_out_of_memory(error)
         raise InputError(
             f"Cannot read {path}: {error}. Check that it is whole, and that its suffix fits."
         ) from error
@@ -47,7 +48,7 @@ def _is_saved_index(name: str, column: pd.Series) -> bool:
     if is_unnamed:
         return bool(cells.is_unique or cells.str.isdigit().all())
     count = np.arange(len(cells) + 1).astype(str)
-    return any(np.array_equal(cells.to_numpy(str), rows) for rows in (count[:-1], count[1:]))
+    return any(np.array_equal(cells.to_numpy(object), rows) for rows in (count[:-1], count[1:]))
 
 
 def _fill(table: Table, header: Sequence[object], columns: Sequence[pd.Series]) -> Table:

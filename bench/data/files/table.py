@@ -15,6 +15,7 @@ from ...core.messages import say, warn
 BLANKS = " \t\r\n\u00a0\u202f\u200b\ufeff"
 MISSING = ["", "?", "-", "--", "–", "—", "na", "n/a", "#n/a", "nan", "<na>", "null", "none", "\\n"]
 TEXT = "string[pyarrow]"
+_LONG_NAME = 100  # in an array of texts, each row has the room of the longest
 
 
 def stripped(column: pd.Series) -> pd.Series:
@@ -134,7 +135,8 @@ class Table:
         names = [label_name(cell) for cell in cells]
         if what == "label":
             names = self._merged(names)
-        return np.asarray(np.take(names, codes))
+        is_long = max(map(len, names), default=0) > _LONG_NAME
+        return np.asarray(np.array(names, dtype=object if is_long else str)[codes])
 
     def _merged(self, names: list[str]) -> list[str]:
         """Each number in its shortest spelling, with warnings of labels that may be mistakes."""
