@@ -3,6 +3,8 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 DEBIAN_DATA := /usr/share/datasets/fashion-mnist
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+NO_TORCH := PyTorch could not be installed, as on an Intel Mac, so a perceptron (mlp) stands in for \
+	the CNN, and the tests that need PyTorch skip. To try again: make -B install
 
 .PHONY: install data fashion test lint speed
 
@@ -10,7 +12,11 @@ install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --no-compile -c constraints.txt -e '.[torch,dask,dev]'
+	$(BIN)/python -m pip install --quiet --no-compile -c constraints.txt -e '.[dask,dev]'
+	$(BIN)/python -m pip install --quiet --no-compile -c constraints.txt --only-binary torch torch \
+		|| echo "$(NO_TORCH)" >&2
+	@# On all cores, unlike pip. Some libraries ship files for later Pythons, which do not compile.
+	@$(BIN)/python -W ignore -m compileall -qq -j 0 -x '/tests/' .venv bench datasets methods reports || true
 	touch $@
 
 # Without apt-get, or if it fails, the run downloads the official files.
@@ -23,10 +29,8 @@ data:
 fashion: install data
 	$(BIN)/python -m bench run --suite fashion
 
-# The install compiles nothing, so the tests may write bytecode. Without it, each process that they
-# start would compile pandas and scikit-learn again.
 test: install data
-	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -n auto
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n auto
 
 lint: install
 	$(BIN)/ruff check .
@@ -35,4 +39,4 @@ lint: install
 
 # DATA_DIR holds the UCI tables as NAME.csv. Without it they come from OpenML.
 speed: install
-	$(BIN)/python benchmarks/speed.py $(if $(DATA_DIR),--data-dir $(DATA_DIR)) $(ONLY)
+	$(BIN)/python -m benchmarks.speed $(if $(DATA_DIR),--data-dir $(DATA_DIR)) $(ONLY)

@@ -22,9 +22,10 @@ from .scoring.metrics import score
 
 if TYPE_CHECKING:
     from .data.files.features import read_data
-    from .estimator import CautiousClassifier, scorer
+    from .estimator import CautiousClassifier
     from .experiment.runner import run
     from .reporting.results import Results
+    from .scoring.for_sklearn import scorer
 
 __all__ = [
     "Array",
@@ -60,7 +61,7 @@ old_pickles.install()
 # These need pandas or scikit-learn, which a shipped rule should not wait for.
 _DEFERRED = {
     "CautiousClassifier": ".estimator",
-    "scorer": ".estimator",
+    "scorer": ".scoring.for_sklearn",
     "read_data": ".data.files.features",
     "Results": ".reporting.results",
     "run": ".experiment.runner",

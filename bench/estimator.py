@@ -1,6 +1,6 @@
 """Any method as a scikit-learn classifier."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -9,7 +9,6 @@ import pandas as pd
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
 from sklearn.utils import check_consistent_length, check_random_state, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
@@ -17,9 +16,9 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from .core.arrays import Array
 from .core.costs import as_costs
-from .core.errors import InputError, NotApplicable, listed, unknown
+from .core.errors import InputError, NotApplicable, unknown
 from .core.evidence import KINDS, MEMBERS, PROBA, Evidence
-from .core.labels import UNKNOWN, are_among, as_labels, class_key, encode, label_list
+from .core.labels import UNKNOWN, are_among, as_labels, encode, label_list
 from .core.members import members_of
 from .core.messages import warn
 from .core.rows import Context, LabelledRows, Rows
@@ -41,8 +40,9 @@ from .learning.users_estimators import (
 from .method import Method, expand
 from .plugins.parts import split_model
 from .plugins.records import MetricPlugin
+from .scoring.for_sklearn import _SetScorer as _SetScorer  # where older pickles look for it
 from .scoring.merit import Rating, best_rated
-from .scoring.metrics import Predictions, check_can_score, find_metric, measure
+from .scoring.metrics import Predictions
 
 
 def _takes_sparse(estimator: Any) -> bool:
@@ -377,60 +377,3 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """The model's probabilities; from masses, the pignistic ones."""
         evidence = self._new_evidence(X)
         return KINDS[self._kind].probabilities(evidence)
-
-
-def _unwrapped(estimator: Any, X: Any) -> tuple[Any, Any]:
-    """The classifier of sets inside pipelines and searches, and the features as it gets them."""
-    while not hasattr(estimator, "predict_set"):
-        if isinstance(estimator, Pipeline):
-            if len(estimator) > 1:
-                X = estimator[:-1].transform(X)
-            estimator = estimator[-1]
-        elif hasattr(estimator, "best_estimator_"):
-            estimator = estimator.best_estimator_
-        else:
-            raise InputError(
-                f"{type(estimator).__name__} has no predict_set. "
-                "Wrap it in bench.CautiousClassifier."
-            )
-    return estimator, X
-
-
-@dataclass(frozen=True)
-class _SetScorer:
-    metric: str
-
-    def __call__(self, estimator: Any, X: Any, y: Any) -> float:
-        estimator, X = _unwrapped(estimator, X)
-        known = np.asarray(estimator.classes_).tolist()
-        y = as_labels(y, known)
-        # A fold's training rows can lack a class. No set then holds it.
-        unknown = label_list(getattr(estimator, "unknown", None))
-        keys = set(map(class_key, [*known, *unknown]))
-        labels = np.unique(y).tolist()
-        unseen = [label for label in labels if class_key(label) not in keys]
-        if len(labels) == len(unseen) > 1:
-            raise InputError(f"No label ({listed(labels)}) is among the classes ({listed(known)}).")
-        classes = known + unseen
-        sets = np.pad(estimator.predict_set(X), ((0, 0), (0, len(unseen))))
-        metric = find_metric(self.metric)
-        top = None
-        if "top" in metric.inputs:
-            top = encode(estimator.predict(X), sets.shape, classes)
-        truth = encode(y, sets.shape, classes, unknown)
-        context = Context(classes)
-        if "segments" in metric.needs:
-            if getattr(estimator, "by", None) is None:
-                raise InputError(f"{metric.name} needs segments. Give the classifier its `by`.")
-            context = replace(estimator._context(X, None), classes=classes)
-        prices = [getattr(estimator, name, None) for name in ("costs", "review_cost")]
-        if not {"costs", "review_cost"}.isdisjoint(metric.needs):
-            context = replace(context, costs=as_costs(prices[0], prices[1], classes, unknown))
-        check_can_score([metric], context)
-        value = measure(metric, Predictions.of(truth, sets, top, context))
-        return value if metric.higher else -value
-
-
-def scorer(metric: str = "u65") -> Any:
-    """A `scoring=` for scikit-learn that scores sets. A metric to minimise is negated, as usual."""
-    return _SetScorer(find_metric(metric).name)

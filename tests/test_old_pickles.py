@@ -24,3 +24,4 @@ def test_a_pickle_of_the_first_release_gives_its_sets_and_can_be_pickled_again(m
 
 def test_data_is_found_where_the_first_release_pickled_it():
     assert pickle.loads(b"cbench.data\nData\n.") is bench.Data
+    assert pickle.loads(b"cbench.estimator\n_SetScorer\n.") is type(bench.scorer())

@@ -1,11 +1,17 @@
 """The commands and their arguments. It imports little, so that `--help` is quick."""
 
 import argparse
-from typing import Any
+from typing import Any, NoReturn
 
+from ..core.messages import abridged
 from ..core.version import __version__
 from ..plugins.values import pieces, read_value
 from .scaffold import TEMPLATES
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(abridged(message))
 
 
 def _many(parser: Any, flag: str, metavar: str, help: str, **options: Any) -> None:
@@ -175,7 +181,7 @@ def _add_cache_actions(cache: argparse.ArgumentParser) -> None:
 def parser() -> argparse.ArgumentParser:
     """Each command's `handler` names the module and the function that carry it out."""
     purpose = "Compare set-valued classifiers, and ship the one you choose."
-    root = argparse.ArgumentParser("bench", description=purpose)
+    root = _Parser("bench", description=purpose)
     root.add_argument("--version", action="version", version=f"cautious-bench {__version__}")
     commands = root.add_subparsers(dest="command", required=True, metavar="COMMAND")
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from .libraries import is_library
-from .messages import one_line
+from .messages import abridged, one_line
 
 _ENGINE = Path(__file__).parents[1]
 # How the system, PyTorch, Arrow and C++ say so, in errors of other types than MemoryError.
@@ -20,6 +20,9 @@ OUT_OF_MEMORY = "Out of memory. Use fewer rows or fewer jobs, or a machine with 
 
 class InputError(ValueError):
     """Bad input or usage. The message names the cause and the cure."""
+
+    def __str__(self) -> str:
+        return abridged(super().__str__())
 
 
 class NotApplicable(InputError):

@@ -5,11 +5,17 @@ import sys
 import warnings
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_ENDLESS = re.compile(r"\S{300,}")
 
 
 def printable(text: object) -> str:
     """Text whose control characters are spelt out, so that a name cannot drive the terminal."""
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], str(text))
+
+
+def abridged(text: str) -> str:
+    """Without the middle of any word that is longer than a path or a name would be."""
+    return _ENDLESS.sub(lambda match: f"{match[0][:30]}...{match[0][-10:]}", text)
 
 
 def one_line(text: object) -> str:

@@ -222,7 +222,9 @@ def _restored(saved: SavedRule, path: Path) -> Predictor:
 
 def load(path: str | PathLike[str]) -> Predictor:
     """Read a rule that `Predictor.save` wrote. A plugin's rule must have been imported first."""
-    return _restored(rule_file.read(Path(path)), Path(path))
+    file = Path(path)
+    with rule_file.blamed(file):
+        return _restored(rule_file.read(file), file)
 
 
 def decide(rule: str, evidence: Any, /, *, seed: int = 0, **params: Any) -> Array:

@@ -2,7 +2,8 @@
 
 import json
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -112,6 +113,19 @@ def write(path: Path, saved: SavedRule, promise: str) -> None:
         stream.write(text.encode() + b"\n")
 
 
+@contextmanager
+def blamed(path: Path) -> Iterator[None]:
+    """Whatever a file's content trips up is that file's fault."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (ValueError, TypeError, OverflowError, RecursionError) as error:
+        raise InputError(
+            f"{path} is damaged, or is not a saved rule ({error}). Save the rule again."
+        ) from error
+
+
 def _read_json(path: Path) -> Any:
     try:
         if path.stat().st_size > _MOST_BYTES:
@@ -119,10 +133,6 @@ def _read_json(path: Path) -> Any:
         return json.loads(path.read_bytes(), object_hook=_read_infinity)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    except (ValueError, TypeError, RecursionError) as error:
-        raise InputError(
-            f"{path} is damaged, or is not a saved rule ({error}). Save the rule again."
-        ) from error
 
 
 def read(path: Path) -> SavedRule:

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..core.errors import InputError, unknown
 from ..data.files.reading import as_list
-from ..plugins.limits import checked_value
+from ..plugins.limits import check_sane, checked_value
 
 VERSION = 1
 _FOLDER = Path(__file__).parents[1] / "suites"
@@ -106,8 +106,20 @@ def _beside(path: Path, name: str) -> str | Path:
     return file if file.is_file() else name
 
 
+def _table(text: str) -> dict[str, Any]:
+    try:
+        table = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(str(error)) from error
+    except (RecursionError, ValueError) as error:
+        raise InputError("It is nested too deep, or has a number that is too long.") from error
+    for key, value in table.items():
+        check_sane(key, value)
+    return table
+
+
 def _from_file(path: Path, extenders: tuple[Path, ...]) -> Suite:
-    table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    table = _table(path.read_text(encoding="utf-8-sig"))
     _check_version(table.pop("version", VERSION))
     defaults = {"extends": "", **_DEFAULTS}
     keys = ["version", *defaults]
@@ -144,5 +156,5 @@ def read_suite(source: str | PathLike[str], extenders: tuple[Path, ...] = ()) ->
         raise InputError(
             f"The suite {path} is not UTF-8, which TOML requires. Save it as UTF-8."
         ) from error
-    except (OSError, tomllib.TOMLDecodeError, InputError) as error:
+    except (OSError, InputError) as error:
         raise InputError(f"The suite {path} is malformed. {error}") from error

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 from ..core.errors import InputError, unknown
 from . import usage
-from .limits import checked_value
+from .limits import check_sane, checked_value
 from .sources import Snapshot
 
 Function = Callable[..., Any]
@@ -143,8 +143,10 @@ class Plugin:
         """The given parameters, checked, with the defaults filled in."""
         params = dict(self.defaults)
         for name, value in given.items():
+            label = f"{self.name}'s {name}"
+            if self.builtin:
+                check_sane(label, value)
             if name in self.defaults:
-                label = f"{self.name}'s {name}"
                 value = checked_value(label, value, self.defaults[name], self.limits.get(name))
             elif not self.open_ended:
                 raise unknown(f"parameter of {self.name}", name, self.defaults)

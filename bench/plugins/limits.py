@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 from ..core.errors import InputError
 
 UTILITY = re.compile(r"u[5-9]\d")  # what the word uNN stands for
+DEEPEST = 32
 _INTERVAL = re.compile(r"([\[(])\s*([^,]+),\s*([^,]+)([\])])")
 
 
@@ -45,6 +47,17 @@ def parse_limit(limit: str) -> tuple[Interval | None, list[str]]:
         else:
             words.append(alternative)
     return interval, words
+
+
+def check_sane(label: str, value: Any, depth: int = 0) -> None:
+    """Refuse a whole number or a nesting that no setting needs, and that libraries choke on."""
+    if depth > DEEPEST:
+        raise InputError(f"{label} is nested more than {DEEPEST} deep.")
+    if isinstance(value, int) and abs(value) >= 2**63:
+        raise InputError(f"{label} has a whole number that is too large: the limit is 2^63.")
+    if isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            check_sane(label, item, depth + 1)
 
 
 def _is_number(value: Any) -> bool:
@@ -92,6 +105,8 @@ def checked_value(label: str, value: Any, default: Any, limit: str | None) -> An
     """`value`, in the type of the parameter's default and within its limit."""
     if isinstance(value, np.generic):
         value = value.item()
+    if isinstance(value, int) and abs(value) > sys.float_info.max:
+        check_sane(label, value)
     if value is None and default is None:
         return None
     if limit:

@@ -3,6 +3,9 @@
 import re
 from typing import Any
 
+from ..core.errors import InputError
+from .limits import DEEPEST
+
 _WORDS = {"true": True, "false": False, "none": None}
 _OPENS_VALUE = re.compile(r"(?:^|[=|:,])\s*\(")
 _ENDS_VALUE = re.compile(r"\s*(?:$|[,|/+])")
@@ -14,6 +17,8 @@ def _closing(text: str, opening: int) -> int | None:
     depth = 0
     for place in range(opening, len(text)):
         depth += (text[place] == "(") - (text[place] == ")")
+        if depth > DEEPEST:
+            raise InputError(f"Parentheses are nested more than {DEEPEST} deep in {text!r}.")
         if not depth:
             return place
     return None

@@ -2,9 +2,10 @@
 
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -77,6 +78,45 @@ def _hashes_on_disk(folder: Path, names: Iterable[str]) -> dict[str, str]:
     return {path.name: hash_bytes(path.read_bytes()) for path in paths if path.is_file()}
 
 
+def _move_in(place: Path, new: Path | None, spare: Path) -> Callable[[], None]:
+    """Replace a file or, with nothing `new`, remove it. This gives what puts it back."""
+    was_there = os.path.lexists(place)
+    try:
+        if was_there:
+            shutil.copy2(place, spare, follow_symlinks=False)
+        if new:
+            os.replace(new, place)
+        else:
+            place.unlink()
+    except OSError as error:
+        raise InputError(
+            f"Cannot replace {place}: {error.strerror or error}. Close any program that has it "
+            "open, and run again. The folder's results are unchanged."
+        ) from error
+    return partial(os.replace, spare, place) if was_there else place.unlink
+
+
+def _swap(folder: Path, stage: Path, names: Sequence[str], removed: Sequence[str]) -> None:
+    """Move the staged files in and the old ones out; or, if one will not move, none.
+
+    The manifest goes first. If the process is killed here, it marks the folder as ours and as
+    unfinished.
+    """
+    spares = stage / partial_name()
+    spares.mkdir()
+    try:
+        with ExitStack() as undoing:
+            for name in (*names, *removed):
+                new = stage / name if name in names else None
+                undoing.callback(_move_in(folder / name, new, spares / name))
+            undoing.pop_all()
+    except OSError as error:
+        raise InputError(
+            f"{folder} could be neither written nor put back ({error}), so it may mix two runs. "
+            "Run again."
+        ) from error
+
+
 def write(
     folder: Path, manifest: Manifest, files: Mapping[str, bytes], keep_others: bool
 ) -> Manifest:
@@ -110,10 +150,5 @@ def write(
             what = f"files that no run wrote as they are ({listed(at_risk, 3)})"
             _keep(folder, stage, at_risk, what)
 
-        # The manifest goes first. If the process is killed here, it marks the folder as ours and
-        # as unfinished.
-        for name in staged:
-            os.replace(stage / name, folder / name)
-        for name in left_over - edited - kept:
-            (folder / name).unlink()
+        _swap(folder, stage, list(staged), removed=sorted(left_over - edited - kept))
     return manifest

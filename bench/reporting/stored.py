@@ -105,7 +105,7 @@ def _read_json(folder: Path) -> Json:
         raise InputError(
             f"{folder} is not a result folder: cannot read its {MANIFEST} ({error.strerror})."
         ) from error
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is damaged, or is another program's: {error}.") from error
     if not isinstance(stored, dict) or stored.get("format") != FORMAT:
         raise InputError(f"{path} was not written by cautious-bench.")

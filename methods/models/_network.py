@@ -66,12 +66,21 @@ def network(n_classes: int) -> nn.Sequential:
     )
 
 
-def _device() -> torch.device:
-    if torch.cuda.is_available():
-        return torch.device("cuda")
+def _device(name: str) -> torch.device:
+    present = [f"cuda:{number}" for number in range(torch.cuda.device_count())]
+    if present:
+        present.insert(0, "cuda")
     if torch.backends.mps.is_available():
-        return torch.device("mps")
-    return torch.device("cpu")
+        present.append("mps")
+    present.append("cpu")
+    if name not in ("auto", *present):
+        raise bench.InputError(f"cnn has no device {name!r} here. There is: {', '.join(present)}.")
+    return torch.device(present[0] if name == "auto" else name)
+
+
+def _layout(device: torch.device) -> torch.memory_format:
+    """Channels last is quicker on a CPU. On Apple's GPUs it is reported to be far slower."""
+    return torch.channels_last if device.type == "cpu" else torch.contiguous_format
 
 
 @contextmanager
@@ -95,13 +104,16 @@ def _images(X: Array, device: torch.device) -> Tensor:
         raise bench.NotApplicable(
             f"cnn takes 28 × 28 images, as 784 columns. These rows have {X.shape[1]}."
         )
-    pixels = torch.tensor(X, device=device)
+    # Apple's GPUs take no float64. Bytes stay bytes, which is a quarter of the memory.
+    pixels = torch.tensor(X if X.dtype == np.uint8 else X.astype(np.float32), device=device)
     return pixels.reshape(-1, 28, 28, 1)
 
 
 def _as_input(images: Tensor) -> Tensor:
-    """Floats from 0 to 1, (n, 1, 28, 28), with the channel still last in memory."""
-    return images.permute(0, 3, 1, 2).float() / 255
+    """Floats from 0 to 1, (n, 1, 28, 28), laid out as the device likes."""
+    is_last = _layout(images.device) == torch.channels_last
+    planes = images.permute(0, 3, 1, 2) if is_last else images.reshape(-1, 1, 28, 28)
+    return planes.float() / 255
 
 
 def _as_array(tensor: Tensor) -> Array:
@@ -116,16 +128,17 @@ class ImageClassifier:
     seed: int
     progress: Callable[[int, int], None]
     checkpoint: Any
+    device_name: str = "auto"
 
     def fit(self, X: Array, y: Array) -> "ImageClassifier":
-        self.device = _device()
+        self.device = _device(self.device_name)
         images = _images(X, self.device)
         labels = torch.tensor(y, dtype=torch.long, device=self.device)
         gpus = range(torch.cuda.device_count())
         with _repeatable(), torch.random.fork_rng(gpus):
             torch.manual_seed(self.seed)
             self.net = network(self.n_classes)
-            self.net.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+            self.net.to(self.device, memory_format=_layout(self.device))  # type: ignore[call-overload]
             self._train(images, labels)
         self.net.eval()
         return self

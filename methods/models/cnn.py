@@ -19,8 +19,12 @@ def cnn(
     checkpoint: Any,
     *,
     epochs: int = 30,
+    device: str = "auto",
 ) -> Any:
-    """The paper's CNN for 28 × 28 images with pixels from 0 to 255, on a GPU when there is one."""
+    """The paper's CNN for 28 × 28 images with pixels from 0 to 255.
+
+    `device` is cpu, cuda, cuda:N or mps. By default it is a GPU when there is one.
+    """
     from ._network import ImageClassifier
 
-    return ImageClassifier(n_classes, epochs, seed, progress, checkpoint)
+    return ImageClassifier(n_classes, epochs, seed, progress, checkpoint, device)

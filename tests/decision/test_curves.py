@@ -1,8 +1,10 @@
 import oracles
+import pandas as pd
 import pytest
 from samples import probabilities
 
 import bench
+from bench.decision import events
 
 
 def on_calibration(method, proba, y, metric="u65"):
@@ -72,3 +74,21 @@ def test_ndcs_curve_agrees_with_sorting(k):
     proba, y = probabilities(40, k)
     for step in bench.curve("ndc", proba, y).query("to < 5").to_dict("records"):
         assert step["u65"] == pytest.approx(oracles.u65(y, oracles.ndc(proba, step["beta"])))
+
+
+@pytest.mark.parametrize("kind", ["smooth", "coarse"])
+@pytest.mark.parametrize("rule", ["ndc", "lac", "reject"])
+def test_a_curve_is_the_same_when_its_events_come_in_batches(monkeypatch, rule, kind):
+    proba, y = probabilities(150, 8, 3, kind)
+    metrics = ["u65", "size", "single.acc", "worst.coverage"]
+
+    def found():
+        tuned = [bench.calibrate(f"{rule}+exact:metric={name}", proba, y) for name in metrics]
+        return bench.curve(rule, proba, y, metrics=metrics), [one.params for one in tuned]
+
+    whole, chosen = found()
+    monkeypatch.setattr(events, "_BATCH_EVENTS", 60)
+    monkeypatch.setattr(events, "_SAMPLED_IN_BATCH", 6)
+    in_batches, chosen_in_batches = found()
+    pd.testing.assert_frame_equal(in_batches, whole, atol=1e-12, rtol=0)
+    assert chosen_in_batches == chosen

@@ -1,4 +1,6 @@
+import errno
 import json
+import os
 import resource
 import shutil
 import subprocess
@@ -135,3 +137,22 @@ def test_edited_timings_cost_only_the_timings():
     Path("copy/timings.csv").write_text("edited")
     with pytest.warns(UserWarning, match="no timings"):
         assert bench.Results.load("copy").timings["train"].isna().all()
+
+
+@pytest.mark.parametrize("held", ["manifest.json", "results.csv", "report.html"])
+def test_a_file_that_is_held_open_leaves_the_earlier_results_whole(
+    cli, no_figures, monkeypatch, held
+):
+    """Windows refuses to replace a file that Excel has open."""
+
+    def replace(source, target, replace=os.replace):
+        if Path(target) == Path("out", held):
+            raise PermissionError(errno.EACCES, "Access is denied")
+        replace(source, target)
+
+    cli(*SMALL)
+    before = contents("out")
+    monkeypatch.setattr(os, "replace", replace)
+    result = cli(*SMALL, "ndc", "lac")
+    assert result.returncode == 2 and f"Cannot replace out/{held}" in result.stderr
+    assert contents("out") == before

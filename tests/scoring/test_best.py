@@ -4,6 +4,7 @@ import numpy as np
 import oracles
 import pandas as pd
 import pytest
+import scipy
 from runs import RIGHT_ANSWERS, publish, run_staged, run_with_right_answers, texts
 from samples import probabilities
 from scipy import stats
@@ -240,3 +241,11 @@ def test_a_plugins_own_noise_makes_variants_too():
 
     results = bench.run(data=["blurred", "blurred:noise=1"], methods=["nbc/argmax"], jobs=0)
     assert results.compare().covers == "test rows"
+
+
+@pytest.mark.parametrize(("covered", "n_test"), [(0, 5), (40, 50), (8900, 10_000)])
+def test_the_chance_of_low_coverage_is_scipys(covered, n_test):
+    expected = scipy.stats.betabinom.cdf(covered, n_test, 900, 100)
+    assert chance_of_so_few(covered, n_test, 0.9, 999) == pytest.approx(expected, rel=1e-8)
+    expected = scipy.stats.binom.cdf(covered, n_test, 0.9)
+    assert chance_of_so_few(covered, n_test, 0.9, 3) == pytest.approx(expected, rel=1e-8)

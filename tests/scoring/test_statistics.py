@@ -7,6 +7,7 @@ from scipy import stats
 from sklearn.neighbors import NearestCentroid
 
 import bench
+from bench.scoring.grouped import Grouped
 from bench.scoring.statistics import OverDatasets, OverRows, OverSeeds, friedman, holm
 from bench.scoring.units import Units
 
@@ -148,3 +149,21 @@ def test_small_samples_get_wide_intervals_or_none():
         [over_rows(rng.normal(size=(6, 1))).intervals(np.eye(1))[0] for _ in range(400)]
     )
     assert ((intervals[:, 0] < 0) & (intervals[:, 1] > 0)).mean() > 0.91
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(90) // 4])
+def test_scores_by_group_are_drawn_as_the_table_that_they_stand_for(groups):
+    rng = np.random.default_rng(0)
+    results = [
+        Grouped(rng.choice([0, 1, 1, np.nan], 90), rng.integers(-1, 3, size=90), 3)
+        for _ in range(4)
+    ]
+    table = np.stack([np.asarray(one) for one in results], axis=1).reshape(90, 2, 1, 2, 3)
+    forms = Units.of_grouped(results, (2, 1, 2, 3), groups), Units.of_scores(table, groups)
+    sparse, dense = (
+        OverRows(units, lambda sums, counts: (sums / counts.clip(min=1)).min(axis=-1))
+        for units in forms
+    )
+    assert sparse.intervals(DIFFERENCE) == pytest.approx(dense.intervals(DIFFERENCE))
+    sums, counts = results[0].totals()
+    assert sums / counts == pytest.approx(np.nanmean(table[:, 0, 0, 0], axis=0))

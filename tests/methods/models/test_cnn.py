@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import bench
 from bench.learning.parsing import parse_model
 from bench.learning.training import Checkpoint, Trained
 
@@ -30,3 +31,22 @@ def test_cnn_is_the_papers_and_resumes_exactly():
     )
     assert steps == [3, 4, 5, 6]
     assert np.array_equal(resumed.predict_proba(X), unbroken.predict_proba(X))
+
+
+def test_cnn_takes_its_device_and_sends_it_no_float64():
+    torch = pytest.importorskip("torch")
+    from bench.builtin.methods.models import _network
+
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(256, size=(20, 784), dtype=np.uint8), np.arange(20) % 2
+    model = parse_model("cnn:epochs=1,device=cpu")
+    of_bytes, of_floats = (Trained(model, rows, y, 2, seed=0) for rows in (X, X.astype(float)))
+    assert np.array_equal(of_bytes.predict_proba(X), of_floats.predict_proba(X))
+    with pytest.raises(bench.InputError, match=r"no device 'cuda:99' here.*cpu"):
+        Trained(parse_model("cnn:device=(cuda:99)"), X, y, 2, seed=0)
+
+    # PyTorch's own stand-in for a device keeps types and layouts, and computes nothing.
+    images = _network._images(X.astype(float), torch.device("meta"))
+    assert images.dtype == torch.float32
+    assert _network._as_input(images).stride() == (784, 784, 28, 1)
+    assert _network._layout(torch.device("mps")) == torch.contiguous_format

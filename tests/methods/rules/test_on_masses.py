@@ -1,3 +1,4 @@
+import pickle
 from itertools import permutations
 
 import numpy as np
@@ -153,3 +154,43 @@ def test_dominance_and_pignistic_follow_their_definitions(k, n_focal):
 def test_the_tolerance_is_what_a_right_pair_is_worth(rule):
     m = bench.Masses([[1, 0], [0, 1]], [[0.69, 0.31], [0.71, 0.29]])
     assert np.array_equal(bench.decide(rule, m, gamma=0.7), sets_of([[0, 1], [0]], 2))
+
+
+def few_of_many():
+    """Masses with 4 of 600 focal sets in each row, as `places` and in full."""
+    rng = np.random.default_rng(0)
+    focal = all_subsets(10)[:600]
+    places = rng.integers(len(focal), size=(700, 4))
+    places[::5, 1] = places[::5, 0]
+    values = rng.dirichlet(np.ones(4), 700)
+    full = np.zeros((700, len(focal)))
+    np.add.at(full, (np.arange(700)[:, None], places), values)
+    return bench.Masses(focal, values, places), bench.Masses(focal, full)
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        "eclair",
+        "eclair:candidates=focal",
+        "eclair+threshold",
+        "hurwicz",
+        "weak-dominance",
+        "pignistic",
+    ],
+)
+def test_masses_given_by_places_are_decided_as_in_full(method):
+    few, full = few_of_many()
+    y = full.pignistic().argmax(axis=1)
+    sets = [bench.calibrate(method, one, y).predict_set(one) for one in (few, full)]
+    assert np.array_equal(*sets) and "mass" not in vars(few)
+
+
+def test_masses_given_by_places_keep_their_values():
+    few, full = few_of_many()
+    copied = pickle.loads(pickle.dumps(few))[3:9]
+    assert copied.mass == pytest.approx(full.mass[3:9]) and not copied.mass.flags.writeable
+    assert few.plausibility() == pytest.approx(full.mass @ full.focal)
+    assert bench.decide("eclair", few[:0]).shape == (0, 10)
+    with pytest.raises(bench.InputError, match="from 0 to 1"):
+        bench.Masses(np.eye(2), [[1]], [[2]])

@@ -1,0 +1,70 @@
+"""A metric of sets as a `scoring=` for scikit-learn."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+
+from ..core.costs import as_costs
+from ..core.errors import InputError, listed
+from ..core.labels import as_labels, class_key, encode, label_list
+from ..core.rows import Context
+from .metrics import Predictions, check_can_score, find_metric, measure
+
+
+def _unwrapped(estimator: Any, X: Any) -> tuple[Any, Any]:
+    """The classifier of sets inside pipelines and searches, and the features as it gets them."""
+    while not hasattr(estimator, "predict_set"):
+        if isinstance(estimator, Pipeline):
+            if len(estimator) > 1:
+                X = estimator[:-1].transform(X)
+            estimator = estimator[-1]
+        elif hasattr(estimator, "best_estimator_"):
+            estimator = estimator.best_estimator_
+        else:
+            raise InputError(
+                f"{type(estimator).__name__} has no predict_set. "
+                "Wrap it in bench.CautiousClassifier."
+            )
+    return estimator, X
+
+
+@dataclass(frozen=True)
+class _SetScorer:
+    metric: str
+
+    def __call__(self, estimator: Any, X: Any, y: Any) -> float:
+        estimator, X = _unwrapped(estimator, X)
+        known = np.asarray(estimator.classes_).tolist()
+        y = as_labels(y, known)
+        # A fold's training rows can lack a class. No set then holds it.
+        unknown = label_list(getattr(estimator, "unknown", None))
+        keys = set(map(class_key, [*known, *unknown]))
+        labels = np.unique(y).tolist()
+        unseen = [label for label in labels if class_key(label) not in keys]
+        if len(labels) == len(unseen) > 1:
+            raise InputError(f"No label ({listed(labels)}) is among the classes ({listed(known)}).")
+        classes = known + unseen
+        sets = np.pad(estimator.predict_set(X), ((0, 0), (0, len(unseen))))
+        metric = find_metric(self.metric)
+        top = None
+        if "top" in metric.inputs:
+            top = encode(estimator.predict(X), sets.shape, classes)
+        truth = encode(y, sets.shape, classes, unknown)
+        context = Context(classes)
+        if "segments" in metric.needs:
+            if getattr(estimator, "by", None) is None:
+                raise InputError(f"{metric.name} needs segments. Give the classifier its `by`.")
+            context = replace(estimator._context(X, None), classes=classes)
+        prices = [getattr(estimator, name, None) for name in ("costs", "review_cost")]
+        if not {"costs", "review_cost"}.isdisjoint(metric.needs):
+            context = replace(context, costs=as_costs(prices[0], prices[1], classes, unknown))
+        check_can_score([metric], context)
+        value = measure(metric, Predictions.of(truth, sets, top, context))
+        return value if metric.higher else -value
+
+
+def scorer(metric: str = "u65") -> Any:
+    """A `scoring=` for scikit-learn that scores sets. A metric to minimise is negated, as usual."""
+    return _SetScorer(find_metric(metric).name)

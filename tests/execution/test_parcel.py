@@ -1,0 +1,46 @@
+import io
+
+import numpy as np
+import pytest
+
+from bench.core.arrays import read_only
+from bench.core.compact import Selection
+from bench.execution import parcel
+from bench.execution.parcel import Parcel
+
+
+def sent(value):
+    stream = io.BytesIO()
+    Parcel.of(value).send(stream)
+    return stream.getvalue()
+
+
+def test_arrays_arrive_as_they_were(monkeypatch):
+    monkeypatch.setattr(parcel, "_BLOCK_BYTES", 10_000)
+    large = np.random.default_rng(0).random((3000, 7))
+    value = {
+        "large": large,
+        "again": large,
+        "fixed": read_only(large > 0.5).repeat(4, axis=0),
+        "guarded": read_only(large + 1),
+        "by column": np.asfortranarray(large),
+        "texts": large.astype(str),
+        "some": Selection(large, np.array([2999, 0, 5, 5])),
+        "none": Selection(large, np.array([], dtype=int)),
+    }
+    arrived = Parcel.receive(io.BufferedReader(io.BytesIO(sent(value)))).open()
+    for name, array in value.items():
+        assert type(arrived[name]) is np.ndarray
+        np.testing.assert_array_equal(arrived[name], np.asarray(array), strict=True)
+    assert arrived["again"] is arrived["large"]
+    assert arrived["large"].flags.writeable and not arrived["guarded"].flags.writeable
+    assert arrived["by column"].flags.f_contiguous
+
+
+def test_a_selection_travels_without_the_other_rows():
+    assert len(sent(Selection(np.zeros((1000, 100)), np.arange(2)))) < 5000
+
+
+def test_a_parcel_that_is_cut_short_is_not_taken_for_whole():
+    with pytest.raises(EOFError):
+        Parcel.receive(io.BufferedReader(io.BytesIO(sent(np.ones(100_000))[:-1])))
