@@ -95,7 +95,7 @@ def suites() -> None:
             for source in sources:
                 times.append(seconds(partial(_run_suite, source, *words), repeats=4))
                 shutil.rmtree(words[-1])
-            line(name, *times, target=f"2× {FIRST_RELEASE}")
+            line(name, times[0], times[1], target=f"2× {FIRST_RELEASE}")
 
 
 def _peak_megabytes(command: list[str]) -> float:

@@ -1,6 +1,9 @@
 """What work needs at its peak, and what happens when memory runs out."""
 
 import errno
+import gc
+import pickle
+import tempfile
 import tracemalloc
 from pathlib import Path
 
@@ -10,6 +13,7 @@ import pytest
 from samples import SMALL, plugin, probabilities, write
 
 import bench
+from bench.core import compact
 from bench.data.files import arff, delimited, limits
 from bench.execution import store
 from bench.execution.executors import LocalPool
@@ -132,3 +136,25 @@ def test_a_file_past_the_cell_limit_is_refused_before_it_is_parsed(monkeypatch, 
         monkeypatch.setattr(module, parser, None)
     with pytest.raises(bench.InputError, match="too many cells"):
         bench.read_data(name)
+
+
+def test_large_sets_wait_on_disk_reach_workers_and_pickles_and_leave_nothing(
+    monkeypatch, no_figures
+):
+    @bench.report
+    def count(results):
+        return str(results.sets("given", "lac").sum())
+
+    Path("scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(Path("scratch").resolve()))
+    monkeypatch.setattr(compact, "_MOST_IN_MEMORY", 0)
+    proba, y = probabilities(300, 5)
+    expected = bench.calibrate("lac", proba, y).predict_set(proba[:100])
+    results = bench.run(proba=(proba, y), test=(proba[:100], y[:100]), methods=["lac"], out="out")
+    assert Path("out/count.md").read_text() == f"{expected.sum()}\n"
+    assert any(Path("scratch").iterdir())
+    pickled = pickle.dumps(results)
+    del results
+    gc.collect()
+    assert not any(Path("scratch").iterdir())
+    assert np.array_equal(pickle.loads(pickled).sets("given", "lac"), expected)

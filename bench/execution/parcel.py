@@ -4,12 +4,13 @@ import io
 import math
 import pickle
 from dataclasses import dataclass
+from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.compact import Selection
+from ..core.compact import Selection, TemporaryBytes
 from ..plugins.catalogue import pack
 
 _LARGE_BYTES = 1 << 16
@@ -26,8 +27,8 @@ def _goes_beside(value: Any) -> bool:
 class _Unpickler(pickle.Unpickler):
     arrays: list[Array | Selection]
 
-    def persistent_load(self, place: int) -> Any:
-        return self.arrays[place]
+    def persistent_load(self, place: int | Path) -> Any:
+        return place if isinstance(place, Path) else self.arrays[place]
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,9 @@ class Parcel:
         arrays: list[Array | Selection] = []
         places: dict[int, int] = {}
 
-        def set_apart(item: Any) -> int | None:
+        def set_apart(item: Any) -> int | Path | None:
+            if type(item) is TemporaryBytes:  # which only tasks on this machine hold
+                return item.path
             if not _goes_beside(item):
                 return None
             if id(item) not in places:

@@ -4,11 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from ..core.arrays import Arrays
+from ..core.atomic import writing_to
 from ..core.errors import MethodError
-from ..core.hashing import content_hash, hash_bytes, key_of
+from ..core.hashing import content_hash, key_of
 from ..core.messages import say, warn
 from ..core.status import FAILED, NOT_APPLICABLE
 from ..execution.job import Job, Place
@@ -18,6 +20,7 @@ from ..plugins.catalogue import Catalogue
 from ..plugins.records import ReportPlugin
 from ..reporting import folder, frames, stored
 from ..reporting.exhibition import Exhibition
+from ..reporting.folder import Content
 from ..reporting.formats.spreadsheet import as_csv
 from ..reporting.record import Record, collection_label, report_label
 from ..reporting.rendering import Rendered, files_of, pack_rendered, render, unpack_rendered
@@ -59,9 +62,9 @@ class _Render(Job):
         return unpack_rendered(result)
 
 
-def _digest(record: Record, files: Mapping[str, bytes]) -> str:
+def _digest(record: Record, files: Mapping[str, Content]) -> str:
     about = replace(record.manifest, files={}, command=None, failures={})
-    return key_of(*map(hash_bytes, [*files.values(), stored.manifest_file(about)]))
+    return key_of(*map(folder.hash_of, [*files.values(), stored.manifest_file(about)]))
 
 
 def _digest_for_page(record: Record, digest: str, others: Sequence[Rendered]) -> str:
@@ -70,10 +73,12 @@ def _digest_for_page(record: Record, digest: str, others: Sequence[Rendered]) ->
     return key_of(digest, record.manifest.command, record.manifest.failures, shown)
 
 
-def _files(results: Results, record: Record) -> dict[str, bytes]:
+def _files(results: Results, record: Record, scratch: Path) -> dict[str, Content]:
     """Those that are no report's."""
-    files = {
-        stored.PREDICTIONS: stored.predictions_file(record),
+    with writing_to(scratch.parent):
+        stored.write_predictions(record, scratch / stored.PREDICTIONS)
+    files: dict[str, Content] = {
+        stored.PREDICTIONS: scratch / stored.PREDICTIONS,
         stored.TABLE: as_csv(results.table),
     }
     if results.timings["train"].notna().any():
@@ -99,24 +104,15 @@ def _exhibit(exhibition: Exhibition, report: ReportPlugin, outcome: Outcome) -> 
     return {}
 
 
-def publish(
-    record: Record,
-    reports: Sequence[ReportPlugin],
-    out: Path,
-    scheduler: Scheduler,
-    keep_others: bool = False,
-) -> tuple[Results, list[Rendered]]:
-    """Render the reports, and write the folder as `folder.write` does.
-
-    A report that fails is noted in the manifest's `failures`, and costs nothing else.
-    """
+def _run_reports(
+    reports: Sequence[ReportPlugin], results: Results, digest: str, scheduler: Scheduler
+) -> tuple[list[Rendered], dict[str, str]]:
+    """Their exhibits, and the run's failures as they now are."""
+    record = results._record
     failures = dict(record.manifest.failures)
     reports = [report for report in reports if collection_label(report.name) not in failures]
     for report in reports:
         failures.pop(report_label(report.name), None)
-    results = Results(record)
-    files = _files(results, record)
-    digest = _digest(record, files)
     exhibition = Exhibition()
 
     jobs = [_Render(report, results, digest) for report in reports if not report.gathers]
@@ -130,11 +126,27 @@ def publish(
         key = _digest_for_page(so_far, digest, exhibition.items) if report.builtin else None
         outcome = scheduler.outcome(_Render(report, Results(so_far), key, exhibition.items))
         failures |= _exhibit(exhibition, report, outcome)
+    return exhibition.items, failures
 
-    record = record.with_manifest(failures=failures)
-    exhibited = files_of(exhibition.items)
-    for name in exhibited.keys() & files.keys():
-        warn(f"Your report writes {name}, so the built-in file of that name is left out.")
-    files |= exhibited
-    manifest = folder.write(out, record.manifest, files, keep_others)
-    return Results(replace(record, manifest=manifest)), exhibition.items
+
+def publish(
+    record: Record,
+    reports: Sequence[ReportPlugin],
+    out: Path,
+    scheduler: Scheduler,
+    keep_others: bool = False,
+) -> tuple[Results, list[Rendered]]:
+    """Render the reports, and write the folder as `folder.write` does.
+
+    A report that fails is noted in the manifest's `failures`, and costs nothing else.
+    """
+    results = Results(record)
+    with TemporaryDirectory(prefix="bench-") as scratch:
+        files = _files(results, record, Path(scratch))
+        exhibits, failures = _run_reports(reports, results, _digest(record, files), scheduler)
+        exhibited = files_of(exhibits)
+        for name in exhibited.keys() & files.keys():
+            warn(f"Your report writes {name}, so the built-in file of that name is left out.")
+        manifest = replace(record.manifest, failures=failures)
+        manifest = folder.write(out, manifest, {**files, **exhibited}, keep_others)
+    return Results(replace(record, manifest=manifest)), exhibits

@@ -31,18 +31,18 @@ class Stamp(NamedTuple):
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def __init__(self, stream: io.BytesIO, set_apart: Callable[[Any], int | None]) -> None:
+    def __init__(self, stream: io.BytesIO, set_apart: Callable[[Any], object]) -> None:
         self._set_apart = set_apart
         super().__init__(stream)
 
-    def persistent_id(self, item: Any) -> int | None:
+    def persistent_id(self, item: Any) -> object:
         return self._set_apart(item)
 
 
-def pack(value: Any, set_apart: Callable[[Any], int | None] = lambda _: None) -> bytes:
+def pack(value: Any, set_apart: Callable[[Any], object] = lambda _: None) -> bytes:
     """A value for another process. Users' own modules go whole, as it may not have them.
 
-    `set_apart` gives a number to each object that is to travel by other means.
+    `set_apart` gives a stand-in for each object that is to travel by other means.
     """
     already = cloudpickle.list_registry_pickle_by_value()
     modules = [module for module in local_modules() if module.__name__ not in already]

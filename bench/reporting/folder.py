@@ -13,13 +13,19 @@ from filelock import FileLock
 
 from ..core.atomic import PARTIAL_PATTERN, partial_name, writing_to
 from ..core.errors import InputError, listed
-from ..core.hashing import hash_bytes
+from ..core.hashing import hash_bytes, hash_file
 from ..core.messages import say
 from .record import Manifest
 from .stored import MANIFEST, TABLE, manifest_file, read_manifest
 from .version_1 import NUMBERED
 
+Content = bytes | Path  # of a file, or where it lies if it may be too large for memory
+
 _ADVICE = "Move it away, or choose another --out."
+
+
+def hash_of(content: Content) -> str:
+    return hash_file(content) if isinstance(content, Path) else hash_bytes(content)
 
 
 def _earlier_manifest(folder: Path) -> Manifest | None:
@@ -75,7 +81,7 @@ def _keep(folder: Path, stage: Path, names: Iterable[str], what: str) -> None:
 
 def _hashes_on_disk(folder: Path, names: Iterable[str]) -> dict[str, str]:
     paths = (folder / name for name in names)
-    return {path.name: hash_bytes(path.read_bytes()) for path in paths if path.is_file()}
+    return {path.name: hash_file(path) for path in paths if path.is_file()}
 
 
 def _move_in(place: Path, new: Path | None, spare: Path) -> Callable[[], None]:
@@ -118,7 +124,7 @@ def _swap(folder: Path, stage: Path, names: Sequence[str], removed: Sequence[str
 
 
 def write(
-    folder: Path, manifest: Manifest, files: Mapping[str, bytes], keep_others: bool
+    folder: Path, manifest: Manifest, files: Mapping[str, Content], keep_others: bool
 ) -> Manifest:
     """Put a run's files in the folder, and give the manifest that lists them.
 
@@ -127,7 +133,7 @@ def write(
     with _locked(folder), _staging(folder) as stage:
         earlier = _earlier_manifest(folder)
         recorded = earlier.files if earlier else {}
-        hashes = {name: hash_bytes(content) for name, content in files.items()}
+        hashes = {name: hash_of(content) for name, content in files.items()}
         present = _hashes_on_disk(folder, {*recorded, *files})
         edited = {
             name
@@ -141,7 +147,10 @@ def write(
         manifest = replace(manifest, files=dict(sorted(hashes.items())))
         staged = {MANIFEST: manifest_file(manifest), **files}
         for name, content in staged.items():
-            (stage / name).write_bytes(content)
+            if isinstance(content, Path):
+                shutil.copyfile(content, stage / name)
+            else:
+                (stage / name).write_bytes(content)
 
         at_risk = sorted(edited & files.keys())
         if earlier and earlier.experiment != manifest.experiment:

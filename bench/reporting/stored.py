@@ -3,7 +3,6 @@
 No other module knows it. Times stay out of the first two, so that equal runs store equal sets.
 """
 
-import io
 import json
 import math
 import zipfile
@@ -29,7 +28,7 @@ from ..core.compact import Compressed
 from ..core.costs import Costs
 from ..core.design import PARTS, Design, SplitName
 from ..core.errors import InputError
-from ..core.hashing import hash_bytes
+from ..core.hashing import hash_file
 from ..core.messages import warn
 from ..core.timing import Seconds
 from ..scoring.records import DatasetFacts, MetricFacts, Row, Setting
@@ -180,7 +179,7 @@ def _from_bits(bits: Array) -> Array:
     return np.flatnonzero(np.unpackbits(bits))
 
 
-def predictions_file(record: Record) -> bytes:
+def write_predictions(record: Record, path: Path) -> None:
     arrays: dict[str, ArrayLike] = {
         "rows": pack_json([_row_to_json(row) for row in record.rows]),
         "splits": pack_json([asdict(split) for split in record.truths]),
@@ -199,9 +198,8 @@ def predictions_file(record: Record) -> bytes:
             arrays[f"groups.{index}"] = truth.groups
     for report, collected in record.collected.items():
         arrays |= under(f"collected.{report}", collected)
-    stream = io.BytesIO()
-    write_arrays(stream, dict(sorted(arrays.items())), zipfile.ZIP_DEFLATED)
-    return stream.getvalue()
+    with path.open("wb") as stream:
+        write_arrays(stream, dict(sorted(arrays.items())), zipfile.ZIP_DEFLATED)
 
 
 def _record(manifest: Manifest, arrays: Mapping[str, Array]) -> Record:
@@ -221,7 +219,7 @@ def _record(manifest: Manifest, arrays: Mapping[str, Array]) -> Record:
 def _with_times(record: Record, path: Path) -> Record:
     if path.name not in record.manifest.files:
         return record
-    if not path.is_file() or hash_bytes(path.read_bytes()) != record.manifest.files[path.name]:
+    if not path.is_file() or hash_file(path) != record.manifest.files[path.name]:
         warn(f"{path} is missing or was edited, so the results have no timings.")
         return record
     table = pd.read_csv(path, float_precision="round_trip")
@@ -236,7 +234,7 @@ def read_record(folder: Path) -> Record:
     stored = _read_json(folder)
     manifest = _manifest(folder, stored)
     path = folder / PREDICTIONS
-    if not path.is_file() or hash_bytes(path.read_bytes()) != manifest.files.get(PREDICTIONS):
+    if not path.is_file() or hash_file(path) != manifest.files.get(PREDICTIONS):
         raise InputError(
             f"{path} is missing or damaged. Run the experiment again; its cached work is reused."
         )
