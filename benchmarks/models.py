@@ -67,9 +67,12 @@ def _epoch_in_a_run(X: Array, y: Array) -> float:
 
 def cnn() -> None:
     X, y = _images()
-    alone = _epoch_in_a_run(X, y)
+    classifier = bench.CautiousClassifier("cnn:epochs=1/argmax")
     baseline = seconds(partial(plain_epoch, X, y), repeats=2)
-    line("a CNN epoch, 48,000 images", alone, baseline, target="1.3×")
+    ours = seconds(partial(classifier.fit, X, y), repeats=2)
+    line("a CNN epoch, 48,000 images", ours, baseline, target="1.3×")
+    alone = _epoch_in_a_run(X, y)
+    line("  in a run, whose threads sleep as they wait", alone, baseline)
     with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
         try:
             crowded = _epoch_in_a_run(X, y)

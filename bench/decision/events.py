@@ -58,10 +58,12 @@ class Events:
         holds &= self.by_rank < stop
         positions = self.by_rank[holds]
         order = np.argsort(positions)
-        edges = np.concatenate([[start], positions[order], [stop]])
-        room = np.diff(edges)
-        room[1:] -= _SAME * np.abs(edges[1:-1])
-        return Batch(holds, order, edges, passed=np.flatnonzero(room > 0))
+        positions = positions.take(order)
+        edges = np.concatenate([[start], positions, [stop]])
+        rounding = np.abs(positions, out=positions)
+        rounding *= _SAME
+        has_room = np.append(edges[1] > start, np.diff(edges[1:]) > rounding)
+        return Batch(holds, order, edges, passed=np.flatnonzero(has_room))
 
     def batch(self, number: int) -> Batch:
         if number not in self._latest:

@@ -47,7 +47,9 @@ def _just_past(start: float) -> list[float]:
 
 def _running(first: Array, changes: Array, batch: Batch) -> tuple[Array, Array]:
     """A total that each event changes: at the batch's end, (m,), and on each step, (steps, m)."""
-    running = np.vstack([first, changes.take(batch.order, axis=0)])
+    running = np.empty((1 + len(changes), len(first)))
+    running[0] = first
+    changes.take(batch.order, axis=0, out=running[1:], mode="clip")  # which needs no buffer
     np.cumsum(running, axis=0, out=running)
     return running[-1].copy(), running.take(batch.passed, axis=0)
 
@@ -129,43 +131,46 @@ class Steps:
             )
         sums, counts = totals(scores)
         for batch in self._events.batches():
-            before, after = self._scores_at_events(metric, first, batch, len(sums))
-            is_counted = ~np.isnan([before, after])
+            to_sums, to_counts = self._changes(metric, first, batch, len(sums))
+            sums, sums_by_step = _running(sums, to_sums, batch)
             counts_by_step = counts
-            if not is_counted.all():
-                counts, counts_by_step = _running(counts, np.diff(1 * is_counted, axis=0)[0], batch)
-                before, after = np.where(is_counted, [before, after], 0)
-            sums, sums_by_step = _running(sums, after - before, batch)
+            if to_counts.any():
+                counts, counts_by_step = _running(counts, to_counts.astype(float), batch)
             yield summarise(metric, sums_by_step, counts_by_step)
         yield np.array([measure(metric, predicted(sets)) for sets in self._after])
 
-    def _scores_at_events(
+    def _changes(
         self, metric: MetricPlugin, seen: Predictions, batch: Batch, n_columns: int
-    ) -> Array:
-        """The score of each event's row before it and after it, (2, events, m)."""
+    ) -> tuple[Array, Array]:
+        """What each event adds to the sums of the scores, and to their counts. Both (events, m)."""
         n_rows = len(seen.y)
         truth_enters = self._sign * self._entry[np.arange(n_rows), seen.y]
 
         # Part-way through equal entry values, hit and size disagree. No step ends there, so the
         # error cancels.
         @lru_cache(maxsize=1)
-        def scores_with(size: int) -> Array:
+        def scores_with(size: int) -> tuple[Array, Array]:
             last_enters = self._events.by_rank[size - 1] if size else np.full(n_rows, np.nan)
             hit = (truth_enters <= last_enters) & ~seen.unknown
             grown = replace(seen, hit=hit, size=np.full(n_rows, size))
             if "sets" in metric.inputs:
                 grown = replace(grown, sets=self._entered(last_enters[:, None]))
-            return np.asarray(row_scores(metric, grown))
+            scores = np.asarray(row_scores(metric, grown))
+            is_counted = ~np.isnan(scores)
+            return np.where(is_counted, scores, 0), is_counted.astype(np.int8)
 
-        scores = np.empty((2, len(batch.order), n_columns))
+        to_sums = np.empty((len(batch.order), n_columns))
+        to_counts = np.empty(to_sums.shape, dtype=np.int8)
         n_done = 0
         for rank in np.flatnonzero(batch.holds.any(axis=1)):
             rows = np.flatnonzero(batch.holds[rank])
             own = slice(n_done, n_done + len(rows))
-            scores[0, own] = scores_with(rank).take(rows, axis=0)
-            scores[1, own] = scores_with(rank + 1).take(rows, axis=0)
+            before, counted_before = scores_with(rank)
+            after, counted_after = scores_with(rank + 1)
+            to_sums[own] = (after - before).take(rows, axis=0)
+            to_counts[own] = (counted_after - counted_before).take(rows, axis=0)
             n_done = own.stop
-        return scores
+        return to_sums, to_counts
 
     def _inner_bounds(self, inner_step: int) -> list[float] | None:
         for batch in self._events.batches():
