@@ -3,6 +3,7 @@
 import errno
 import gc
 import pickle
+import resource
 import tempfile
 import tracemalloc
 from pathlib import Path
@@ -158,3 +159,12 @@ def test_large_sets_wait_on_disk_reach_workers_and_pickles_and_leave_nothing(
     gc.collect()
     assert not any(Path("scratch").iterdir())
     assert np.array_equal(pickle.loads(pickled).sets("given", "lac"), expected)
+
+
+def test_a_worker_that_dies_under_a_cap_names_memory_as_a_possible_cause(shell):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_AS, (1 << 40, 1 << 40))
+
+    file = plugin("quits.py", "@bench.rule\ndef quits(proba): os._exit(1)")
+    result = shell("run", "--data=iris", "--methods=nbc/quits", "--plugin", file, preexec_fn=cap)
+    assert "status 1. Its memory is capped, so it may be out of memory." in result.stderr

@@ -54,8 +54,8 @@ class Masses:
             raise InputError("A focal set is empty. Remove it, and normalise the masses.")
         self._values = read_only(normalised(matrix, "masses"))
         self._places = None if places is None else _checked_places(places, matrix.shape, n_focal)
-        if n_focal <= _FEW_FOCAL_SETS:
-            self._values, self._places = self.mass, None
+        if self._places is not None and n_focal <= _FEW_FOCAL_SETS:
+            self._values, self._places = _spread(self._values, self._places, n_focal), None
 
     @cached_property
     def mass(self) -> Array:

@@ -40,8 +40,7 @@ class Events:
         for rows in blocks_of(entry):
             self.by_rank[:, rows] = np.sort(sign * entry[rows], axis=1).T
         self._cuts = [low, *self._inner_cuts(low, high), high]
-        self.n_batches = len(self._cuts) - 1
-        self._latest: dict[int, Batch] = {}
+        self._first = self._sorted_batch(0)  # most curves have no other, and most picks lie in it
 
     def _inner_cuts(self, low: float, high: float) -> list[float]:
         """Positions of events, about a batch apart."""
@@ -65,11 +64,6 @@ class Events:
         has_room = np.append(edges[1] > start, np.diff(edges[1:]) > rounding)
         return Batch(holds, order, edges, passed=np.flatnonzero(has_room))
 
-    def batch(self, number: int) -> Batch:
-        if number not in self._latest:
-            self._latest.clear()
-            self._latest[number] = self._sorted_batch(number)
-        return self._latest[number]
-
     def batches(self) -> Iterator[Batch]:
-        return map(self.batch, range(self.n_batches))
+        yield self._first
+        yield from map(self._sorted_batch, range(1, len(self._cuts) - 1))

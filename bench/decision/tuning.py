@@ -12,7 +12,7 @@ from ..core.errors import InputError, MethodError
 from ..core.rows import LabelledRows
 from ..plugins.base import Params
 from ..plugins.records import MetricPlugin
-from ..scoring.merit import Rating, best_rated, first_best
+from ..scoring.merit import Rating, best_rated, place_of_best
 from ..scoring.metrics import Predictions, find_metric
 from . import rules
 from .decision import Decision
@@ -72,7 +72,7 @@ class Tuning:
 
     def best_step(self, metric: str = "u65") -> int:
         """The first step of the curve on which the metric is at its best."""
-        return first_best(curve_in_pieces(self, metric), find_metric(metric))
+        return place_of_best(curve_in_pieces(self, metric), find_metric(metric))
 
     def pick(self, step: int, *, at_start: bool = False) -> Params:
         """The parameter in the middle of a step of the curve, or just past its start."""

@@ -65,14 +65,24 @@ def _kill(process: "subprocess.Popen[bytes]") -> None:
             pipe.close()
 
 
+def _is_memory_capped() -> bool:
+    if sys.platform == "win32":
+        return False
+    import resource
+
+    return resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY
+
+
 def _ending(code: int) -> str:
     if code == NO_ROOM_FOR_TASK:
         return OUT_OF_MEMORY
     if code == -_KILL:
         return "The process was killed by signal 9, as the system does when it is out of memory."
+    # Under a cap, a library such as OpenBLAS ends its process when it cannot allocate.
+    doubt = " Its memory is capped, so it may be out of memory." if _is_memory_capped() else ""
     if code < 0:
-        return f"The process was killed by signal {-code} ({signal.strsignal(-code)})."
-    return f"The process exited with status {code}."
+        return f"The process was killed by signal {-code} ({signal.strsignal(-code)}).{doubt}"
+    return f"The process exited with status {code}.{doubt}"
 
 
 class WorkerProcess:

@@ -1,5 +1,6 @@
 """The jobs that come before any method: calling a dataset plugin, and dividing its rows."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -22,9 +23,18 @@ from ..plugins.records import DatasetPlugin
 
 
 def _listing(folder: Path) -> list[tuple[str, int, int]]:
-    """What shows that a file in it has changed."""
-    files = ((str(path), path.stat()) for path in folder.resolve().rglob("*") if path.is_file())
-    return sorted((name, about.st_size, about.st_mtime_ns) for name, about in files)
+    """What shows that a file in it has changed, or one that it links to."""
+    listing = []
+    visited = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        real = Path(parent).resolve()
+        if real in visited:
+            folders.clear()
+        visited.add(real)
+        for file in filter(Path.is_file, (Path(parent, name) for name in names)):
+            about = file.stat()
+            listing.append((f"{file} {file.resolve()}", about.st_size, about.st_mtime_ns))
+    return sorted(listing)
 
 
 def _load(part: Part[DatasetPlugin], offered: dict[str, Any], channel: Channel) -> Any:

@@ -31,7 +31,7 @@ from ..plugins.records import MetricPlugin
 from ..scoring.merit import Rating, best_rated
 from ..scoring.metrics import Predictions
 from . import tasks
-from .outputs import Given, Learned, Output, Seen
+from .outputs import AllRows, Learned, Output, Seen
 from .tasks import Answer, Occasion
 
 _THREADED_CELLS = 5_000_000
@@ -135,7 +135,7 @@ class Train(_OnTrainingRows):
 
 @dataclass(frozen=True)
 class ReadOff(Job):
-    """Gives each kind of evidence that is `Given` for a model trained elsewhere."""
+    """Gives each kind of evidence on `AllRows`, for a model that was trained elsewhere."""
 
     dataset: Dataset
     model: Model
@@ -164,7 +164,7 @@ class Look(Job):
         test = split.training.tests.index(split.test)
         return learned.seen_by(self.model, split.calibration_places, test)
 
-    def _of_given(self, given: dict[Kind, Given]) -> Seen:
+    def _of_given(self, given: dict[Kind, AllRows]) -> Seen:
         rows = self.split.rows
         outputs = {kind: given[kind].on(rows["calibration"], rows["test"]) for kind in given}
         return Seen(outputs, {}, Seconds(0, 0, 0), frozenset())

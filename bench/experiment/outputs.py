@@ -38,7 +38,7 @@ class Output:
 
 @dataclass(frozen=True, eq=False)
 class _Selected(Output):
-    of: "Given"
+    of: "AllRows"
 
     @cached_property
     def digest(self) -> str:
@@ -49,7 +49,7 @@ class _Selected(Output):
         return np.asarray(self.of.top[self.test.rows])
 
 
-class Given:
+class AllRows:
     """The evidence on every row of a model that was trained elsewhere. No split copies it."""
 
     def __init__(self, kind: Kind, evidence: Evidence) -> None:

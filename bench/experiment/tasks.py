@@ -31,7 +31,7 @@ from ..plugins.base import Params
 from ..plugins.records import MetricPlugin
 from ..scoring.merit import Rating
 from ..scoring.metrics import Predictions, mean_score, row_scores
-from .outputs import Given
+from .outputs import AllRows
 
 R = TypeVar("R", bound=Rows)
 
@@ -144,10 +144,10 @@ def train(
     return arrays
 
 
-def read_off(model: Model, X: Array, n_classes: int, channel: Channel) -> dict[Kind, Given]:
+def read_off(model: Model, X: Array, n_classes: int, channel: Channel) -> dict[Kind, AllRows]:
     """The evidence of a model whose features are its probabilities."""
     trained = Trained(model, X[:0], np.array([], dtype=int), n_classes, seed=0)
-    return {kind: Given(kind, trained.evidence(kind, X)) for kind in model.gives}
+    return {kind: AllRows(kind, trained.evidence(kind, X)) for kind in model.gives}
 
 
 @dataclass(frozen=True, eq=False)

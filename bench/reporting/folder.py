@@ -65,8 +65,8 @@ def check_writable(folder: Path) -> None:
         _earlier_manifest(folder)
 
 
-def _keep(folder: Path, stage: Path, names: Iterable[str], what: str) -> None:
-    """Copy files that are about to be replaced to a new folder under earlier/."""
+def _keep(folder: Path, stage: Path, names: Iterable[str]) -> Path:
+    """Copy files that are about to be replaced to a new folder under earlier/, and give that."""
     copies = stage / "earlier"
     copies.mkdir()
     for name in names:
@@ -76,7 +76,7 @@ def _keep(folder: Path, stage: Path, names: Iterable[str], what: str) -> None:
     places = (archive / str(number) for number in count(1))
     target = next(place for place in places if not place.exists())
     os.rename(copies, target)
-    say(f"{folder} held {what}. They are kept in {target}.")
+    return target
 
 
 def _hashes_on_disk(folder: Path, names: Iterable[str]) -> dict[str, str]:
@@ -102,25 +102,33 @@ def _move_in(place: Path, new: Path | None, spare: Path) -> Callable[[], None]:
     return partial(os.replace, spare, place) if was_there else place.unlink
 
 
-def _swap(folder: Path, stage: Path, names: Sequence[str], removed: Sequence[str]) -> None:
+def _swap(
+    folder: Path, stage: Path, names: Sequence[str], removed: Sequence[str], at_risk: Sequence[str]
+) -> Path | None:
     """Move the staged files in and the old ones out; or, if one will not move, none.
 
-    The manifest goes first. If the process is killed here, it marks the folder as ours and as
-    unfinished.
+    It gives where the files `at_risk` are kept. The manifest goes first: if the process is killed
+    here, it marks the folder as ours and as unfinished.
     """
     spares = stage / partial_name()
     spares.mkdir()
+    archive = _keep(folder, stage, at_risk) if at_risk else None
     try:
         with ExitStack() as undoing:
             for name in (*names, *removed):
                 new = stage / name if name in names else None
                 undoing.callback(_move_in(folder / name, new, spares / name))
             undoing.pop_all()
+    except InputError:  # all is put back, so the copies are not needed
+        if archive:
+            shutil.rmtree(archive, ignore_errors=True)
+        raise
     except OSError as error:
         raise InputError(
             f"{folder} could be neither written nor put back ({error}), so it may mix two runs. "
             "Run again."
         ) from error
+    return archive
 
 
 def write(
@@ -153,11 +161,10 @@ def write(
                 (stage / name).write_bytes(content)
 
         at_risk = sorted(edited & files.keys())
+        what = f"files that no run wrote as they are ({listed(at_risk, 3)})"
         if earlier and earlier.experiment != manifest.experiment:
-            _keep(folder, stage, [MANIFEST, *present], "the results of a different experiment")
-        elif at_risk:
-            what = f"files that no run wrote as they are ({listed(at_risk, 3)})"
-            _keep(folder, stage, at_risk, what)
-
-        _swap(folder, stage, list(staged), removed=sorted(left_over - edited - kept))
+            at_risk, what = [MANIFEST, *present], "the results of a different experiment"
+        archive = _swap(folder, stage, list(staged), sorted(left_over - edited - kept), at_risk)
+        if archive:
+            say(f"{folder} held {what}. They are kept in {archive}.")
     return manifest

@@ -41,7 +41,7 @@ def are_best(merits: Array, metric: str) -> Array:
     return np.asarray(merits >= best - _TIE)
 
 
-def first_best(pieces: Iterable[Array], metric: MetricPlugin) -> int:
+def place_of_best(pieces: Iterable[Array], metric: MetricPlugin) -> int:
     """The first place at which a metric is at its best, in values that come some at a time."""
     places, merits = [], []
     n_seen = 0

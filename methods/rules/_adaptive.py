@@ -61,10 +61,10 @@ class Score:
     def _penalty_at(self, rank: Array) -> Array:
         return np.asarray(self.penalty * np.maximum(rank - self.free, 0))
 
-    def of_truth(self, proba: Array, y: Array) -> Array:
+    def true_scores(self, proba: Array, y: Array) -> Array:
         """(n,), rounded just as in `sets`."""
         places = true_places(proba, y)
-        total = of_truth(_sum_before(sorted_down(proba)), places)
+        total = _sum_before(sorted_down(proba))[np.arange(len(y)), places]
         own_part = uniform(proba, self.seed)[:, 0] * of_truth(proba, y)
         return np.asarray(total + own_part + self._penalty_at(places + 1))
 
@@ -75,7 +75,7 @@ class Score:
             low += self._penalty_at(true_places(proba, y) + 1)
 
         def exact(rows: Array) -> Array:
-            return in_blocks(self.of_truth, proba[rows], y[rows])
+            return in_blocks(self.true_scores, proba[rows], y[rows])
 
         return threshold_between(low, low + own, exact, epsilon)
 

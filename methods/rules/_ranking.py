@@ -47,7 +47,7 @@ def down_to(values: Array, ranked: Array, sizes: Array) -> Array:
 def best_few(values: Array, ranked: Array, sizes: Array) -> Array:
     """The same, but of just those sizes."""
     sets = down_to(values, ranked, sizes)
-    if np.count_nonzero(sets) > sizes.sum():
+    if np.count_nonzero(sets) > sizes.sum():  # some row's last class is tied
         tied = count_each(sets) > sizes
         order, _ = descending(values[tied])
         sets[tied] = leading(order, sizes[tied])

@@ -59,7 +59,7 @@ def aps_entry(proba: Array, y: Array, last_label: str, seed: int) -> Array:
 
     known = y >= 0
     if last_label == "randomized":
-        true_scores = in_blocks(Score(seed).of_truth, proba, y.clip(min=0))
+        true_scores = in_blocks(Score(seed).true_scores, proba, y.clip(min=0))
     else:
         draws = np.zeros(len(y))
         draws[known] = _mapies_draws(known.sum(), seed)

@@ -18,7 +18,8 @@ SLOW = """
         with open("calls", "a") as file:
             file.write(".")
         y = np.arange(rows) % 2
-        return y[:, None] * float((data_dir / "scale").read_text()) + np.arange(rows)[:, None], y
+        scale = float((data_dir / "linked/scale").read_text())
+        return y[:, None] * scale + np.arange(rows)[:, None], y
 """
 
 
@@ -32,14 +33,17 @@ def run(data="slow", **options):
 
 def test_a_cached_dataset_is_called_again_only_after_a_change(monkeypatch, capfd):
     monkeypatch.setattr(loading, "_SLOW_SECONDS", 0)
-    write("files/scale", "100")
+    write("elsewhere/scale", "100")
+    Path("files").mkdir()
+    Path("files/linked").symlink_to("../elsewhere")
+    Path("elsewhere/back").symlink_to("../files")
     plugin("slow.py", SLOW.format(cached=False))
     checksums, _ = run()
     assert run() == (checksums, 2) and "cached=True" in capfd.readouterr().err
     plugin("slow.py", SLOW.format(cached=True))
     assert [run(), run(), run(force=True)] == [(checksums, calls) for calls in (3, 3, 4)]
     assert run("slow:rows=50")[1] == 5
-    write("files/scale", "2000")
+    write("elsewhere/scale", "2000")
     changed, calls = run()
     assert calls == 6 and changed != checksums and "cached=True" not in capfd.readouterr().err
 
@@ -50,6 +54,7 @@ FRAME = pd.DataFrame(
         "count": [1, 2, 3, 4],
         "text": ["a", None, "é", "a"],
         "kind": pd.Categorical(["z", "y", "z", "y"], ["z", "y"]),
+        "code": pd.Categorical([7, None, 3, 7], [7, 5, 3], ordered=True),
     }
 )
 
@@ -71,9 +76,22 @@ def test_cached_data_is_the_data_that_was_given(X):
     assert kept.segments.tolist() == ["1", "1", "2", "2"]
 
 
-def test_data_that_cannot_be_cached_says_so():
+def test_categories_that_are_numbers_stay_categories():
+    kept = storing.from_arrays(storing.to_arrays(bench.Data(FRAME, list("baab"))))
+    pd.testing.assert_series_equal(kept.X["code"], FRAME["code"])
+
+
+@pytest.mark.parametrize(
+    ("X", "y"),
+    [
+        (pd.DataFrame({"mixed": [1, "a"]}), [0, 1]),
+        (pd.DataFrame({0: [1, 2], "a": [3, 4]}), [0, 1]),
+        (np.eye(2), np.array([1, 2.5], dtype=object)),
+    ],
+)
+def test_data_that_would_not_come_back_as_it_is_is_not_cached(X, y):
     with pytest.raises(RuntimeError, match="leave out cached=True"):
-        storing.to_arrays(bench.Data(pd.DataFrame({"mixed": [1, "a"]}), [0, 1]))
+        storing.to_arrays(bench.Data(X, y))
 
 
 def test_a_run_that_is_all_cached_starts_no_worker_and_imports_little():

@@ -155,4 +155,4 @@ def test_a_file_that_is_held_open_leaves_the_earlier_results_whole(
     monkeypatch.setattr(os, "replace", replace)
     result = cli(*SMALL, "ndc", "lac")
     assert result.returncode == 2 and f"Cannot replace out/{held}" in result.stderr
-    assert contents("out") == before
+    assert contents("out") == before and not Path("out/earlier/1").exists()
