@@ -4,7 +4,10 @@ import pytest
 from samples import probabilities
 
 import bench
+from bench.core.rows import LabelledRows
 from bench.decision import events
+from bench.decision.decision import parse_decision
+from bench.decision.sweep import left_open, sets_along
 
 
 def on_calibration(method, proba, y, metric="u65"):
@@ -92,3 +95,12 @@ def test_a_curve_is_the_same_when_its_events_come_in_batches(monkeypatch, rule, 
     in_batches, chosen_in_batches = found()
     pd.testing.assert_frame_equal(in_batches, whole, atol=1e-12, rtol=0)
     assert chosen_in_batches == chosen
+
+
+def test_a_drawn_curve_has_the_same_points_when_its_events_come_in_batches(monkeypatch):
+    proba, y = probabilities(150, 12)
+    rows = LabelledRows(proba, 0, y)
+    points = list(sets_along(left_open(parse_decision("ndc")), rows, rows))
+    monkeypatch.setattr(events, "_BATCH_EVENTS", 60)
+    monkeypatch.setattr(events, "_SAMPLED_IN_BATCH", 6)
+    assert list(sets_along(left_open(parse_decision("ndc")), rows, rows)) == points

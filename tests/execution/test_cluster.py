@@ -4,6 +4,7 @@ import time
 from pathlib import Path
 
 import pytest
+from joblib import cpu_count
 from samples import plugin
 
 import bench
@@ -11,6 +12,7 @@ from bench.experiment import jobs
 
 distributed = pytest.importorskip("distributed")
 
+ON_LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 MODELS = """
     from sklearn.naive_bayes import GaussianNB
 
@@ -42,9 +44,7 @@ def test_an_adaptive_cluster_starts_keeps_to_its_cores_and_holds_no_checkpoint(m
     monkeypatch.setattr(jobs, "_THREADED_CELLS", 0)
     options = {"data": "iris", "plugins": [plugin("models.py", MODELS)], "timeout": 60}
     fragile = f"fragile:cache=({Path('cache').resolve()})"
-    with distributed.LocalCluster(
-        n_workers=0, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
-    ) as cluster:
+    with distributed.LocalCluster(n_workers=0, threads_per_worker=1, **ON_LOOPBACK) as cluster:
         cluster.adapt(minimum=0, maximum=1, interval="100ms", wait_count=600)
         options |= {"scheduler": cluster.scheduler_address, "methods": ["argmax"]}
         first = bench.run(models=["greedy", fragile], **options)
@@ -75,3 +75,15 @@ def test_a_threaded_task_has_a_workers_cores_to_itself():
     for thread in threads:
         thread.join()
     assert (len(most), max(most)) == (18, 3)
+
+
+def test_a_threaded_model_gets_all_threads_of_its_worker(monkeypatch):
+    monkeypatch.setattr(jobs, "_THREADED_CELLS", 0)
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=2, **ON_LOOPBACK) as cluster:
+        results = bench.run(
+            data="iris",
+            methods=["greedy/argmax"],
+            plugins=[plugin("models.py", MODELS)],
+            scheduler=cluster.scheduler_address,
+        )
+    assert results.settings["model.threads"][0] == min(2, cpu_count(only_physical_cores=True))

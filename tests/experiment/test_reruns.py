@@ -3,7 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from samples import ROOT, computed, plugin, write
+import numpy as np
+from samples import ROOT, SMALL, computed, plugin, probabilities, write
 
 import bench
 
@@ -66,3 +67,20 @@ def test_a_worker_with_other_code_fails_its_task_and_stores_nothing():
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert result.stdout.startswith("|The worker's ndc is not the one"), result.stderr
     assert len(list(Path("cache/store").iterdir())) == 3  # the split, the model and top-k
+
+
+def test_given_outputs_share_cached_work_only_when_their_rows_are_the_same():
+    proba, y = probabilities(90, 3)
+    for turn in (0, 1):
+        tests = [(np.roll(proba[:30], turn + more, axis=1), y[:30]) for more in (0, 1)]
+        results = bench.run(proba=(proba[30:], y[30:]), test=tests, methods=["ndc"], jobs=0)
+        for level, (rows, _) in zip(results.levels, tests, strict=True):
+            assert np.array_equal(results.at(level).sets("given", "ndc"), bench.decide("ndc", rows))
+
+
+def test_the_cached_page_follows_the_command_and_the_other_reports(cli, no_figures):
+    for text, flag in (("first", "--seeds=1"), ("second", "--seeds=1"), ("second", "--folds=1")):
+        plugin("remark.py", f"@bench.report\ndef remark(): return 'the {text} remark'")
+        cli(*SMALL, "--plugin=remark.py", flag)
+        page = Path("out/report.html").read_text()
+        assert f"the {text} remark" in page and flag in page
