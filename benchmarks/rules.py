@@ -122,15 +122,15 @@ def by_us(method: str, proba: Array, y: Array) -> None:
 
 def conformal() -> None:
     """Half the rows calibrate, and the rest get sets."""
-    for shape in ((100_000, 10), (20_000, 1000)):
+    for shape, repeats in (((100_000, 10), 20), ((20_000, 1000), 3)):
         rows = sample(*shape)
         size = "{:,} × {:,}".format(*shape)
-        baseline = seconds(partial(by_mapie, "aps", *rows), repeats=3)
+        baseline = seconds(partial(by_mapie, "aps", *rows), repeats)
         for method in ("aps", "saps", "raps:penalty=0.01,free=2"):
-            ours = seconds(partial(by_us, method, *rows), repeats=3)
+            ours = seconds(partial(by_us, method, *rows), repeats)
             line(f"{method}, {size}", ours, baseline, target="4× MAPIE's APS")
     rows = sample(100_000, 10)
-    ours, baseline = (seconds(partial(work, "lac", *rows)) for work in (by_us, by_mapie))
+    ours, baseline = (seconds(partial(work, "lac", *rows), 50) for work in (by_us, by_mapie))
     line("lac, 100,000 × 10", ours, baseline, target="5× MAPIE's LAC")
     proba, _ = sample(20_000, 1000)
     ours, baseline = (seconds(partial(bench.decide, rule, proba)) for rule in ("utility", "ndc"))
