@@ -10,7 +10,7 @@ import numpy as np
 
 from bench import Array
 
-from ._cells import above, count_each, in_blocks, running_totals
+from ._cells import above, count_each, in_blocks, quick_order, running_totals
 from ._conformal import of_truth, threshold_between
 from ._ranking import TIE, by_class, descending, down_to, sorted_down
 from ._row_noise import uniform
@@ -47,7 +47,8 @@ def total_above(proba: Array, cuts: Array) -> Array:
 
 def true_places(proba: Array, y: Array) -> Array:
     """How many classes are strictly more likely than the true one, (n,)."""
-    return count_each(above(proba, of_truth(proba, y)))
+    own = of_truth(proba, y)
+    return count_each(above(np.asarray(proba, order=quick_order(proba)), own))
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class Score:
         own = of_truth(proba, y)
         low = in_blocks(total_above, proba, own)
         if self.penalty:
-            low += self._penalty_at(true_places(proba, y) + 1)
+            low += self._penalty_at(in_blocks(true_places, proba, y) + 1)
 
         def exact(rows: Array) -> Array:
             return in_blocks(self.true_scores, proba[rows], y[rows])

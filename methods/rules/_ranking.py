@@ -5,8 +5,10 @@ import numpy as np
 from bench import Array
 
 from ._cells import NARROW, count_each
+from ._sorting_network import WIDEST, sorted_by_network
 
 TIE = 1e-12
+_MANY_ROWS = 1000
 
 
 def descending(values: Array) -> tuple[Array, Array]:
@@ -31,6 +33,8 @@ def leading(order: Array, sizes: Array) -> Array:
 
 def sorted_down(values: Array, most: int | None = None) -> Array:
     """Each row's `most` best values, in order. This is far quicker than finding their classes."""
+    if values.shape[1] <= WIDEST and len(values) >= _MANY_ROWS:
+        return sorted_by_network(values)[:, :most]
     if most and 4 * most < values.shape[1]:
         values = np.partition(values, -most, axis=1)[:, -most:]
     ranked = np.sort(values, axis=1)[:, ::-1][:, :most]

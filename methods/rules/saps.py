@@ -5,7 +5,7 @@ import numpy as np
 import bench
 from bench import Array
 
-from ._cells import count_each, in_blocks, row_max
+from ._cells import count_each, in_blocks, quick_order, row_max
 from ._conformal import conformal_options, of_truth, p_values, threshold_between
 from ._ranking import best_few, ranks, sorted_down
 from ._row_noise import uniform
@@ -22,6 +22,7 @@ def _scores(top: Array, rank: Array, noise: Array | float, weight: float) -> Arr
 
 def _true_ranks(proba: Array, y: Array) -> Array:
     own = of_truth(proba, y)[:, None]
+    proba = np.asarray(proba, order=quick_order(proba))
     is_ahead = proba > own
     is_tied = proba == own
     if np.count_nonzero(is_tied) > len(y):
