@@ -5,6 +5,7 @@ all classes down to some probability, and sorted values are enough to find that.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -51,6 +52,19 @@ def true_places(proba: Array, y: Array) -> Array:
     return count_each(above(np.asarray(proba, order=quick_order(proba)), own))
 
 
+class SortedRows(NamedTuple):
+    """What the sets of some rows need, whatever the penalty."""
+
+    proba: Array
+    ranked: Array
+    noise: Array | None
+
+    @classmethod
+    def of(cls, proba: Array, last_label: str, seed: int) -> "SortedRows":
+        noise = uniform(proba, seed) if last_label == "randomized" else None
+        return cls(proba, sorted_down(proba), noise)
+
+
 @dataclass(frozen=True)
 class Score:
     """With a `penalty` λ on each class past the first k, which are `free`."""
@@ -92,9 +106,8 @@ class Score:
             scores += self._penalty_at(places + 1)
         return scores
 
-    def sets(self, proba: Array, threshold: float, last_label: str) -> Array:
-        noise = uniform(proba, self.seed) if last_label == "randomized" else None
-        ranked = sorted_down(proba)
+    def sets(self, rows: SortedRows, threshold: float) -> Array:
+        proba, ranked, noise = rows
         n_ranks = _FIRST_RANKS
         while True:
             is_within = self._by_rank(ranked[:, :n_ranks], noise) <= threshold

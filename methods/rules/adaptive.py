@@ -8,7 +8,7 @@ import numpy as np
 import bench
 from bench import Array
 
-from ._adaptive import Score, more_likely, total_above, true_places
+from ._adaptive import Score, SortedRows, more_likely, total_above, true_places
 from ._cells import count_each, in_blocks
 from ._conformal import conformal_options, of_truth, p_values, threshold, threshold_between
 from ._ranking import TIE, by_class
@@ -85,7 +85,7 @@ def aps(
     By default the class that passes it is included, as in MAPIE, so coverage exceeds 1 − ε and no
     set is empty.
     """
-    return Score(seed).sets(proba, learned, last_label)
+    return Score(seed).sets(SortedRows.of(proba, last_label, seed), learned)
 
 
 def _held_for_choosing(n_rows: int, epsilon: float, seed: int) -> Array:
@@ -118,13 +118,14 @@ def learn_raps(
     if penalty is None or free is None:
         held = _held_for_choosing(len(y), epsilon, seed)
         trial, trial_y = proba[held], y[held]
+        trial_sorted = SortedRows.of(trial, last_label, seed)
         penalties = _PENALTIES if penalty is None else [penalty]
         frees = _frees_to_try(trial, trial_y, epsilon) if free is None else [free]
 
         def total_size(setting: tuple[float, int]) -> int:
             score = Score(seed, *setting)
             bound = score.threshold(trial, trial_y, epsilon)
-            return int(score.sets(trial, bound, last_label).sum())
+            return int(score.sets(trial_sorted, bound).sum())
 
         penalty, free = min(product(penalties, frees), key=total_size)
         proba, y = proba[~held], y[~held]
@@ -152,7 +153,7 @@ def raps(
     rows. The last label is treated as in `aps`.
     """
     score = Score(seed, learned["penalty"], learned["free"])
-    return score.sets(proba, learned["threshold"], last_label)
+    return score.sets(SortedRows.of(proba, last_label, seed), learned["threshold"])
 
 
 def _true_ranks(proba: Array, y: Array) -> Array:

@@ -69,3 +69,9 @@ def test_each_metric_ranks_in_its_own_direction():
         best = scores.min() if metric in less_is_better else scores.max()
         assert scores.nunique() > 1
         assert results.leaderboard(metric)[metric][0] == best, metric
+
+
+@pytest.mark.parametrize("n_classes", [255, 256, 300])
+def test_sets_of_more_classes_than_a_byte_counts_have_their_size(n_classes):
+    full = np.full((2, n_classes), 255, dtype=np.uint8).view(bool)  # as some libraries store True
+    assert bench.score([0, 1], full, metrics="size") == {"size": n_classes}

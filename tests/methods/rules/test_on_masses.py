@@ -10,6 +10,7 @@ import bench
 from bench.builtin.methods.models.cautious_forest import most_believed
 from bench.builtin.methods.rules import _subset_search
 from bench.builtin.methods.rules.partial_classification import owa_weights
+from bench.core.evidence import MASSES
 
 TABLE_2 = bench.Masses(
     [[1, 0], [0, 1], [1, 1]],
@@ -194,3 +195,8 @@ def test_masses_given_by_places_keep_their_values():
     assert bench.decide("eclair", few[:0]).shape == (0, 10)
     with pytest.raises(bench.InputError, match="from 0 to 1"):
         bench.Masses(np.eye(2), [[1]], [[2]])
+
+
+def test_masses_given_by_places_come_back_from_the_cache_as_they_were():
+    few, full = few_of_many()
+    assert MASSES.from_arrays(MASSES.to_arrays(few)).mass == pytest.approx(full.mass)
