@@ -123,6 +123,33 @@ def test_refit_gives_the_calibration_rows_to_methods_that_need_none(watched):
     assert np.array_equal(refitted.sets("knn", "argmax"), whole.sets("knn", "argmax"))
 
 
+@pytest.mark.parametrize("axis", ["noise", "noise-all"])
+def test_refit_trains_on_the_labels_that_the_other_methods_see(watched, axis):
+    methods = ["watching/ndc+noting", "watching/argmax"]
+    results, fits, _, [held] = watched(methods=methods, refit=True, sweep={axis: [0.25]})
+    (rows, y), (all_rows, all_y) = sorted(fits, key=lambda fit: len(fit[0]))
+    refitted = pd.Series(all_y, all_rows)
+    assert np.array_equal(refitted[rows], y) and np.mean(y != Y[rows]) == 0.25
+    assert np.array_equal(refitted[results.rows()["calibration"]], held)
+
+
+def test_calibration_rows_are_thinned_with_no_regard_to_their_labels(watched):
+    """Thinning by class would keep half of each class's rows, with any seed."""
+    results, *_ = watched(sweep={"calibration": [0.5, 1]}, seeds=12)
+    surplus = []
+    for seed in range(12):
+        half, whole = (results.at(level).rows(seed=seed)["calibration"] for level in results.levels)
+        surplus.append(np.sum(Y[half] == 0) - np.sum(Y[whole] == 0) / 2)
+    assert 1 < np.std(surplus) < 3.5  # the hypergeometric law has 2
+
+
+def test_shift_is_in_the_deviations_of_the_training_rows(watched):
+    spread = bench.Data(X, Y, 50 * X, Y)
+    results, _, (_, shifted), _ = watched(data=spread, sweep={"shift": [0, 1]})
+    deviations = X[results.rows()["train"]].std(axis=0)
+    assert (shifted - 50 * X).std(axis=0) == pytest.approx(deviations, rel=0.15)
+
+
 DAYS = RNG.permutation(400) // 4
 DATES = pd.Timestamp("2023-11-01") + pd.to_timedelta(DAYS, "D")
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from samples import ROOT, probabilities
-from scipy.stats import hypergeom
+from scipy.stats import betabinom, hypergeom
 
 import bench
 from bench.decision import drift, monitoring
@@ -135,6 +135,39 @@ def test_a_segment_is_held_only_to_a_promise_of_its_own(cli, method, status):
     batch("new.csv", 1, wrong_at=["south"])
     done = cli("score", "--rule=r.json", "--proba=new.csv", "--by=site")
     assert done.returncode == status and ("segment 'south'" in done.stdout) == bool(status)
+
+
+@pytest.mark.parametrize(("chance", "status"), [(2e-4, 0), (2e-6, 1)])
+def test_the_monitor_allows_for_the_number_of_segments(cli, chance, status):
+    """One segment of fifty is so unlucky. Among fifty, 2e-4 is no surprise."""
+    proba, y = probabilities(50 * 99, 3)
+    by = np.arange(50 * 99) % 50
+    bench.calibrate("mondrian:rule=(lac:epsilon=0.1)", proba, y, by=by).save("r.json")
+    n_covered = int(betabinom(1000, 90, 10).ppf(chance))
+    hits = np.arange(1000) < np.r_[n_covered, [905] * 49][:, None]
+    sets = pd.DataFrame(
+        {0: hits.ravel() * 1, 1: 0, 2: 0, "site": np.arange(50).repeat(1000), "y": 0}
+    )
+    sets.to_csv("s.csv", index=False)
+    assert cli("score", "--rule=r.json", "--sets=s.csv", "--by=site").returncode == status
+
+
+@pytest.mark.parametrize(("chance", "warns"), [(2e-4, False), (2e-6, True)])
+def test_the_drift_test_allows_for_the_number_of_sizes(cli, chance, warns):
+    """Each of 20 sizes had 100 rows. Now size 1 has more, at the cost of size 2."""
+
+    @bench.rule
+    def possible(proba):
+        return proba > 0
+
+    def of_sizes(counts):
+        sets = np.tri(20).repeat(counts, axis=0)
+        return sets / sets.sum(axis=1, keepdims=True)
+
+    bench.calibrate("possible", of_sizes([100] * 20), np.zeros(2000)).save("r.json")
+    more = next(n for n in range(100) if hypergeom(4000, 200 + n, 2000).cdf(100) < chance)
+    np.save("new.npy", of_sizes([100 + more, 100 - more, *[100] * 18]))
+    assert ("differ" in cli("predict", "r.json", "--proba=new.npy").stderr) == warns
 
 
 def test_a_promise_of_segments_is_never_cleared_without_them(cli):

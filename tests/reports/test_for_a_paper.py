@@ -68,6 +68,21 @@ def test_a_sweeps_table_and_the_leaderboard_have_every_level(study):
     assert shown["noise"].tolist() == ["0.4"] * 3 + ["0"] * 6
 
 
+@pytest.mark.parametrize("name", ["by-noise", "by-lac-epsilon", "by-noise-on-wine"])
+def test_a_sweeps_table_has_the_best_of_each_level_in_bold(study, name):
+    for _, cells in study.cells(name).set_index("method").items():
+        scores = cells.str.strip("*!").astype(float)
+        assert cells.str.startswith("**").tolist() == (scores == scores.max()).tolist()
+
+
+def test_the_best_of_a_sweep_can_change_from_level_to_level(tmp_path):
+    options = {"data": "wine", "models": ["nbc"], "methods": ["argmax", "top-k", "vacuous"]}
+    run = publish(tmp_path, **options, rank_by="size", sweep={"top-k.k": [3, 1]})
+    is_bold = run.cells("by-top-k-k").set_index("method").map(lambda cell: cell.startswith("**"))
+    expected = [[True, True], [True, False], [False, False]]  # at k = 1, and then at k = 3
+    assert is_bold.loc[options["methods"]].values.tolist() == expected
+
+
 def test_the_standard_table(study):
     rows = study.results.at().table
     shown = study.cells("by-dataset").set_index("dataset")

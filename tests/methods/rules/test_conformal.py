@@ -185,6 +185,17 @@ def test_a_randomised_score_is_uniform_over_its_range(rule, score_range, epsilon
         assert sets[band].mean() == pytest.approx(chance[band].mean(), abs=0.03)
 
 
+@pytest.mark.parametrize("epsilon", [0.1, 0.5])
+def test_aps_stops_at_the_first_class_that_passes_the_threshold(epsilon):
+    (proba, y), test = probabilities(5000, 6), probabilities(3000, 6, 1)[0]
+    sets = bench.calibrate("aps", proba, y, epsilon=epsilon).predict_set(test)
+    total_before = more_likely(test)[1]
+    threshold = total_before[sets].max()
+    assert np.array_equal(sets, total_before <= threshold) and not sets.all(axis=1).mean() > 0.1
+    covered = chance_within(threshold, *aps_range(proba))[np.arange(len(y)), y]
+    assert covered.mean() == pytest.approx(1 - epsilon, abs=0.015)
+
+
 def peaked_or_flat(n, k, seed=0):
     """A deep class of a flat row has a low APS score, so here a penalty moves the threshold."""
     rng = np.random.default_rng(seed)

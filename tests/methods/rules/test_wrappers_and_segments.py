@@ -215,6 +215,17 @@ def test_clustered_on_a_real_model(cifar):
     assert means[0] == pytest.approx(0.9076, abs=0.01)
 
 
+def test_clustered_sets_no_threshold_on_the_rows_that_describe_the_classes():
+    """Four classes are too few to be clustered, so all take the threshold of the other rows."""
+    (proba, y), (many, _) = probabilities(2000, 4), probabilities(5000, 4, 2)
+    least = np.bincount(y).min()
+    describes = np.random.default_rng([0, 1]).random(2000) < (least * 4 // 79) / least
+    sets = bench.calibrate("clustered:epsilon=0.2", proba, y).predict_set(many)
+    for rows, is_same in ((~describes, True), (slice(None), False)):
+        lac = bench.calibrate("lac:epsilon=0.2", proba[rows], y[rows])
+        assert np.array_equal(sets, lac.predict_set(many)) == is_same
+
+
 def test_clustered_gives_hard_classes_a_threshold_of_their_own():
     rng = np.random.default_rng(0)
     y = np.arange(12_000) % 40
