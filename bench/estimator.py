@@ -1,5 +1,6 @@
 """Any method as a scikit-learn classifier."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
@@ -15,13 +16,13 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from .core.arrays import Array
-from .core.costs import as_costs
 from .core.errors import InputError, NotApplicable, unknown
 from .core.evidence import KINDS, MEMBERS, PROBA, Evidence
+from .core.inputs import BY_ROW, FLAGGED, Context
 from .core.labels import UNKNOWN, are_among, as_labels, encode, label_list
 from .core.members import members_of
 from .core.messages import warn
-from .core.rows import Context, LabelledRows, Rows
+from .core.rows import LabelledRows, Rows
 from .core.values import admitted, are_texts, is_frame
 from .data.dataset import as_table, group_numbers
 from .data.dividing import hold_out, take
@@ -134,7 +135,7 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return type(self)(**params)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        added = ("by", "unknown", "costs", "review_cost", "_costs", "_prepare_features")
+        added = ("by", "unknown", "costs", "review_cost", "_prepare_features")
         state = dict.fromkeys(added) | state
         embedder = state.pop("_embedder", None)  # older pickles hold it beside the model
         if embedder:
@@ -230,13 +231,13 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError("The labels hold only one class. At least two are needed.")
         classes = self.classes_.tolist()
         y = encode(labels, labels.shape, classes, unknown)
-        self._costs = as_costs(self.costs, self.review_cost, classes, unknown)
         weights = None if sample_weight is None else _weights(sample_weight, len(y))
 
         self._kind = method.kind.name
         self._model: Trained | None = None
         self._prepare_features: Preparation | None = None
-        context = self._context(X, by)
+        common = {name: getattr(self, name) for name in FLAGGED if name not in BY_ROW}
+        context = Context.of(len(y), classes, common | self._row_inputs(X, {"by": by}))
         if method.model.learns:
             split = self._split(method, y, seed, group_numbers(groups, len(y), "`groups`"))
             self._train(method, _for_model(X, method.model), y, seed, context, split, weights)
@@ -251,33 +252,34 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if method.decision and "features" in method.decision.needs:
             self._prepare_features = Preparation(as_table(X, "X"), as_codes=False)
 
-    def _context(self, X: Any, by: Any) -> Context:
-        """Less the features."""
-        by = self.by if by is None else by
-        if isinstance(by, str | Integral):
-            table = pd.DataFrame(admitted(X))
-            if isinstance(by, str) and by not in table:
-                raise unknown("column for `by`", by, map(str, table))
-            by = table[by] if isinstance(by, str) else table.iloc[:, by]
-        n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
-        context = Context.of(n_rows, self.classes_.tolist(), by, features=None)
-        return replace(context, costs=self._costs)
+    def _row_inputs(self, X: Any, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Each as it is given here, or else as the classifier has it. A name is a column of X."""
+        inputs = {}
+        for argument in (name for name in FLAGGED if name in BY_ROW):
+            values = getattr(self, argument) if given.get(argument) is None else given[argument]
+            if isinstance(values, str | Integral):
+                table = pd.DataFrame(admitted(X))
+                if isinstance(values, str) and values not in table:
+                    raise unknown(f"column for `{argument}`", values, map(str, table))
+                values = table[values] if isinstance(values, str) else table.iloc[:, values]
+            inputs[argument] = values
+        return inputs
 
     def _with_features(self, X: Any, context: Context) -> Context:
         if self._prepare_features is None:
             return context
-        return replace(context, features=self._prepare_features(as_table(X, "X")).astype(float))
+        return context | self._prepare_features.as_inputs(as_table(X, "X"))
 
     def _rows(self, X: Any, y: Array, seed: int, context: Context) -> LabelledRows:
+        context = self._with_features(X, context)
         if not len(y):
             return LabelledRows(np.empty((0, len(self.classes_))), seed, y, context=context)
-        return LabelledRows(self._evidence(X), seed, y, context=self._with_features(X, context))
+        return LabelledRows(self._evidence(X), seed, y, context=context)
 
     def _calibrated(self, method: Method, rows: LabelledRows) -> predictor.Predictor | None:
         if not method.decision:
             return None
         rule = predictor.fit(method.decision, rows, self.classes_.tolist())
-        rule = replace(rule, unknown=label_list(self.unknown))
         return replace(rule, guarantee=None, _promise=None) if method.model.alternatives else rule
 
     def _rating(self, judge: MetricPlugin, rows: LabelledRows) -> Rating:
@@ -308,7 +310,7 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         for model in method.model.candidates:
             try:
                 self._model = Trained(model, X_kept, y[kept], len(classes), **options)
-                rows = self._rows(X_held, y[held], seed, context[held])
+                rows = self._rows(X_held, y[held], seed, context.take(held))
                 self.rule_ = self._calibrated(method, rows)
             except NotApplicable as error:
                 if not fitted and model is method.model.candidates[-1]:
@@ -357,7 +359,8 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict_set(self, X: Any, *, by: Any = None) -> Array:
         """Bool (n, K), whose columns follow `classes_`. `by` is as in `fit`."""
         evidence = self._new_evidence(X)
-        context = self._with_features(X, self._context(X, by))
+        context = Context().with_rows(len(evidence), self._row_inputs(X, {"by": by}))
+        context = self._with_features(X, context)
         return self._sets(Rows(evidence, 0, context=context))
 
     def predict_labels(self, X: Any, *, by: Any = None) -> list[list[Any]]:

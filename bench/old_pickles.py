@@ -11,6 +11,7 @@ from .plugins.records import RECORDS
 from .plugins.sources import Snapshot
 
 _MOVED = {
+    "bench.core.costs": {"Costs": "old_pickles:Attributes"},
     "bench.evidence": {"Masses": "core.masses:Masses"},
     "bench.plugins.plugin": {"Plugin": "old_pickles:plugin_from_fields"},
     "bench.predictor": {"Predictor": "decision.predictor:Predictor"},
@@ -27,6 +28,10 @@ _PLUGIN_OPTIONS = (
     "limits takes tune entry shrinks breakpoints learn rowwise guarantee needs "
     "gives requires embeds threaded higher combine collect always"
 )
+
+
+class Attributes:
+    """Stands for an object whose owner reads its attributes, and keeps them in another form."""
 
 
 def plugin_from_fields(

@@ -3,6 +3,7 @@
 import argparse
 from typing import Any, NoReturn
 
+from ..core.inputs import ARGUMENTS, FLAGGED, LABELS, NUMBER
 from ..core.messages import abridged
 from ..core.version import __version__
 from ..plugins.values import pieces, read_value
@@ -31,13 +32,15 @@ def _add_reading(parser: argparse.ArgumentParser, labelled: bool = True) -> None
         target = "the column of labels (default: the last)"
         flags.add_argument("--target", metavar="COL", help=target)
         _many(flags, "--labels", "FILE", "labels kept in a file of their own; more for --test")
-        _many(flags, "--unknown", "LABEL", "labels outside the classes, which count as misses")
-        costs = "a table with a row for each true class, and a column for each answer"
-        flags.add_argument("--costs", metavar="FILE", help=costs)
-        review = "the cost of any set that is not one class"
-        flags.add_argument("--review-cost", type=float, metavar="X", help=review)
+    for name in FLAGGED:
+        one = ARGUMENTS[name]
+        flag, form = "--" + name.replace("_", "-"), str(one.flag)
+        if form == LABELS and labelled:
+            _many(flags, flag, form, one.meaning)
+        elif labelled or one.by_row:
+            kind = float if form == NUMBER else str
+            flags.add_argument(flag, type=kind, metavar=form, help=one.meaning)
     _many(flags, "--classes", "NAME", "the class columns in order, or the classes of unnamed ones")
-    flags.add_argument("--by", metavar="COL", help="the column that names each row's segment")
     _many(flags, "--drop", "COL", "columns to leave out")
     no_header = "the first row is data; columns are then named 1, 2, ..."
     flags.add_argument("--no-header", action="store_true", help=no_header)

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial, singledispatch
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.costs import as_costs
 from ..core.errors import MethodError, NotApplicable, explain
 from ..core.evidence import Kind
-from ..core.rows import Context, LabelledRows, Rows
+from ..core.inputs import INPUTS, Context
+from ..core.rows import LabelledRows, Rows
 from ..data.dataset import Dataset
 from ..decision import predictor
 from ..decision.decision import parse_decision
@@ -74,9 +73,8 @@ def _basic_checks(work: Callable[[], object]) -> Checks:
 def _context(n_classes: int) -> Context:
     rng = np.random.default_rng(1)
     classes = [f"class {number}" for number in range(n_classes)]
-    segments = rng.choice(["north", "south"], _ROWS)
-    context = Context.of(_ROWS, classes, segments, rng.normal(size=(_ROWS, 3)))
-    return replace(context, costs=as_costs(None, 0.3, classes))
+    examples = {one.argument: one.example(rng, _ROWS) for one in INPUTS if one.example}
+    return Context.of(_ROWS, classes, examples)
 
 
 def _sample(kind: Kind, n_classes: int = 4, case: str = "plain") -> LabelledRows:
@@ -106,7 +104,9 @@ def _decision_checks(text: str) -> Checks:
         rule, rows = fitted()
         places = np.arange(_ROWS)[::-17]
         together = predictor.sets_of(rule, rows)[places]
-        each = (Rows(rows.evidence[one], 0, context=rows.context[one]) for one in places[:, None])
+        each = (
+            Rows(rows.evidence[one], 0, context=rows.context.take(one)) for one in places[:, None]
+        )
         alone = [predictor.sets_of(rule, row) for row in each]
         _require(
             np.array_equal(np.concatenate(alone), together),

@@ -22,14 +22,14 @@ def NAME(proba, *, margin=0.2):
         "--methods argmax ndc+exact NAME+grid",
     ),
     "wrapper": (
-        '''def learn(proba, y, rule, seed, segments, features):
-    return bench.calibrate(rule, proba, y, seed=seed, by=segments, features=features)
+        '''def learn(proba, y, rule, seed, row_inputs):
+    return bench.calibrate(rule, proba, y, seed=seed, **row_inputs)
 
 
-@bench.rule(learn=learn, wraps="rule", guarantee="rule")
-def NAME(proba, learned, segments, features, *, rule="lac:epsilon=0.1"):
+@bench.rule(learn=learn, wraps="rule", guarantee="rule", needs=["row_inputs"])
+def NAME(proba, learned, row_inputs, *, rule="lac:epsilon=0.1"):
     """Another method's set, and the top class. A larger set keeps the guarantee."""
-    sets = learned.predict_set(proba, by=segments, features=features)
+    sets = learned.predict_set(proba, **row_inputs)
     return sets | (proba == proba.max(axis=1, keepdims=True))
 ''',
         "--methods lac:epsilon=0.1 NAME 'NAME:rule=(saps:epsilon=0.1)'",

@@ -6,17 +6,18 @@ from dataclasses import replace
 import pandas as pd
 
 from ..core.errors import InputError
+from ..core.inputs import Context, implied_metrics
 from ..core.labels import spelling
 from ..core.messages import printable
-from ..core.rows import Context
+from ..data.files.input_files import read_inputs
 from ..data.files.outputs import Outputs, read_labelled
 from ..data.files.reading import Reading
 from ..decision import monitoring
 from ..decision.predictor import Predictor, load
 from ..reporting.formats.cells import Cells
 from ..reporting.formats.text import as_text
-from ..scoring.metrics import Predictions, all_metrics, implied_metrics, measure
-from .shipping import check_takes_probabilities, costs_of, outputs_file, running_plugins
+from ..scoring.metrics import Predictions, all_metrics, measure
+from .shipping import check_takes_probabilities, outputs_file, running_plugins
 
 
 def _print_table(table: pd.DataFrame) -> None:
@@ -24,7 +25,9 @@ def _print_table(table: pd.DataFrame) -> None:
 
 
 def _by_segment(seen: Predictions) -> pd.DataFrame:
-    rows = pd.DataFrame({"segment": seen.segments, "impr.acc": seen.hit, "size": seen.size})
+    rows = pd.DataFrame(
+        {"segment": seen.context["segments"], "impr.acc": seen.hit, "size": seen.size}
+    )
     table = rows.groupby("segment").mean()
     table.insert(0, "rows", rows.groupby("segment").size())
     return table.reset_index()
@@ -40,7 +43,7 @@ def _read_sets(arguments: Namespace, reading: Reading, rule: Predictor | None) -
     lone = rule.calibration.get("column")
     outputs = read_labelled(*outputs_file(arguments), reading, classes, lone)
     with running_plugins():
-        return replace(outputs, values=rule.predict_set(outputs.values, by=outputs.segments))
+        return replace(outputs, values=rule.predict_set(outputs.values, **outputs.inputs))
 
 
 def _hold_to_promise(rule: Predictor, seen: Predictions, broken: list[monitoring.Check]) -> int:
@@ -58,19 +61,20 @@ def _hold_to_promise(rule: Predictor, seen: Predictions, broken: list[monitoring
 def score(arguments: Namespace) -> int:
     rule = load(arguments.rule) if arguments.rule else None
     reading = Reading.of(vars(arguments))
-    if rule:
-        reading = replace(reading, unknown=(*reading.unknown, *map(str, rule.unknown)))
+    if rule:  # a flag that is not given keeps its saved value
+        unknown = [*reading.unknown, *map(str, rule.unknown)]
+        inputs = {**rule._context.arguments, **reading.inputs, "unknown": unknown}
+        reading = replace(reading, inputs=inputs)
     outputs = _read_sets(arguments, reading, rule)
-    costs = costs_of(arguments, outputs.classes, reading.unknown, rule._costs if rule else None)
-    context = Context.of(len(outputs.y), outputs.classes, outputs.segments, features=None)
-    seen = Predictions.of(outputs.y, outputs.values, context=replace(context, costs=costs))
+    context = Context.of(len(outputs.y), outputs.classes, read_inputs(reading) | outputs.inputs)
+    seen = Predictions.of(outputs.y, outputs.values, context=context)
     broken = monitoring.contradictions(rule, seen) if rule else []
-    metrics = all_metrics(implied_metrics(reading.by, reading.unknown, seen.review_cost))
+    metrics = all_metrics(implied_metrics(context.arguments))
     with running_plugins():
         scores = {name: measure(metric, seen) for name, metric in metrics.items()}
     for name, value in scores.items():
         cell = "-" if pd.isna(value) else f"{value:.4f}"
         print(f"{name:<20} {cell}")
-    if seen.segments is not None:
+    if "segments" in seen.context:
         _print_table(_by_segment(seen))
     return _hold_to_promise(rule, seen, broken) if rule else 0

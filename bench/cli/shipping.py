@@ -3,7 +3,7 @@
 import gzip
 import sys
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import replace
 from io import TextIOWrapper
@@ -14,13 +14,13 @@ import pandas as pd
 
 from ..core.arrays import Array, unpack_sets
 from ..core.atomic import atomic_file
-from ..core.costs import Costs, as_costs
 from ..core.errors import InputError, MethodError, explain, listed
 from ..core.evidence import MEMBERS, PROBA
+from ..core.inputs import Context
 from ..core.labels import repeated, spelling
 from ..core.messages import printable, say, warn
-from ..core.rows import Context, LabelledRows
-from ..data.files.costs import read_costs
+from ..core.rows import LabelledRows
+from ..data.files.input_files import read_inputs
 from ..data.files.naming import is_number
 from ..data.files.opening import ARRAYS, PARQUET, WORKBOOKS, suffix_of
 from ..data.files.outputs import (
@@ -83,18 +83,6 @@ def _describe(rule: predictor.Predictor) -> list[str]:
     ]
 
 
-def costs_of(
-    arguments: Namespace, classes: Sequence[str], unknown: Sequence[str], saved: Costs | None = None
-) -> Costs | None:
-    """A flag that is not given keeps its saved value."""
-    table = read_costs(arguments.costs, arguments.encoding)
-    review = arguments.review_cost
-    if saved:
-        table = saved.matrix if table is None else table
-        review = saved.review if review is None else review
-    return as_costs(table, review, classes, unknown)
-
-
 def calibrate(arguments: Namespace) -> int:
     decision = parse_decision(arguments.method)
     check_takes_probabilities(decision.rule.plugin)
@@ -102,13 +90,11 @@ def calibrate(arguments: Namespace) -> int:
     reading = Reading.of(vars(arguments))
     _refuse_to_overwrite(arguments.save, path, arguments.costs, *reading.labels)
     outputs = read_labelled(path, kind, reading)
-    context = Context.of(len(outputs.y), outputs.classes, outputs.segments, features=None)
-    context = replace(context, costs=costs_of(arguments, outputs.classes, reading.unknown))
+    context = Context.of(len(outputs.y), outputs.classes, read_inputs(reading) | outputs.inputs)
     evidence = decision.rule.plugin.takes.check(outputs.values)
     rows = LabelledRows(evidence, seed=0, y=outputs.y, context=context)
     with running_plugins():
-        rule = predictor.fit(decision, rows, outputs.classes)
-    rule = replace(rule, note=arguments.note, unknown=reading.unknown)
+        rule = predictor.fit(decision, rows, outputs.classes, arguments.note)
     if outputs.lone:
         rule.calibration["column"] = outputs.lone
     rule.save(arguments.save)
@@ -170,7 +156,7 @@ def predict(arguments: Namespace) -> int:
     lone = rule.calibration.get("column")
     outputs = read_unlabelled(path, kind, Reading.of(vars(arguments)), classes, lone)
     with running_plugins():
-        sets = rule.predict_set(outputs.values, by=outputs.segments)
+        sets = rule.predict_set(outputs.values, **outputs.inputs)
     drift = size_drift(rule, sets)
     if drift:
         warn(drift)

@@ -1,6 +1,7 @@
 """A dataset once it is checked."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -9,12 +10,11 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Array
-from ..core.costs import Costs
 from ..core.errors import InputError, listed, unknown
 from ..core.hashing import content_hash
+from ..core.inputs import INPUTS, Context
 from ..core.labels import are_among, as_labels, class_key, class_list, encode
 from ..core.messages import warn
-from ..core.rows import as_segments
 from ..core.values import admitted, are_texts
 from .data import Data
 from .target import sorted_classes, unlearnable
@@ -40,7 +40,7 @@ def as_table(X: Any, name: str) -> Any:
     if X.ndim < 2:
         raise InputError(f"The features of {name} must have shape (rows, features), not {X.shape}.")
     if X.dtype.kind in "biuf":
-        return X.reshape(len(X), -1)
+        return X.reshape(len(X), math.prod(X.shape[1:]))
     return pd.DataFrame(X).infer_objects()
 
 
@@ -135,7 +135,7 @@ class Dataset:
 
     test_sizes: the number of rows in each set of those.
     groups, times: of the other rows, as numbers.
-    segments: of all rows, as texts.
+    context: the inputs of all rows.
     variant_of: the name of the table, if this is a variant of it such as `wine:noise=0.2`.
     noise: the share of training labels that each split makes wrong.
     """
@@ -150,8 +150,7 @@ class Dataset:
     variant_of: str | None = None
     noise: float = 0.0
     times: Array | None = field(default=None, repr=False)
-    segments: Array | None = field(default=None, repr=False)
-    costs: Costs | None = field(default=None, repr=False)
+    context: Context = field(default_factory=Context, repr=False)
 
     @classmethod
     def checked(
@@ -185,21 +184,26 @@ class Dataset:
         else:
             classes = class_list(data.classes, len(data.classes))
         y = encode(labels, (len(X),), classes, unknown)
-        segments = None if data.segments is None else as_segments(data.segments, len(X))
         test_sizes = tuple(len(y_test) for _, y_test in tests)
-        return cls(
-            name, X, y, classes, test_sizes, groups, data.note, times=times, segments=segments
-        )
+        dataset = cls(name, X, y, classes, test_sizes, groups, data.note, times=times)
+        return dataset.with_inputs({one.argument: getattr(data, one.name, None) for one in INPUTS})
 
-    def segmented(self, by: Any, keep: bool) -> "Dataset":
-        """By a value for each row, or by a column, which stays a feature if it is to be kept."""
-        if not isinstance(by, str):
-            return replace(self, segments=as_segments(by, len(self.X)))
+    def with_inputs(self, arguments: Mapping[str, Any]) -> "Dataset":
+        context = Context.of(len(self.y), self.class_names, arguments)
+        return replace(self, context=self.context | context)
+
+    def with_columns(self, columns: Mapping[str, str], drop: Collection[str]) -> "Dataset":
+        """With these columns as inputs, by their arguments. They stay features unless dropped."""
         names = list(getattr(self.X, "columns", ()))
-        if by not in names:
-            raise InputError(f"{self.name}: {unknown('feature for --by', by, map(str, names))}")
-        X = self.X if keep else _features(self.X.drop(columns=by), self.name)
-        return replace(self, X=X, segments=as_segments(self.X[by], len(X)))
+        for argument, name in columns.items():
+            if name not in names:
+                error = unknown(f"feature for --{argument}", name, map(str, names))
+                raise InputError(f"{self.name}: {error}")
+        dataset = self.with_inputs({argument: self.X[name] for argument, name in columns.items()})
+        dropped = [name for name in columns.values() if name in drop]
+        if not dropped:
+            return dataset
+        return replace(dataset, X=_features(self.X.drop(columns=dropped), self.name))
 
     @property
     def n_test(self) -> int:

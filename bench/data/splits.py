@@ -11,8 +11,8 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.design import PLAIN, TEST, Level, SplitName
 from ..core.hashing import content_hash
+from ..core.inputs import Context
 from ..core.labels import UNKNOWN
-from ..core.rows import Context
 from . import spoiling
 from .dataset import Dataset
 from .dividing import Division, take
@@ -94,9 +94,7 @@ class Split:
 
     def context(self, part: str) -> Context:
         """Less the features, which few rules need."""
-        segments = self.dataset.segments
-        own = None if segments is None else segments[self.rows[part]]
-        return Context(self.dataset.class_names, own, costs=self.dataset.costs)
+        return self.dataset.context.take(self.rows[part])
 
     def features(self, part: str) -> Any:
         if part == "test":

@@ -8,12 +8,13 @@ from numpy.typing import ArrayLike
 
 from ..core.arrays import Array
 from ..core.errors import InputError, unknown
+from ..core.inputs import ALL, taking
 from ..core.rows import Rows
 from ..plugins.base import argument_names
 from ..scoring.metrics import MAIN, named_metrics
 from . import rules
 from .decision import Decision, parse_decision
-from .given import Given, labelled
+from .given import Call, labelled
 from .tuning import Tuning, step_bounds
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ def _untuned(rule: str) -> Decision:
     return decision
 
 
+@taking(ALL)
 def curve(
     rule: str,
     evidence: Any,
@@ -35,11 +37,7 @@ def curve(
     classes: Iterable[Any] | None = None,
     metrics: Iterable[str] = MAIN,
     seed: int = 0,
-    by: ArrayLike | None = None,
-    features: ArrayLike | None = None,
-    unknown: Any = (),
-    costs: Any = None,
-    review_cost: float | None = None,
+    **inputs: Any,
 ) -> "pd.DataFrame":
     """Each metric against the rule's parameter, exactly: a row for each step, from small sets on.
 
@@ -49,8 +47,7 @@ def curve(
     import pandas as pd
 
     decision = _untuned(rule)
-    given = Given(by, features, costs, review_cost, unknown)
-    rows, _ = labelled(decision, evidence, y, classes, seed, given)
+    rows, _ = labelled(Call(decision, inputs), evidence, y, classes, seed)
     tuning = Tuning(decision, rows)
     low, high = step_bounds(tuning)
     middle = low / 2 + high / 2

@@ -88,8 +88,6 @@ class Decision:
 
 def _promise_of(tuner: Part[TunerPlugin]) -> Promise | None:
     plugin = tuner.plugin
-    if plugin.guarantee:
-        return Promise(COVERAGE, float(tuner.params[plugin.guarantee]))
     if plugin.promise is None:
         return None
     metric, level, confidence = call_with(plugin.promise, tuner.params)
@@ -137,14 +135,15 @@ def _check_pairing(rule: RulePlugin, tuner: TunerPlugin, ranges: Ranges) -> None
             f"{listed(rule.tune)} is set by hand and also left to {tuner.name}. "
             "Do one or the other."
         )
-    if tuner.needs == "entry" and not rule.entry:
+    if "entry" in tuner.needs and not rule.entry:
         raise InputError(
             f"{tuner.name} needs a rule whose sets grow with one parameter and that gives its "
             f"entry values; {rule.name} does not. Use {rule.name}+grid or {rule.name}+optuna."
         )
-    if tuner.needs not in (None, "entry", *ranges):
+    lacked = [name for name in tuner.needs if name not in ("entry", *ranges)]
+    if lacked:
         raise InputError(
-            f"{tuner.name} chooses {tuner.needs}, which {rule.name} lacks. Use grid or optuna."
+            f"{tuner.name} chooses {listed(lacked)}, which {rule.name} lacks. Use grid or optuna."
         )
 
 

@@ -1,16 +1,16 @@
 """A user's arguments in Python, as a decision and its rows."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, fields, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.arrays import Array
-from ..core.costs import as_costs
 from ..core.errors import InputError
 from ..core.evidence import MEMBERS, PROBA, Evidence, Kind
+from ..core.inputs import ALL, BY_ROW, Context
 from ..core.labels import (
     UNKNOWN,
     class_list,
@@ -22,45 +22,56 @@ from ..core.labels import (
 )
 from ..core.matrices import as_matrix, softmax
 from ..core.members import are_members
-from ..core.rows import Context, LabelledRows
+from ..core.rows import LabelledRows
 from ..core.values import admitted
 from ..plugins import registry
 from ..plugins.base import Params
 from ..plugins.parts import part_name, split_model, split_tuner
 from ..plugins.records import RulePlugin
-from . import rules
 from .decision import Decision, parse_decision
+from .rules import Wrapped
 
 _ENOUGH_TO_JUDGE = 5000  # rows, of whether a model is near chance
 
 
 @dataclass(frozen=True)
-class Given:
-    """What a user says of the rows, beside their evidence and labels."""
+class Call:
+    """A method as a user names it, with the arguments that are no parameters of its rule.
 
-    by: Any = None
-    features: Any = None
-    costs: Any = None
-    review_cost: float | None = None
-    unknown: Any = ()
+    outer: if a wrapper is the caller, what holds for all its rows.
+    """
+
+    decision: Decision
+    inputs: Mapping[str, Any]
     logits: bool = False
     note: str | None = None
+    outer: Context | None = None
+
+    @classmethod
+    def of(cls, method: str, arguments: Params) -> "Call":
+        """The other arguments are the rule's parameters, and so is any whose name the rule has."""
+        outer = method.context if isinstance(method, Wrapped) else None
+        _, text = split_model(method)
+        plugin = registry.get(RulePlugin, part_name(split_tuner(text)[0]))
+        own = plugin.defaults.keys() - (BY_ROW if outer else ()) if plugin else ()
+        params = dict(arguments)
+
+        def taken(names: Iterable[str]) -> Params:
+            return {name: params.pop(name) for name in names if name in params and name not in own}
+
+        inputs, options = taken(ALL), taken(["logits", "note"])
+        return cls(parse_decision(method, params), inputs, **options, outer=outer)
 
     def context(self, shape: tuple[int, ...], names: list[Any] | None) -> Context:
-        classes = names or range(shape[1])
-        costs = as_costs(self.costs, self.review_cost, classes, label_list(self.unknown))
-        return replace(Context.of(shape[0], names, self.by, self.features), costs=costs)
+        n_rows, n_classes = shape
+        context = Context.of(n_rows, names or range(n_classes), self.inputs)
+        if self.outer and names is None and len(self.outer["classes"]) == n_classes:
+            return self.outer | (context | {"classes": None})
+        return context
 
-
-def parsed(method: str, arguments: Params) -> tuple[Decision, Given]:
-    """The other arguments are the rule's parameters, and so is any whose name the rule has."""
-    _, text = split_model(method)
-    plugin = registry.get(RulePlugin, part_name(split_tuner(text)[0]))
-    own = plugin.defaults if plugin else ()
-    params = dict(arguments)
-    names = (item.name for item in fields(Given))
-    given = {name: params.pop(name) for name in names if name in params and name not in own}
-    return parse_decision(method, params), Given(**given)
+    def shaped(self, table: Any) -> Any:
+        kind = self.decision.rule.plugin.takes
+        return kind.shaped(from_logits(kind, table) if self.logits else table)
 
 
 def from_logits(kind: Kind, logits: Any) -> Array:
@@ -81,31 +92,19 @@ def _warn_of_doubts(kind: Kind, table: Any, evidence: Evidence, y: Array, logits
 
 
 def labelled(
-    decision: Decision,
-    values: Any,
-    y: ArrayLike,
-    classes: Iterable[Any] | None,
-    seed: int,
-    given: Given,
+    call: Call, values: Any, y: ArrayLike, classes: Iterable[Any] | None, seed: int
 ) -> tuple[LabelledRows, list[Any] | None]:
-    """A user's calibration rows, checked, and the names of their classes if they have any.
-
-    Within a wrapper's `learn`, they keep the classes, costs and unknown labels of its own rows.
-    """
+    """A user's calibration rows, checked, and the names of their classes if they have any."""
     table, names = named_columns(values, classes)
-    kind = decision.rule.plugin.takes
-    evidence = kind.check(from_logits(kind, table) if given.logits else table)
+    kind = call.decision.rule.plugin.takes
+    evidence = kind.check(call.shaped(table))
     if names is not None:
         names = class_list(names, evidence.shape[1])
-    context = given.context(evidence.shape, names)
-    unknown = label_list(given.unknown)
-    outer = rules.learning_on.get()
-    if outer is not None and names is None:
-        unknown = unknown or [UNKNOWN]
-        if outer.n_classes == evidence.shape[1]:
-            costs = context.costs or outer.context.costs
-            context = replace(context, classes=outer.context.classes, costs=costs)
+    context = call.context(evidence.shape, names)
+    unknown = context.get("unknown_labels", ())
+    if call.outer and names is None:  # a wrapper's labels are column numbers already
+        unknown = label_list(call.inputs.get("unknown")) or [UNKNOWN]
     labels = encode(y, evidence.shape, names, unknown)
-    if outer is None:
-        _warn_of_doubts(kind, table if classes is None else None, evidence, labels, given.logits)
+    if not call.outer:
+        _warn_of_doubts(kind, table if classes is None else None, evidence, labels, call.logits)
     return LabelledRows(evidence, seed, labels, context=context), names

@@ -9,12 +9,12 @@ from scipy import stats
 
 from ..core.arrays import Array
 from ..core.errors import InputError, listed
+from ..core.json_values import mapped
 from ..core.messages import warn
 from ..scoring.guarantees import chance_of_so_few
 from ..scoring.metrics import Predictions, find_metric, row_scores
 from .predictor import Predictor
 from .promise import PROMISABLE, SINGLE_ACCURACY, Promise
-from .rule_file import mapped
 
 # Of each test. It is far below 1%, as some rules set their threshold on a part of their rows.
 _FALSE_ALARMS = 0.001
@@ -65,9 +65,9 @@ def _rows_behind(rule: Predictor) -> int:
 def _check_has_segments(rule: Predictor, seen: Predictions) -> None:
     if not rule._segment_rules:
         return
-    if seen.segments is None:
+    if "segments" not in seen.context:
         raise InputError(f"{rule.method} makes its promise in each segment. Give --by COL.")
-    found = set(seen.segments.tolist())
+    found = set(seen.context["segments"].tolist())
     strangers = sorted(found - rule._segment_rules.keys())
     known = listed(rule._segment_rules)
     message = f"The rule has no promise for {listed(strangers)}. Its segments are {known}."
@@ -86,7 +86,7 @@ def contradictions(rule: Predictor, seen: Predictions) -> list[Check]:
     own_rules = rule._segment_rules
     for name, own in own_rules.items():
         assert own._promised
-        rows = np.asarray(seen.segments == name)
+        rows = np.asarray(seen.context["segments"] == name)
         outcomes = _outcomes(scores[own._promised.metric][rows])
         check = Check.of(f"the segment {name!r}", own._promised, outcomes, _rows_behind(own))
         if check.chance < _FALSE_ALARMS / len(own_rules):
@@ -103,8 +103,11 @@ def contradictions(rule: Predictor, seen: Predictions) -> list[Check]:
 
 def _places(seen: Predictions) -> Iterator[tuple[str, Array | slice]]:
     yield _ALL, slice(None)
-    if seen.segments is not None:
-        yield from ((name, seen.segments == name) for name in np.unique(seen.segments).tolist())
+    if "segments" in seen.context:
+        yield from (
+            (name, seen.context["segments"] == name)
+            for name in np.unique(seen.context["segments"]).tolist()
+        )
 
 
 def intervals(rule: Predictor, seen: Predictions) -> pd.DataFrame:

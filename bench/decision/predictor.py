@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from functools import partial
 from os import PathLike
@@ -13,21 +13,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.arrays import Array
-from ..core.costs import Costs
 from ..core.errors import InputError
 from ..core.hashing import hash_bytes
-from ..core.labels import cells_by_name, label_list, named_columns
+from ..core.inputs import ALL, BY_ROW, Context, taking
+from ..core.json_values import mapped
+from ..core.labels import cells_by_name, named_columns
 from ..core.messages import warn
-from ..core.rows import Context, LabelledRows, Rows
-from ..core.values import admitted
+from ..core.rows import LabelledRows, Rows
 from ..plugins import registry
 from ..plugins.base import Params
 from ..plugins.parts import Part, parse_part, split_tuner
 from ..plugins.records import RulePlugin
 from ..scoring.metrics import Predictions
-from . import rule_file, rules
+from . import old_rules, rule_file, rules
 from .decision import Decision, wrapping
-from .given import from_logits, labelled, parsed
+from .given import Call, from_logits, labelled
 from .promise import COVERAGE, NO_PROMISE, Promise
 from .rule_file import SavedRule
 from .tuning import tune
@@ -47,7 +47,6 @@ class Predictor(rules.Calibrated):
     details: what the tuner noted.
     made: when, in UTC. A rule from before this was recorded has None.
     note: its maker's words, such as which model it belongs to.
-    unknown: the labels outside the classes that counted as misses.
     """
 
     method: str
@@ -56,17 +55,22 @@ class Predictor(rules.Calibrated):
     guarantee: float | None
     calibration: Params
     details: Params
+    made: str | None
+    note: str | None
     _rule: RulePlugin = field(repr=False)
     _learned: Any = field(repr=False)
     _seed: int = field(repr=False)
-    # Older pickles lack the rest, and so get these defaults.
-    made: str | None = None
-    note: str | None = None
-    unknown: Sequence[Any] = ()
-    _promise: Promise | None = field(default=None, repr=False)
-    _sizes: list[int] | None = field(default=None, repr=False)  # calibration rows, by set size
-    _costs: Costs | None = field(default=None, repr=False)
-    _features: list[str] | None = field(default=None, repr=False)
+    _context: Context = field(repr=False)  # what holds for all rows, such as costs
+    _promise: Promise | None = field(repr=False)
+    _sizes: list[int] | None = field(repr=False)  # calibration rows, by set size
+
+    def __setstate__(self, state: Params) -> None:
+        vars(self).update(state if "_context" in state else old_rules.upgraded_pickle(state))
+
+    @property
+    def unknown(self) -> tuple[Any, ...]:
+        """The labels outside the classes that counted as misses."""
+        return tuple(self._context.get("unknown_labels", ()))
 
     @property
     def _promised(self) -> Promise | None:
@@ -91,27 +95,11 @@ class Predictor(rules.Calibrated):
             return f"{own.promise} This is so for each calibrated segment on its own."
         return str(self._promised or NO_PROMISE)
 
-    def _context(self, n_rows: int, by: Any, features: Any) -> Context:
-        names = None if features is None else self._features
-        if names:
-            features = cells_by_name(features, names, "features")
-        context = Context.of(n_rows, self.classes, by, features)
-        if names and context.features.shape[1] != len(names):
-            raise InputError(f"This rule was calibrated on {len(names)} features, and needs those.")
-        return replace(context, costs=self._costs) if self._costs else context
-
-    def predict_set(
-        self,
-        evidence: Any,
-        *,
-        by: ArrayLike | None = None,
-        features: ArrayLike | None = None,
-        logits: bool = False,
-    ) -> Array:
+    @taking(BY_ROW)
+    def predict_set(self, evidence: Any, *, logits: bool = False, **inputs: Any) -> Array:
         """The sets, bool (n, K). A DataFrame's columns are matched to `classes` by name.
 
-        `by` has each row's segment, and `features` its features, for a rule that needs them.
-        With `logits`, the evidence goes through a softmax.
+        With `logits`, the evidence goes through a softmax. A rule may also need:
         """
         kind = self._rule.takes
         cells = cells_by_name(evidence, self.classes)
@@ -122,37 +110,35 @@ class Predictor(rules.Calibrated):
                 f"This rule was calibrated on {len(self.classes)} classes, not {n_columns}."
             )
         rule = Part(self._rule, self.params)
-        context = self._context(n_rows, by, features)
+        context = self._context.with_rows(n_rows, inputs)
         return rules.check_and_apply(rule, values, self._seed, self._learned, context)
 
     def predict_labels(self, evidence: Any, **options: Any) -> list[list[Any]]:
         """As `predict_set`, but a list of classes for each row. An empty set is an empty list."""
         return as_names(self.predict_set(evidence, **options), self.classes)
 
-    def _saved(self) -> SavedRule:
+    def _saved(self, outer: Context) -> SavedRule:
         return SavedRule(
             method=self.method,
             rule=self._rule.name,
+            source=_source_hash(self._rule),
             params=self.params,
             classes=self.classes,
             guarantee=self.guarantee,
-            calibration=self.calibration,
-            details=self.details,
-            learned=rule_file.mapped(self._learned, Predictor, Predictor._saved),
-            seed=self._seed,
-            source=_source_hash(self._rule),
             promised=asdict(self._promise) if self._promise else None,
+            calibration=self.calibration,
+            sizes=self._sizes,
+            details=self.details,
+            seed=self._seed,
             made=self.made,
             note=self.note,
-            unknown=list(self.unknown),
-            sizes=self._sizes,
-            costs=asdict(self._costs) if self._costs else None,
-            features=self._features,
+            inputs=self._context.less_shared_with(outer),
+            learned=mapped(self._learned, Predictor, lambda inner: inner._saved(self._context)),
         )
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a small JSON file, from which `bench.load` gives the same sets."""
-        rule_file.write(Path(path), self._saved(), self.promise)
+        rule_file.write(Path(path), self._saved(Context({"classes": self.classes})), self.promise)
 
 
 def as_names(sets: Array, classes: Sequence[Any]) -> list[list[Any]]:
@@ -160,7 +146,7 @@ def as_names(sets: Array, classes: Sequence[Any]) -> list[list[Any]]:
 
 
 def sets_of(rule: Predictor, rows: Rows) -> Array:
-    return rule.predict_set(rows.evidence, by=rows.context.segments, features=rows.context.features)
+    return rule.predict_set(rows.evidence, **rows.context.by_row.arguments)
 
 
 def _source_hash(rule: RulePlugin) -> str | None:
@@ -194,12 +180,13 @@ def _rule_of(saved: SavedRule, path: Path) -> RulePlugin:
     return rule
 
 
-def _restored(saved: SavedRule, path: Path) -> Predictor:
+def _restored(saved: SavedRule, path: Path, outer: Context) -> Predictor:
     plugin = _rule_of(saved, path)
     rule_text, _ = split_tuner(saved.method)
     # JSON has no tuples, but the method's text does.
     tuples = {k: value for k, value in parse_part(rule_text)[1].items() if isinstance(value, tuple)}
     rule, _ = wrapping(Part(plugin, plugin.resolve(saved.params | tuples)))
+    context = outer.shared_as_in(saved.inputs)
     return Predictor(
         method=saved.method,
         params=rule.params,
@@ -208,15 +195,13 @@ def _restored(saved: SavedRule, path: Path) -> Predictor:
         calibration=saved.calibration,
         details=saved.details,
         _rule=rule.plugin,
-        _learned=rule_file.mapped(saved.learned, SavedRule, partial(_restored, path=path)),
+        _learned=mapped(saved.learned, SavedRule, partial(_restored, path=path, outer=context)),
         _seed=saved.seed,
         made=saved.made,
         note=saved.note,
-        unknown=tuple(saved.unknown),
         _promise=Promise(**saved.promised) if saved.promised else None,
         _sizes=saved.sizes,
-        _costs=Costs.of_rows(**saved.costs) if saved.costs else None,
-        _features=saved.features,
+        _context=context,
     )
 
 
@@ -224,28 +209,37 @@ def load(path: str | PathLike[str]) -> Predictor:
     """Read a rule that `Predictor.save` wrote. A plugin's rule must have been imported first."""
     file = Path(path)
     with rule_file.blamed(file):
-        return _restored(rule_file.read(file), file)
+        saved = rule_file.read(file)
+        return _restored(saved, file, Context({"classes": saved.classes}))
 
 
+@taking(ALL, keeps_others=True)
 def decide(rule: str, evidence: Any, /, *, seed: int = 0, **params: Any) -> Array:
     """The sets, bool (n, K), of a rule that needs no calibration: `decide("ndc", p, beta=1)`.
 
-    It takes the further arguments of `calibrate`.
+    With `logits=True`, the evidence goes through a softmax. Any argument that is not listed here is
+    a parameter of the rule.
     """
-    decision, given = parsed(rule, params)
+    call = Call.of(rule, params)
+    decision = call.decision
     if decision.needs_calibration:
         raise InputError(
             f"{rule} needs calibration rows. "
             f"Use bench.calibrate({rule!r}, evidence, y).predict_set(...)."
         )
-    kind = decision.rule.plugin.takes
     table, names = named_columns(evidence, None)
-    values = kind.shaped(from_logits(kind, table) if given.logits else table)
-    context = given.context(values.shape, names)
-    return rules.check_and_apply(decision.rule, values, seed, None, context)
+    values = call.shaped(table)
+    return rules.check_and_apply(
+        decision.rule, values, seed, None, call.context(values.shape, names)
+    )
 
 
-def fit(decision: Decision, rows: LabelledRows, classes: list[Any] | None = None) -> Predictor:
+def fit(
+    decision: Decision,
+    rows: LabelledRows,
+    classes: list[Any] | None = None,
+    note: str | None = None,
+) -> Predictor:
     """Tune and learn. With no `classes`, they are the column numbers."""
     rule, details = tune(decision, rows)
     if decision.tuner and decision.tuner.plugin.promise and rule.plugin.learn:
@@ -261,6 +255,9 @@ def fit(decision: Decision, rows: LabelledRows, classes: list[Any] | None = None
         sizes = np.bincount(predictions.size, minlength=2).tolist()
         summary["coverage"] = predictions.coverage
         summary["size"] = predictions.mean_size
+    context = rows.context.common
+    if "features" not in decision.needs:
+        context |= {"feature_names": None}
     return Predictor(
         method=decision.text,
         params=dict(rule.params),
@@ -274,10 +271,12 @@ def fit(decision: Decision, rows: LabelledRows, classes: list[Any] | None = None
         made=datetime.now(UTC).isoformat(timespec="seconds"),
         _promise=decision.promise,
         _sizes=sizes,
-        _costs=rows.context.costs,
+        _context=context,
+        note=note,
     )
 
 
+@taking(ALL, keeps_others=True)
 def calibrate(
     method: str,
     evidence: Any,
@@ -291,19 +290,11 @@ def calibrate(
     """Fit `rule[+tuner]` to calibration rows, which the model must not have been trained on.
 
     Labels are column numbers, unless `classes` or a DataFrame's columns name the classes. Any
-    argument but these is a parameter of the rule:
+    argument that is not listed here is a parameter of the rule.
 
-    by, features: each row's segment, and its features.
-    unknown: labels outside the classes, which count as misses.
-    costs, review_cost: a row for each true class and a column for each answer; and a review's cost.
     logits: the evidence is logits. New rows may be either, so `predict_set` must be told too.
     note: any text to keep with the rule, such as which model it belongs to.
     """
-    decision, given = parsed(method, params)
-    rows, names = labelled(decision, evidence, y, classes, seed, given)
-    features = None
-    if "features" in decision.needs and given.features is not None:
-        places = range(rows.context.features.shape[1])
-        features = list(map(str, getattr(admitted(given.features), "columns", places)))
-    rule = fit(decision, rows, names)
-    return replace(rule, note=given.note, unknown=label_list(given.unknown), _features=features)
+    call = Call.of(method, params)
+    rows, names = labelled(call, evidence, y, classes, seed)
+    return fit(call.decision, rows, names, call.note)

@@ -1,10 +1,10 @@
 """The saved rule: a small, versioned JSON file."""
 
 import json
-import math
-from collections.abc import Callable, Iterator
+import zlib
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -12,82 +12,61 @@ from ..core.arrays import plain
 from ..core.atomic import atomic_file
 from ..core.errors import InputError, MethodError
 from ..core.hashing import key_of
+from ..core.json_values import (
+    mapped,
+    pack_arrays,
+    read_infinities,
+    spell_infinities,
+    unpack_arrays,
+    untagged,
+)
 from ..core.version import __version__
 from ..plugins.base import Params
+from . import old_rules
 
 FORMAT = "cautious-bench rule"
-VERSION = 3
-_INNER = "$rule"  # since version 2, the key under which what was learnt holds another rule
+VERSION = 4
+_INNER = "$rule"  # the key under which what was learnt holds another rule
 _MOST_BYTES = 1 << 28
 
 
 @dataclass(frozen=True)
 class SavedRule:
-    """As `Predictor`. `rule` is the rule's name, and `source` the hash of a user's rule.
+    """As `Predictor`. The checksum covers these fields, in this order.
 
-    The checksum covers these fields, in this order. Those with a default came with version 3.
+    rule, source: the rule's name, and the hash of a user's rule.
+    inputs: such as costs. In an inner rule, None stands for the value of the rule around it.
     """
 
     method: str
     rule: str
+    source: str | None
     params: Params
     classes: list[Any]
     guarantee: float | None
+    promised: Params | None
     calibration: Params
+    sizes: list[int] | None
     details: Params
-    learned: Any
     seed: int
-    source: str | None
-    promised: Params | None = None
-    made: str | None = None
-    note: str | None = None
-    unknown: list[Any] = field(default_factory=list)
-    sizes: list[int] | None = None
-    costs: Params | None = None
-    features: list[str] | None = None
+    made: str | None
+    note: str | None
+    inputs: Params
+    learned: Any
 
 
 _FIELDS = [item.name for item in fields(SavedRule)]
-_FIRST_FIELDS = _FIELDS[: _FIELDS.index("promised")]
-
-
-def mapped(learned: Any, kind: type, convert: Callable[[Any], Any]) -> Any:
-    """What was learnt, with each object of that kind in it converted."""
-    if isinstance(learned, kind):
-        return convert(learned)
-    if isinstance(learned, dict):
-        return {key: mapped(item, kind, convert) for key, item in learned.items()}
-    if isinstance(learned, list):
-        return [mapped(item, kind, convert) for item in learned]
-    return learned
 
 
 def _as_fields(saved: SavedRule) -> Params:
     learned = mapped(saved.learned, SavedRule, lambda inner: {_INNER: _as_fields(inner)})
-    return vars(saved) | {"learned": learned}
+    return vars(saved) | {"learned": learned, "inputs": pack_arrays(saved.inputs)}
 
 
-def _with_inner_rules(learned: Any) -> Any:
-    def convert(table: Params) -> Any:
-        inner = {key: _with_inner_rules(item) for key, item in table.items()}
-        return SavedRule(**inner[_INNER]) if inner.keys() == {_INNER} else inner
-
-    return mapped(learned, dict, convert)
-
-
-def _spell_infinities(value: Any) -> Any:
-    """Standard JSON has no infinity, which a conformal threshold can be."""
-    if isinstance(value, float) and not math.isfinite(value):
-        return {"$float": str(value)}
-    if isinstance(value, dict):
-        return {key: _spell_infinities(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_spell_infinities(item) for item in value]
-    return value
-
-
-def _read_infinity(table: Params) -> Any:
-    return float(table["$float"]) if "$float" in table else table
+def _from_fields(stored: Params, version: int) -> SavedRule:
+    if version < VERSION:
+        return SavedRule(**old_rules.upgraded_file(stored))
+    return SavedRule(**stored | {"inputs": unpack_arrays(stored["inputs"])})
 
 
 def _checksum(content: Params, names: list[str]) -> str:
@@ -108,9 +87,14 @@ def write(path: Path, saved: SavedRule, promise: str) -> None:
         **content,
         "sha256": _checksum(content, _FIELDS),
     }
-    text = json.dumps(_spell_infinities(document), indent=2, ensure_ascii=False)
+    text = json.dumps(spell_infinities(document), indent=2, ensure_ascii=False).encode() + b"\n"
+    if len(text) > _MOST_BYTES:
+        raise InputError(
+            f"{saved.method} would take {len(text) / 1e6:,.0f} MB, and the limit for a saved rule "
+            f"is {_MOST_BYTES / 1e6:,.0f} MB. Calibrate it on fewer rows or segments."
+        )
     with atomic_file(path) as stream:
-        stream.write(text.encode() + b"\n")
+        stream.write(text)
 
 
 @contextmanager
@@ -120,7 +104,7 @@ def blamed(path: Path) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (ValueError, TypeError, OverflowError, RecursionError) as error:
+    except (ValueError, TypeError, KeyError, OverflowError, RecursionError, zlib.error) as error:
         raise InputError(
             f"{path} is damaged, or is not a saved rule ({error}). Save the rule again."
         ) from error
@@ -130,7 +114,7 @@ def _read_json(path: Path) -> Any:
     try:
         if path.stat().st_size > _MOST_BYTES:
             raise ValueError("it is far too large")
-        return json.loads(path.read_bytes(), object_hook=_read_infinity)
+        return read_infinities(json.loads(path.read_bytes()))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
 
@@ -139,18 +123,18 @@ def read(path: Path) -> SavedRule:
     stored = _read_json(path)
     if not isinstance(stored, dict) or stored.get("format") != FORMAT:
         raise InputError(f"{path} is not a saved rule. `bench calibrate --save` writes one.")
-    version = stored.get("version")
+    version: Any = stored.get("version")
     if isinstance(version, int) and version > VERSION:
         raise InputError(
             f"{path} has format version {version}, newer than this release's {VERSION}. "
             "Upgrade cautious-bench."
         )
-    names = _FIRST_FIELDS if version in (1, 2) else _FIELDS
-    is_whole = version in range(1, VERSION + 1) and stored.keys() >= set(names)
-    if not is_whole or stored.get("sha256") != _checksum(stored, names):
+    names = _FIELDS if version == VERSION else old_rules.FIELDS.get(version)
+    is_whole = names and stored.keys() >= set(names)
+    if not (names and is_whole) or stored.get("sha256") != _checksum(stored, names):
         raise InputError(
             f"{path} is damaged or was edited: its checksum does not match. Save the rule again."
         )
-    if version != 1:
-        stored["learned"] = _with_inner_rules(stored["learned"])
-    return SavedRule(**{name: stored[name] for name in names})
+    if version > 1:
+        stored["learned"] = untagged(stored["learned"], _INNER, lambda x: _from_fields(x, version))
+    return _from_fields({name: stored[name] for name in names}, version)

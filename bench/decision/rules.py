@@ -1,7 +1,6 @@
 """Calling a rule, and holding it to its contract."""
 
 from collections.abc import Iterable
-from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -10,9 +9,10 @@ from ..core.arrays import Array, plain, read_only
 from ..core.counting import conformal_rank
 from ..core.errors import MethodError, NotApplicable
 from ..core.evidence import Evidence, blocks_of
+from ..core.inputs import Context
 from ..core.labels import UNKNOWN
-from ..core.rows import Context, LabelledRows, Rows
-from ..plugins.base import call_with
+from ..core.rows import LabelledRows, Rows
+from ..plugins.base import Params, call_with
 from ..plugins.parts import Part
 from ..plugins.records import RulePlugin
 from .decision import wrapping
@@ -24,17 +24,30 @@ class Calibrated:
     """A rule that is ready to use, which is the one object that another rule may learn."""
 
 
-# The rows on which a rule is learning, for any method that it calibrates in turn.
-learning_on: ContextVar[Rows | None] = ContextVar("learning_on", default=None)
+class Wrapped(str):
+    """A wrapper's inner method. It carries what holds for all the wrapper's rows, such as costs."""
+
+    context: Context
 
 
-def _offered(rule: Rule, rows: Rows) -> dict[str, Any]:
-    """What the engine gives the rule and its helpers."""
+def _params(rule: Rule, rows: Rows) -> Params:
+    name = rule.plugin.wraps
+    if not name:
+        return rule.params
+    inner = Wrapped(rule.params[name])
+    inner.context = rows.context.common | {"feature_names": None}  # it may be given others
+    return rule.params | {name: inner}
+
+
+def _offered(rule: Rule, rows: Rows) -> Params:
+    """The inputs of the rule and its helpers."""
     plugin = rule.plugin
     plugin.takes.check_serves(rows.evidence, plugin.name)
     rows.context.check_has(plugin.needs, plugin.name)
-    known = rows.context.offered if plugin.requested_inputs else {}
-    return {"seed": rows.seed} | {name: known[name] for name in plugin.requested_inputs}
+    offered = {name: rows.context.get(name) for name in plugin.offered} | {"seed": rows.seed}
+    if "row_inputs" in plugin.needs:
+        offered["row_inputs"] = rows.context.by_row.arguments
+    return offered
 
 
 def allowing_for_unknown(rule: Rule, rows: LabelledRows) -> Rule:
@@ -65,15 +78,11 @@ def learn(rule: Rule, rows: LabelledRows) -> Any:
         rows = rows.known
         if not len(rows):
             raise NotApplicable("No calibration row has a known label.")
-    offered = _offered(rule, rows) | rule.params
+    offered = _offered(rule, rows) | _params(rule, rows)
     _, inner = wrapping(rule)
     if inner:
         offered = {"guarantee": inner.guarantee} | offered
-    token = learning_on.set(rows)
-    try:
-        learned = call_with(rule.plugin.learn, offered, rows.evidence, read_only(rows.y))
-    finally:
-        learning_on.reset(token)
+    learned = call_with(rule.plugin.learn, offered, rows.evidence, read_only(rows.y))
     return plain(learned, f"What {rule.plugin.name} learns", kept=Calibrated)
 
 
@@ -81,7 +90,8 @@ def _apply_at_once(rule: Rule, rows: Rows, learned: Any) -> Array:
     shape = rows.evidence.shape
     if not len(rows):
         return np.zeros(shape, dtype=bool)
-    sets = rule.plugin(rows.evidence, params=rule.params, learned=learned, **_offered(rule, rows))
+    offered = _offered(rule, rows) | {"learned": learned}
+    sets = rule.plugin(rows.evidence, params=_params(rule, rows), **offered)
     fault = f"The rule {rule.plugin.name} returned"
     cure = "It must return a NumPy array of type bool."
     if not isinstance(sets, np.ndarray):
@@ -98,7 +108,7 @@ def _apply_in_blocks(
 ) -> Array:
     sets = np.empty(rows.evidence.shape, dtype=bool)
     for place, block in blocks:
-        few = Rows(block, rows.seed, context=rows.context[place])
+        few = Rows(block, rows.seed, context=rows.context.take(place))
         sets[place] = _apply_at_once(rule, few, learned)
     return sets
 

@@ -14,8 +14,9 @@ from ..core.compact import Compressed
 from ..core.errors import listed
 from ..core.evidence import SETS, Kind
 from ..core.hashing import content_hash, key_of
+from ..core.inputs import Context
 from ..core.messages import warn
-from ..core.rows import Context, LabelledRows, Rows
+from ..core.rows import LabelledRows, Rows
 from ..core.status import NOT_APPLICABLE
 from ..core.timing import Seconds
 from ..data.dataset import Dataset
@@ -208,7 +209,7 @@ class _OfRule(AfterTraining):
     def _context(self, part: str) -> Context:
         split = self.trained.split
         features = split.features(part) if self._gets_features else None
-        return replace(split.context(part), features=features)
+        return split.context(part) | {"features": features}
 
     def _occasion(self, inputs: Sequence[Seen]) -> Occasion:
         """The test rows have no labels."""
@@ -225,7 +226,7 @@ class _OfRule(AfterTraining):
         split = self.trained.split
         rows = self._output(inputs).digest, content_hash(split.y["calibration"]), split.seed
         contexts = map(self._context, ("calibration", "test"))
-        known = [content_hash(*vars(context).values()) for context in contexts]
+        known = [context.digest for context in contexts]
         if self._gets_features:
             known.append(split.training.digest)
         judge = catalogue.hash_of(self.judge) if self.judge else None

@@ -9,7 +9,6 @@ from typing import Any
 
 import pandas as pd
 
-from ..core.costs import as_costs
 from ..core.design import Level
 from ..core.errors import InputError, MethodError, listed
 from ..core.labels import repeated
@@ -17,8 +16,8 @@ from ..core.messages import say, warn
 from ..core.status import OK
 from ..data.data import Data
 from ..data.dataset import Dataset, as_data
-from ..data.files.costs import read_costs
 from ..data.files.features import table_data
+from ..data.files.input_files import read_inputs
 from ..data.files.outputs import outputs_data
 from ..data.files.reading import Reading, is_path
 from ..data.repeats import warn_of_repeats
@@ -63,7 +62,7 @@ def _checked(data: Any, plugin: DatasetPlugin, text: str, unknown: Sequence[str]
     tests = [] if data.X_test is None and data.y_test is None else [(data.X_test, data.y_test)]
     reading = Reading.of({"classes": data.classes, "unknown": unknown})
     try:
-        outputs, tests = outputs_data((data.X, data.y), plugin.gives, reading, tests)
+        outputs, tests, _ = outputs_data((data.X, data.y), plugin.gives, reading, tests)
     except InputError as error:
         raise InputError(f"{text}: {error}") from error
     data = replace(
@@ -146,7 +145,7 @@ class Loader:
     def _check_flags_apply(self, items: Sequence[Any]) -> None:
         if any(map(is_table, items)):
             return
-        idle = [flag for flag in self.request.reading.flags if flag not in ("by", "unknown")]
+        idle = self.request.reading.flags
         tests = self.request.tests
         are_pairs = all(isinstance(test, tuple) for test in tests)
         if tests and (isinstance(items[0], str) or not are_pairs):
@@ -160,33 +159,32 @@ class Loader:
 
     @property
     def _reading(self) -> Reading:
-        """The column of segments is read even if it is to be no feature."""
+        """A column that gives an input is read even if it is to be no feature."""
         reading = self.request.reading
-        return replace(reading, drop=tuple(name for name in reading.drop if name != reading.by))
+        kept = reading.columns.values()
+        return replace(reading, drop=tuple(name for name in reading.drop if name not in kept))
 
     @cached_property
-    def _costs(self) -> Any:
-        return read_costs(self.request.costs, self._reading.encoding)
+    def _inputs(self) -> dict[str, Any]:
+        return read_inputs(self._reading)
 
-    def _completed(self, dataset: Dataset) -> Dataset:
-        """With its costs and its segments."""
-        review, unknown = self.request.review_cost, self._reading.unknown
-        dataset = replace(dataset, costs=as_costs(self._costs, review, dataset.classes, unknown))
-        by = self.request.by
-        is_read = isinstance(by, str) and self.request.outputs is not None
-        if by is None or is_read:
-            return dataset
-        return dataset.segmented(by, keep=self._reading.drop == self.request.reading.drop)
+    def _with_inputs(self, dataset: Dataset) -> Dataset:
+        reading = self.request.reading
+        return dataset.with_inputs(self._inputs).with_columns(reading.columns, reading.drop)
+
+    def _alone(self, dataset: Dataset) -> Source:
+        return Source(dataset.name, self.plan, dict.fromkeys(self.plan.levels, (dataset,)))
 
     def _of_users_rows(self, data: Any, tests: Sequence[Any]) -> Source:
-        dataset = self._completed(Dataset.checked(data, "data", tests, self._reading.unknown))
-        return Source(dataset.name, self.plan, dict.fromkeys(self.plan.levels, (dataset,)))
+        dataset = Dataset.checked(data, "data", tests, self._reading.unknown)
+        return self._alone(self._with_inputs(dataset))
 
     def _from_outputs(self) -> Source:
         request = self.request
         kind = "proba" if request.logits is None else "logits"
-        data, tests = outputs_data(request.outputs, kind, self._reading, request.tests)
-        return self._of_users_rows(data, tests)
+        data, tests, columns = outputs_data(request.outputs, kind, self._reading, request.tests)
+        dataset = Dataset.checked(data, "data", tests, self._reading.unknown)
+        return self._alone(dataset.with_inputs(self._inputs | columns))
 
     def _source(self, item: Any) -> Source:
         if is_table(item):
@@ -214,7 +212,9 @@ class Loader:
             for message in outcome.warnings:
                 warn(f"{text}: {message}")
             datasets.append(
-                self._completed(_variant(outcome.value, plugin, text, noise, self._reading.unknown))
+                self._with_inputs(
+                    _variant(outcome.value, plugin, text, noise, self._reading.unknown)
+                )
             )
         seconds = time.monotonic() - start
         if seconds > _SLOW_SECONDS and not (plugin.builtin or plugin.cached):

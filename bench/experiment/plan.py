@@ -7,9 +7,9 @@ from typing import Any
 
 from ..core.design import Level, usual_level
 from ..core.errors import InputError, install_hint, listed
+from ..core.inputs import Context, implied_metrics
 from ..core.labels import repeated
 from ..core.messages import say, warn
-from ..core.rows import Context
 from ..data.dividing import Shares
 from ..learning.model import Model, from_estimator, given_model
 from ..learning.parsing import check_parameters, lacks_library, parse_model
@@ -18,7 +18,7 @@ from ..plugins import registry
 from ..plugins.parts import part_name
 from ..plugins.records import MetricPlugin, ModelPlugin, ReportPlugin
 from ..scoring.comparison import entry_name, find_entries
-from ..scoring.metrics import all_metrics, check_can_score, find_metric, implied_metrics
+from ..scoring.metrics import all_metrics, check_can_score, find_metric
 from .items import gives_outputs, plugin_of
 from .levels import NEED_FEATURES, Axes, checked_axes, levels_of
 from .parameters import method_at, parameters
@@ -244,7 +244,7 @@ def make_plan(request: Request) -> Plan:
     rank_by = find_metric(request.rank_by).name
     named_reports = [registry.find(ReportPlugin, name) for name in suite.reports]
     shown = tuple(find_metric(name).name for name in suite.metrics)
-    implied = implied_metrics(request.by, request.reading.unknown, request.review_cost)
+    implied = implied_metrics(request.reading.inputs)
     if request.review_cost is None:
         asked = map(find_metric, [rank_by, *shown])
         check_can_score((metric for metric in asked if "costs" in metric.needs), Context())
@@ -254,7 +254,7 @@ def make_plan(request: Request) -> Plan:
         sweep=axes,
         test_files=tuple(request.test_names),
         time=request.time or "",
-        by=request.reading.by or "",
+        by=request.reading.columns.get("by", ""),
         metrics=shown,
     )
     return Plan(

@@ -83,7 +83,7 @@ def _truth(trial: Trial) -> Truth:
     split = trial.split
     groups = split.dataset.groups
     test_groups = None if groups is None or split.dataset.n_test else groups[split.rows["test"]]
-    return Truth(split.y["test"], test_groups, _in_own_files(split), split.context("test").segments)
+    return Truth(split.y["test"], test_groups, _in_own_files(split), split.context("test").by_row)
 
 
 def _versions(plan: Plan) -> dict[str, str]:

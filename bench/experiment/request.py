@@ -79,8 +79,7 @@ class Request:
 
     @property
     def reading(self) -> Reading:
-        column = self.by if isinstance(self.by, str) else None
-        return Reading.of(vars(self) | {"by": column})
+        return Reading.of(vars(self))
 
     @property
     def tests(self) -> list[Any]:

@@ -107,7 +107,8 @@ class Source:
             checksums=list(checksums),
             rows={part: len(self.first_split.y[part]) for part in PARTS},
             test_rows=self._design,
-            costs=self.usual.costs,
+            inputs=self.usual.context.common | {"classes": None},
+            inputs_checksum=self.usual.context.digest,
         )
 
 

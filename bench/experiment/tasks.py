@@ -17,7 +17,8 @@ from ..core.arrays import (
 from ..core.compact import Compressed
 from ..core.errors import MethodError, explain, is_out_of_memory
 from ..core.evidence import Kind
-from ..core.rows import Context, LabelledRows, Rows
+from ..core.inputs import Context
+from ..core.rows import LabelledRows, Rows
 from ..core.timing import Seconds, Stopwatch
 from ..data.dataset import stacked
 from ..decision import predictor
@@ -164,10 +165,8 @@ class Occasion:
 
         def checked(rows: R) -> R:
             context = rows.context
-            if prepare and len(rows):
-                context = replace(context, features=prepare(context.features).astype(float))
-            elif prepare:
-                context = replace(context, features=np.empty((0, 0)))
+            if prepare:
+                context |= prepare.as_inputs(context["features"])
             return replace(rows, evidence=kind.check(rows.evidence), context=context)
 
         return checked(self.calibration), checked(self.test)
@@ -220,7 +219,7 @@ def score(
     for answer in answers:
         scores.append({})
         if answer:
-            sets = unpack_sets(answer.sets, len(context.classes or ()))
+            sets = unpack_sets(answer.sets, len(context["classes"]))
             predictions = Predictions.of(y, sets, answer.top, context)
             scores[-1] = {metric.name: _scored(metric, predictions) for metric in metrics}
     return scores

@@ -1,5 +1,6 @@
 """Features as the numbers that a model takes."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,8 @@ class Preparation:
     one column of codes. Without `fills`, missing numbers stay missing.
     """
 
+    columns: Sequence[str] = ()  # which older pickles lack
+
     def __init__(self, X: Any, as_codes: bool, fills: bool = True) -> None:
         if isinstance(X, pd.Series):
             raise NotApplicable("Raw texts need a model that reads them, such as a Pipeline.")
@@ -46,6 +49,7 @@ class Preparation:
             dates = X.select_dtypes(["datetime", "datetimetz"]).columns
             if len(dates):
                 warn(f"Dates are read as categories with no order: {listed(dates)}.")
+        self.columns = list(map(str, getattr(X, "columns", range(X.shape[1]))))
         medians = pd.DataFrame(self._numbers(X)).median()
         self.medians = medians.fillna(0).to_numpy() if fills else np.nan
         self.categorical = np.sort(self.is_text) & as_codes
@@ -70,6 +74,14 @@ class Preparation:
             encoded = self.encoder.transform(self._texts(X))
             numbers = np.hstack([numbers, encoded])
         return read_only(numbers)
+
+    def as_inputs(self, X: Any) -> dict[str, Any]:
+        """The features that a rule gets, and their names. A category's is COLUMN_VALUE."""
+        names = np.array(self.columns or range(len(self.is_text))).astype(str)
+        encoded = self.encoder.get_feature_names_out(names[self.is_text]) if self.encoder else []
+        all_names = [*names[~self.is_text].tolist(), *encoded]
+        features = self(X).astype(float) if len(X) else np.empty((0, len(all_names)))
+        return {"features": features, "feature_names": all_names}
 
 
 class Filling:

@@ -46,6 +46,7 @@ class Plugin:
     function: Function
     snapshot: Snapshot | None = None  # the source that was run, for a plugin loaded from a file
     limits: Mapping[str, str] = field(default_factory=dict)
+    needs: Sequence[str] = ()
 
     @classmethod
     def options(cls) -> list[str]:
@@ -55,7 +56,8 @@ class Plugin:
     @classmethod
     def read_options(cls, function: Function, options: Params) -> Params:
         """The decorator's options, as the record's fields."""
-        return options
+        needs = options.get("needs") or ()
+        return options | {"needs": (needs,) if isinstance(needs, str) else tuple(needs)}
 
     def check(self) -> None:
         """Refuse a declaration that cannot work."""
@@ -67,11 +69,18 @@ class Plugin:
         if len(argument_names(self.function)) < self.placed_arguments:
             raise InputError(f"The {self.kind} {self.function.__name__} needs a first argument.")
         self._check_are_parameters(*self.limits)
+        self._check_needs()
 
-    def _check_needs(self, needs: Sequence[str], *helpers: Function | None) -> None:
-        """Each must be an argument of its function, or of one of these."""
-        arguments = [argument_names(one) for one in (self.function, *helpers) if one]
-        for name in needs:
+    @property
+    def helpers(self) -> list[Function]:
+        """The functions among its options."""
+        options = (getattr(self, name) for name in self.options())
+        return [option for option in options if callable(option)]
+
+    def _check_needs(self) -> None:
+        """Each must be an argument of its function, or of a helper."""
+        arguments = [argument_names(one) for one in (self.function, *self.helpers)]
+        for name in self.needs:
             if name not in self.can_need:
                 raise unknown(f"need of the {self.kind} {self.name}", name, self.can_need)
             if not any(name in names for names in arguments):
@@ -94,15 +103,15 @@ class Plugin:
         return list(arguments)[self.placed_arguments :]
 
     @property
-    def requested_inputs(self) -> tuple[str, ...]:
-        """Those beyond the `named_inputs` that its decorator asks for."""
-        return ()
+    def offered(self) -> tuple[str, ...]:
+        """The arguments that the engine fills in, for its function and its helpers."""
+        return (*self.named_inputs, *self.needs)
 
     @cached_property
     def inputs(self) -> tuple[str, ...]:
         """What it asks of the engine."""
         names = (argument.name for argument in self._arguments)
-        return tuple(name for name in names if name in (*self.named_inputs, *self.requested_inputs))
+        return tuple(name for name in names if name in self.offered)
 
     @cached_property
     def defaults(self) -> Params:

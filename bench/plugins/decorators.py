@@ -76,11 +76,13 @@ rule = _decorator(
     breakpoints: what `bench.breakpoints` calls. By default it sorts the entry values.
     learn: `learn(evidence, y) -> JSON value`, run on the calibration rows. The rule gets the value
         as `learned`. It may hold `bench.Predictor`s.
-    needs: "segments" (a text for each row), "features" (numbers), "costs" (truths, answers) or
-        "review_cost", as arguments of those names.
-    wraps: the parameter that holds another method. A wrapper may name `segments` and `features` to
-        pass them on, and with a first argument called `evidence` it takes what that method takes.
-        Its `learn` may name `guarantee`, which is that method's or None.
+    needs: further inputs, as arguments of those names: "classes" (their names), "segments" (a text
+        for each row), "features" (numbers), "costs" (truths, answers) or "review_cost".
+    wraps: the parameter that holds another method. Pass its value to `bench.calibrate` as it is:
+        it carries the costs and the unknown labels. With needs=["row_inputs"], a wrapper gets a
+        dict of all that is known of each row, to pass on with `**`. With a first argument called
+        `evidence`, it takes what that method takes. Its `learn` may name `guarantee`, which is
+        that method's or None.
     guarantee: the parameter ε for which the rule guarantees coverage 1 − ε; or the one that it
         `wraps`, if it keeps that method's guarantee.
     rowwise: the engine may hand over a block of rows at a time, which bounds memory.
@@ -95,7 +97,6 @@ tuner = _decorator(
     """Register `function(tuning: bench.Tuning, **parameters) -> dict` of a rule's parameters.
 
     needs: "entry" for a rule with entry values, or the name of a parameter that the rule must tune.
-    guarantee: the parameter that holds the coverage level it guarantees.
     promise: `promise() -> (metric, level, confidence)`, for "impr.acc", "single.acc" or
         "determinacy". With a confidence of None it holds on average. It may name the parameters.
     trials: `trials(ranges) -> int`, how many values it will try, so that an absurd number is

@@ -10,6 +10,7 @@ from typing import Any
 
 from ..core.errors import InputError, listed, unknown
 from ..core.evidence import KINDS, MEMBERS, PROBA, Kind, kind_named
+from ..core.inputs import INPUTS, NAMED
 from .base import REQUIRED, Function, Params, Plugin, argument_names
 from .limits import Interval, parse_limit
 from .parts import parse_part
@@ -30,11 +31,6 @@ def _is_range(ends: Any) -> bool:
     return all(isinstance(end, Real) for end in ends) and bool(ends[0] < ends[1])
 
 
-def _with_needs_listed(options: Params) -> Params:
-    needs = options.get("needs", ())
-    return options | {"needs": (needs,) if isinstance(needs, str) else tuple(needs)}
-
-
 def _check_needs_no_parameter(plugin: Plugin) -> None:
     for name, default in plugin.defaults.items():
         if default is REQUIRED:
@@ -52,19 +48,13 @@ class DatasetPlugin(Plugin):
     can_need = ("target", "drop")
 
     fresh: bool = True
-    needs: Sequence[str] = ()
     gives: str = "features"
     cached: bool = False
-
-    @property
-    def requested_inputs(self) -> tuple[str, ...]:
-        return tuple(self.needs)
 
     def check(self) -> None:
         super().check()
         if self.gives not in _DATASETS_GIVE:
             raise unknown(f"`gives` of the dataset {self.name}", self.gives, _DATASETS_GIVE)
-        self._check_needs(self.needs)
 
     @property
     def gives_outputs(self) -> bool:
@@ -89,8 +79,8 @@ class ModelPlugin(Plugin):
     details: Function | None = None
 
     @property
-    def requested_inputs(self) -> tuple[str, ...]:
-        return ("shared",) if self.share else ()
+    def offered(self) -> tuple[str, ...]:
+        return (*super().offered, "shared") if self.share else super().offered
 
     @classmethod
     def read_options(cls, function: Function, options: Params) -> Params:
@@ -99,7 +89,7 @@ class ModelPlugin(Plugin):
         kinds = list(map(kind_named, names))
         if MEMBERS in kinds and PROBA not in kinds:  # their mean
             kinds.insert(0, PROBA)
-        return options | {"gives": tuple(kinds)}
+        return super().read_options(function, options) | {"gives": tuple(kinds)}
 
     def check(self) -> None:
         super().check()
@@ -124,7 +114,7 @@ class RulePlugin(Plugin):
     folder = "methods/rules"
     placed_arguments = 1
     named_inputs = ("learned", "seed")
-    can_need = ("segments", "features", "costs", "review_cost")
+    can_need = ("classes", *NAMED, "row_inputs")
     set_by_use = ("takes",)
 
     takes: Kind = PROBA
@@ -135,13 +125,11 @@ class RulePlugin(Plugin):
     learn: Function | None = None
     guarantee: str | None = None
     rowwise: bool = False
-    needs: Sequence[str] = ()
     wraps: str | None = None
 
     @property
-    def requested_inputs(self) -> tuple[str, ...]:
-        """A wrapper may be given what is known of each row, to pass on."""
-        return (*self.needs, "segments", "features") if self.wraps else tuple(self.needs)
+    def offered(self) -> tuple[str, ...]:
+        return (*super().offered, "segments", "features") if self.wraps else super().offered
 
     @property
     def takes_any(self) -> bool:
@@ -150,7 +138,7 @@ class RulePlugin(Plugin):
 
     @classmethod
     def read_options(cls, function: Function, options: Params) -> Params:
-        options = _with_needs_listed(options)
+        options = super().read_options(function, options)
         if "takes" in options:
             return options | {"takes": kind_named(options["takes"])}
         first_argument = next(iter(argument_names(function)), "")
@@ -159,7 +147,6 @@ class RulePlugin(Plugin):
     def check(self) -> None:
         super().check()
         self._check_are_parameters(*self.tune, self.guarantee, self.wraps)
-        self._check_needs(self.needs, self.learn)
         subject = f"The rule {self.name}"
         for name, ends in self.tune.items():
             if not _is_range(ends):
@@ -202,14 +189,11 @@ class TunerPlugin(Plugin):
     folder = "methods/tuners"
     placed_arguments = 1
 
-    needs: str | None = None
-    guarantee: str | None = None
     trials: Function | None = None
     promise: Function | None = None
 
-    def check(self) -> None:
-        super().check()
-        self._check_are_parameters(self.guarantee)
+    def _check_needs(self) -> None:
+        """A tuner's are what it needs of a rule, so they are checked when it is given one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -217,23 +201,14 @@ class MetricPlugin(Plugin):
     kind = "metric"
     folder = "methods/metrics"
     named_inputs = ("y", "sets", "hit", "size", "top", "n_classes")
-    can_need = ("classes", "segments", "unknown", "costs", "review_cost")
+    can_need = ("classes", "unknown", *(one.name for one in INPUTS if one.flag))
     set_by_use = ("name",)
 
     higher: bool = True
     combine: Function | None = None
     bounds: tuple[float, float] = (-math.inf, math.inf)
     always: bool = True
-    needs: Sequence[str] = ()
     grouped: bool = False
-
-    @classmethod
-    def read_options(cls, function: Function, options: Params) -> Params:
-        return _with_needs_listed(options)
-
-    @property
-    def requested_inputs(self) -> tuple[str, ...]:
-        return tuple(self.needs)
 
     @cached_property
     def params(self) -> Params:
@@ -243,7 +218,6 @@ class MetricPlugin(Plugin):
 
     def check(self) -> None:
         super().check()
-        self._check_needs(self.needs)
         replaces_main = not self.builtin and _MAIN_METRIC.fullmatch(self.name)
         if replaces_main or _RESULT_COLUMN.fullmatch(self.name):
             raise InputError(

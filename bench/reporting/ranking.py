@@ -8,7 +8,6 @@ import numpy as np
 
 from ..core.arrays import unpack_sets
 from ..core.errors import InputError, unknown
-from ..core.rows import Context
 from ..plugins import registry
 from ..plugins.parts import part_name, split_part, with_texts
 from ..plugins.records import MetricPlugin
@@ -45,7 +44,7 @@ class Ranking:
         dataset = self._datasets[row.split.dataset]
         truth = self._record.truths[row.split]
         sets = unpack_sets(row.sets, len(dataset.classes))
-        context = Context(dataset.classes, truth.segments, costs=dataset.costs)
+        context = dataset.inputs | truth.inputs | {"classes": dataset.classes}
         return Predictions.of(truth.labels, sets, row.top, context)
 
     def _row_scores(self, name: str, builtin: MetricPlugin | None, row: Row) -> RowScores | None:

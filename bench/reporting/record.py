@@ -6,6 +6,7 @@ from typing import Any
 
 from ..core.arrays import Array, Arrays
 from ..core.design import Level, SplitName, usual_level
+from ..core.inputs import Context
 from ..scoring.records import DatasetFacts, MetricFacts, Row
 
 
@@ -39,7 +40,7 @@ class Manifest:
     @property
     def experiment(self) -> tuple[Any, ...]:
         """Equal for two runs of the same methods on the same splits."""
-        data = sorted((dataset.name, dataset.checksums) for dataset in self.datasets)
+        data = sorted((one.name, one.checksums, one.inputs_checksum) for one in self.datasets)
         compared = [sorted(self.suite[key]) for key in ("models", "methods")]
         splits = [self.suite[key] for key in ("seeds", "calibration", "test", "folds", "refit")]
         return data, compared, splits, self.levels
@@ -50,13 +51,13 @@ class Truth:
     """A split's test labels and, if they were held out by group, their groups.
 
     rows: the row numbers of each part. Folders from before version 3 have none.
-    segments: of the test rows, if they have any.
+    inputs: what else is known of each test row, such as its segment.
     """
 
     labels: Array
     groups: Array | None
     rows: Mapping[str, Array]
-    segments: Array | None
+    inputs: Context
 
 
 @dataclass(frozen=True)

@@ -130,7 +130,7 @@ class Results:
 
     def segments(self, dataset: str | None = None, seed: int = 0, fold: int = 0) -> Array | None:
         """The test rows' segments, if they have any."""
-        segments = self._truth(self._split(dataset, seed, fold)).segments
+        segments = self._truth(self._split(dataset, seed, fold)).inputs.get("segments")
         return None if segments is None else segments.copy()
 
     def rows(self, dataset: str | None = None, seed: int = 0, fold: int = 0) -> dict[str, Array]:

@@ -25,10 +25,11 @@ from ..core.arrays import (
     write_arrays,
 )
 from ..core.compact import Compressed
-from ..core.costs import Costs
 from ..core.design import PARTS, Design, SplitName
 from ..core.errors import InputError
 from ..core.hashing import hash_file
+from ..core.inputs import INPUTS, Context
+from ..core.json_values import pack_arrays, unpack_arrays
 from ..core.messages import warn
 from ..core.timing import Seconds
 from ..scoring.records import DatasetFacts, MetricFacts, Row, Setting
@@ -36,7 +37,7 @@ from . import version_1
 from .record import CurvePoint, Manifest, Record, Truth
 
 FORMAT = "cautious-bench results"
-VERSION = 3
+VERSION = 4
 MANIFEST = "manifest.json"
 PREDICTIONS = "predictions.npz"
 TABLE = "results.csv"
@@ -68,15 +69,24 @@ def _metric_from_json(stored: Json) -> MetricFacts:
     return MetricFacts(stored["higher"], stored["plugin"], bounds)
 
 
+def _dataset_to_json(dataset: DatasetFacts) -> Json:
+    return vars(dataset) | {"inputs": pack_arrays(dict(dataset.inputs))}
+
+
 def _dataset_from_json(stored: Json) -> DatasetFacts:
+    values = dict(stored)
+    costs = values.pop("costs", None)  # before version 4
+    inputs = unpack_arrays(values.get("inputs"))
+    if costs:
+        inputs = {"costs": np.array(costs["table"]), "review_cost": costs["review"]}
     design = Design(stored["test_rows"]) if stored["test_rows"] else None
-    costs = Costs.of_rows(**stored["costs"]) if stored.get("costs") else None
-    return replace(DatasetFacts(**stored), test_rows=design, costs=costs)
+    return replace(DatasetFacts(**values), test_rows=design, inputs=Context(inputs))
 
 
 def manifest_to_json(manifest: Manifest) -> Json:
     metrics = {name: _metric_to_json(metric) for name, metric in manifest.metrics.items()}
-    document = {"format": FORMAT, "format_version": VERSION, **asdict(manifest), "metrics": metrics}
+    document = {"format": FORMAT, "format_version": VERSION, **vars(manifest), "metrics": metrics}
+    document["datasets"] = list(map(_dataset_to_json, manifest.datasets))
     in_plain_types: Json = json.loads(json.dumps(document))
     return in_plain_types
 
@@ -192,8 +202,7 @@ def write_predictions(record: Record, path: Path) -> None:
         arrays |= under(
             f"parts.{index}", {part: _as_bits(rows) for part, rows in truth.rows.items()}
         )
-        if truth.segments is not None:
-            arrays[f"segments.{index}"] = truth.segments
+        arrays |= {f"{name}.{index}": values for name, values in truth.inputs.items()}
         if truth.groups is not None:
             arrays[f"groups.{index}"] = truth.groups
     for report, collected in record.collected.items():
@@ -208,8 +217,8 @@ def _record(manifest: Manifest, arrays: Mapping[str, Array]) -> Record:
     for index, split in enumerate(unpack_json(arrays["splits"])):
         bits = {part: arrays.get(f"parts.{index}.{part}") for part in PARTS}
         parts = {part: _from_bits(own) for part, own in bits.items() if own is not None}
-        segments = arrays.get(f"segments.{index}")
-        truth = Truth(arrays[f"labels.{index}"], arrays.get(f"groups.{index}"), parts, segments)
+        inputs = Context({one.name: arrays.get(f"{one.name}.{index}") for one in INPUTS})
+        truth = Truth(arrays[f"labels.{index}"], arrays.get(f"groups.{index}"), parts, inputs)
         truths[_split(split)] = truth
     curves = [CurvePoint(**point) for point in unpack_json(arrays["curves"])]
     collected = {name: from_under(f"collected.{name}", arrays) for name in manifest.reports}

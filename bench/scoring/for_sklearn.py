@@ -1,15 +1,14 @@
 """A metric of sets as a `scoring=` for scikit-learn."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from ..core.costs import as_costs
 from ..core.errors import InputError, listed
+from ..core.inputs import BY_ROW, FLAGGED, Context
 from ..core.labels import as_labels, class_key, encode, label_list
-from ..core.rows import Context
 from .metrics import Predictions, check_can_score, find_metric, measure
 
 
@@ -52,14 +51,10 @@ class _SetScorer:
         if "top" in metric.inputs:
             top = encode(estimator.predict(X), sets.shape, classes)
         truth = encode(y, sets.shape, classes, unknown)
-        context = Context(classes)
-        if "segments" in metric.needs:
-            if getattr(estimator, "by", None) is None:
-                raise InputError(f"{metric.name} needs segments. Give the classifier its `by`.")
-            context = replace(estimator._context(X, None), classes=classes)
-        prices = [getattr(estimator, name, None) for name in ("costs", "review_cost")]
-        if not {"costs", "review_cost"}.isdisjoint(metric.needs):
-            context = replace(context, costs=as_costs(prices[0], prices[1], classes, unknown))
+        inputs = {name: getattr(estimator, name, None) for name in FLAGGED if name not in BY_ROW}
+        if hasattr(estimator, "_row_inputs"):
+            inputs |= estimator._row_inputs(X, {})
+        context = Context.of(len(truth), classes, inputs if metric.needs else {})
         check_can_score([metric], context)
         value = measure(metric, Predictions.of(truth, sets, top, context))
         return value if metric.higher else -value

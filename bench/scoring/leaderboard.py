@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Array
+from ..core.inputs import ALL, implied_metrics
 from ..core.status import OK
 from . import guarantees
 from .comparison import Comparison, Display, entry_name, find_entries
 from .designs import Assessment, TestRows, assess
-from .metrics import IMPLIED, MAIN
+from .metrics import MAIN
 from .records import BASELINE, DatasetFacts, MetricFacts, Row, free_name
 from .series import Series, by_method
 from .statistics import ALPHA, OverRows, allow_for_unseen, friedman, holm
@@ -230,8 +231,9 @@ class Leaderboard:
         return text
 
     def comparison(self, against: str | None) -> Comparison:
+        implied = implied_metrics(ALL)
         users_metrics = [
-            name for name, facts in self._metrics.items() if facts.plugin or name in IMPLIED
+            name for name, facts in self._metrics.items() if facts.plugin or name in implied
         ]
         shown = list(
             dict.fromkeys([*(self._display.metrics or [*MAIN, *users_metrics]), self._metric])

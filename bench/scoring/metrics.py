@@ -1,27 +1,24 @@
 """Scoring sets. A metric scores each row, and the rows are then averaged."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from itertools import compress
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.arrays import Array, read_only
-from ..core.costs import as_costs
 from ..core.counting import set_sizes
 from ..core.errors import InputError, MethodError, NotApplicable, unknown
 from ..core.evidence import SETS
+from ..core.inputs import FLAGGED, Context, check_arguments, implied_metrics, taking
 from ..core.labels import (
     UNKNOWN,
     class_list,
     encode,
-    label_list,
     named_columns,
     warn_of_idle_columns,
 )
-from ..core.rows import Context
 from ..plugins import registry
 from ..plugins.base import call_with
 from ..plugins.limits import UTILITY
@@ -30,12 +27,6 @@ from ..plugins.records import MetricPlugin
 from .grouped import Grouped, RowScores
 
 MAIN = ("acc", "u50", "u65", "u80", "impr.acc", "size", "determinacy")
-IMPLIED = ("worst.segment", "unknown.answered", "cost")
-
-
-def implied_metrics(by: Any, unknown: Sequence[Any], review_cost: float | None) -> list[str]:
-    """Those that are scored whenever a user gives what they need."""
-    return list(compress(IMPLIED, [by is not None, bool(unknown), review_cost is not None]))
 
 
 def find_metric(name: str) -> MetricPlugin:
@@ -72,27 +63,29 @@ class Predictions:
     hit: Array
     size: Array
     top: Array
-    n_classes: int
-    classes: list[str]
-    segments: Array | None
     unknown: Array
-    costs: Array | None
-    review_cost: float | None
+    context: Context
 
     @classmethod
     def of(
         cls, y: Array, sets: Array, top: Array | None = None, context: Context | None = None
     ) -> "Predictions":
-        context = context or Context()
-        classes = list(map(str, context.classes or range(sets.shape[1])))
         is_unknown = y == UNKNOWN
         hit = sets[np.arange(len(y)), y] & ~is_unknown
-        size = set_sizes(sets)
         if top is None:
             top = np.full(len(y), -1)
-        y, sets, hit, size, top, is_unknown = map(read_only, (y, sets, hit, size, top, is_unknown))
-        known = {name: value for name, value in context.offered.items() if name != "features"}
-        return cls(y, sets, hit, size, top, len(classes), classes, unknown=is_unknown, **known)
+        y, sets, hit, size, top, unknown = map(
+            read_only, (y, sets, hit, set_sizes(sets), top, is_unknown)
+        )
+        return cls(y, sets, hit, size, top, unknown, context or Context())
+
+    @property
+    def classes(self) -> list[str]:
+        return list(map(str, self.context.get("classes") or range(self.sets.shape[1])))
+
+    def offered_to(self, metric: MetricPlugin) -> dict[str, Any]:
+        offered = {**self.context, **vars(self), "n_classes": self.sets.shape[1]}
+        return offered | {"classes": self.classes} if "classes" in metric.needs else offered
 
     def with_class_for_unknown(self) -> "Predictions":
         """No set holds it, so a metric that looks a label up finds a miss."""
@@ -100,10 +93,9 @@ class Predictions:
             return self
         return replace(
             self,
-            y=np.where(self.unknown, self.n_classes, self.y),
+            y=np.where(self.unknown, self.sets.shape[1], self.y),
             sets=np.pad(self.sets, ((0, 0), (0, 1))),
-            n_classes=self.n_classes + 1,
-            classes=[*self.classes, "unknown"],
+            context=self.context | {"classes": [*self.classes, "unknown"]},
         )
 
     @property
@@ -130,11 +122,11 @@ def _grouped(metric: MetricPlugin, given: Any, n_rows: int) -> Grouped:
 def row_scores(metric: MetricPlugin, predictions: Predictions) -> RowScores:
     """A metric's scores, as (n, m). Unless the metric combines several means, m is 1."""
     n_rows = len(predictions.y)
-    if any(getattr(predictions, need) is None for need in metric.needs):
+    if predictions.context.lacking(metric.needs):
         return np.full((n_rows, 1), np.nan)
     if "y" in metric.inputs:
         predictions = predictions.with_class_for_unknown()
-    given = metric(params=metric.params, **vars(predictions))
+    given = metric(params=metric.params, **predictions.offered_to(metric))
     if metric.grouped:
         return _grouped(metric, given, n_rows)
     scores = np.asarray(given, dtype=float)
@@ -177,35 +169,31 @@ def measure(metric: MetricPlugin, predictions: Predictions) -> float:
     return mean_score(metric, row_scores(metric, predictions))
 
 
+@taking(FLAGGED)
 def score(
     y: ArrayLike,
     sets: ArrayLike,
     *,
     classes: Iterable[Any] | None = None,
     metrics: Iterable[str] | None = None,
-    by: ArrayLike | None = None,
-    unknown: Any = (),
-    costs: Any = None,
-    review_cost: float | None = None,
+    **inputs: Any,
 ) -> dict[str, float]:
     """Score bool `sets` (n, K) against the labels `y` (n,): every metric, or those named.
 
-    Labels are column numbers, unless `classes` or a DataFrame's columns name the classes. `by`
-    has each row's segment. The `unknown` labels count as misses. `costs` has a row for each true
-    class and a column for each answer.
+    Labels are column numbers, unless `classes` or a DataFrame's columns name the classes.
     """
+    check_arguments(inputs, FLAGGED)
     table, names = named_columns(sets, classes)
     matrix = np.asarray(SETS.check(table))
     if names is not None:
         names = class_list(names, matrix.shape[1])
-    unknown = label_list(unknown)
-    prices = as_costs(costs, review_cost, names or range(matrix.shape[1]), unknown)
-    context = replace(Context.of(len(matrix), names, by, features=None), costs=prices)
-    predictions = Predictions.of(encode(y, matrix.shape, names, unknown), matrix, context=context)
+    context = Context.of(len(matrix), names or range(matrix.shape[1]), inputs)
+    labels = encode(y, matrix.shape, names, context.get("unknown_labels", ()))
+    predictions = Predictions.of(labels, matrix, context=context)
     if classes is None:
         warn_of_idle_columns(table, predictions.y, "The sets")
     if metrics is None:
-        chosen = all_metrics(implied_metrics(by, unknown, review_cost))
+        chosen = all_metrics(implied_metrics(context.arguments))
     else:
         chosen = named_metrics(metrics)
         check_can_score(chosen.values(), context)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from ..core.arrays import Array, Arrays
 from ..core.compact import Compressed
-from ..core.costs import Costs
 from ..core.design import Design, SplitName
+from ..core.inputs import Context
 from ..core.status import OK
 from ..core.timing import Seconds
 from ..plugins.base import Params
@@ -42,6 +42,7 @@ class DatasetFacts:
 
     source, condition: the table that it is a variant of, and how it differs.
     rows: the number of training, calibration and test rows.
+    inputs: those that hold for all its rows, such as costs. The checksum covers each row's too.
     """
 
     name: str
@@ -51,7 +52,8 @@ class DatasetFacts:
     checksums: list[str] = field(default_factory=list)
     rows: Mapping[str, int] = field(default_factory=dict)
     test_rows: Design | None = None
-    costs: Costs | None = None
+    inputs: Context = field(default_factory=Context)
+    inputs_checksum: str = ""
 
 
 @dataclass(frozen=True)

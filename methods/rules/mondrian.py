@@ -9,19 +9,19 @@ import bench
 from bench import Array
 
 
-def _of_rows(features: Array | None, rows: Array) -> Array | None:
-    return None if features is None else features[rows]
+def _of_rows(row_inputs: dict[str, Array], rows: Array) -> dict[str, Any]:
+    return {name: values[rows] for name, values in row_inputs.items()}
 
 
 def learn(
-    evidence: Any, y: Array, segments: Array, features: Array | None, rule: str, seed: int
+    evidence: Any, y: Array, segments: Array, row_inputs: dict[str, Array], rule: str, seed: int
 ) -> dict[str, bench.Predictor]:
     rules = {}
     for name in np.unique(segments).tolist():
         rows = segments == name
-        known: dict[str, Any] = {"by": segments[rows], "features": _of_rows(features, rows)}
+        inputs = _of_rows(row_inputs, rows)
         try:
-            rules[name] = bench.calibrate(rule, evidence[rows], y[rows], seed=seed, **known)
+            rules[name] = bench.calibrate(rule, evidence[rows], y[rows], seed=seed, **inputs)
         except bench.NotApplicable as error:
             refusal = error
             warnings.warn(f"The segment {name!r} gets all classes. {error}", stacklevel=2)
@@ -30,12 +30,12 @@ def learn(
     return rules
 
 
-@bench.rule(learn=learn, wraps="rule", guarantee="rule", needs=["segments"])
+@bench.rule(learn=learn, wraps="rule", guarantee="rule", needs=["segments", "row_inputs"])
 def mondrian(
     evidence: Any,
     learned: dict[str, bench.Predictor],
     segments: Array,
-    features: Array | None,
+    row_inputs: dict[str, Array],
     *,
     rule: str = "lac",
 ) -> Array:
@@ -44,8 +44,7 @@ def mondrian(
     for name in np.unique(segments).tolist():
         rows = segments == name
         if name in learned:
-            known = {"by": segments[rows], "features": _of_rows(features, rows)}
-            sets[rows] = learned[name].predict_set(evidence[rows], **known)
+            sets[rows] = learned[name].predict_set(evidence[rows], **_of_rows(row_inputs, rows))
         else:
             message = f"The segment {name!r} was not calibrated, so its rows get all classes."
             warnings.warn(message, stacklevel=2)

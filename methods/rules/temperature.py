@@ -36,14 +36,13 @@ def learn(
     rule: str,
     guarantee: float | None,
     seed: int,
-    segments: Array | None,
-    features: Array | None,
+    row_inputs: dict[str, Any],
 ) -> dict[str, Any]:
     def fit(for_temperature: Array, for_rule: Array) -> dict[str, Any]:
         found = _likeliest(proba[for_temperature], y[for_temperature])
         softened = np.exp(_log_softened(proba[for_rule], found))
-        by, own = (None if known is None else known[for_rule] for known in (segments, features))
-        inner = bench.calibrate(rule, softened, y[for_rule], seed=seed, by=by, features=own)
+        inputs = {name: values[for_rule] for name, values in row_inputs.items()}
+        inner = bench.calibrate(rule, softened, y[for_rule], seed=seed, **inputs)
         return {"temperature": found, "rule": inner}
 
     rows = np.arange(len(y))
@@ -57,15 +56,14 @@ def learn(
     return fit(shuffled[:n_held], shuffled[n_held:])
 
 
-@bench.rule(learn=learn, wraps="rule", guarantee="rule")
+@bench.rule(learn=learn, wraps="rule", guarantee="rule", needs=["row_inputs"])
 def temperature(
     proba: Array,
     learned: dict[str, Any],
-    segments: Array | None,
-    features: Array | None,
+    row_inputs: dict[str, Any],
     *,
     rule: str = "utility",
 ) -> Array:
     """Another method, on probabilities that a fitted temperature softens (Guo et al. 2017)."""
     softened = np.exp(_log_softened(proba, learned["temperature"]))
-    return np.asarray(learned["rule"].predict_set(softened, by=segments, features=features))
+    return np.asarray(learned["rule"].predict_set(softened, **row_inputs))

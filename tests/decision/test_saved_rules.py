@@ -48,7 +48,7 @@ def test_saved_rules_give_the_same_sets_in_a_new_process():
     [
         (lambda text: text[:60], "damaged"),
         (lambda text: text.replace('"beta": 1', '"beta": 2'), "checksum"),
-        (lambda text: text.replace('"version": 3', '"version": 4'), "newer"),
+        (lambda text: text.replace('"version": 4', '"version": 5'), "newer"),
         (lambda text: "[]", "not a saved rule"),
     ],
 )

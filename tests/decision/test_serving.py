@@ -14,6 +14,7 @@ from samples import ROOT, probabilities
 from scipy.stats import betabinom, hypergeom
 
 import bench
+from bench.core.inputs import Context
 from bench.decision import drift, monitoring
 from bench.scoring.metrics import Predictions
 
@@ -227,7 +228,9 @@ def test_unchanged_batches_seldom_raise_an_alarm(method, pytestconfig):
         by = np.arange(5600) % 2
         rule = bench.calibrate(method, proba[:600], y[:600], by=by[:600])
         sets = rule.predict_set(proba[600:], by=by[600:])
-        seen = Predictions.of(y[600::2], sets[::2], context=rule._context(2500, by[600::2], None))
+        seen = Predictions.of(
+            y[600::2], sets[::2], context=Context().with_rows(2500, {"by": by[600::2]})
+        )
         alarms.append(
             [bool(monitoring.contradictions(rule, seen)), bool(drift.size_drift(rule, sets))]
         )
@@ -246,7 +249,7 @@ def test_a_rule_of_format_3_keeps_its_promise_and_its_costs():
 def test_each_segment_gets_the_shares_of_its_own_rows():
     rule = bench.calibrate("argmax", *probabilities(50, 2))
     sets = np.array([[1, 0], [1, 0], [1, 1], [1, 0]], dtype=bool)
-    context = rule._context(4, ["x", "x", "x", "z"], None)
+    context = Context().with_rows(4, {"by": ["x", "x", "x", "z"]})
     seen = Predictions.of(np.array([0, 1, 1, 1]), sets, context=context)
     table = monitoring.intervals(rule, seen).set_index("segment")
     assert table.loc["x", "value"].tolist() == pytest.approx([2 / 3, 1 / 2, 2 / 3])

@@ -73,7 +73,7 @@ def test_cached_data_is_the_data_that_was_given(X):
         Dataset.checked(one, "") for one in (data, storing.from_arrays(storing.to_arrays(data)))
     )
     assert (kept.checksum, kept.name, kept.classes) == (given.checksum, "n", ["b", "a"])
-    assert kept.segments.tolist() == ["1", "1", "2", "2"]
+    assert kept.context["segments"].tolist() == ["1", "1", "2", "2"]
 
 
 def test_categories_that_are_numbers_stay_categories():

@@ -12,6 +12,7 @@ import pandas as pd
 from ...core.arrays import Array
 from ...core.errors import InputError, listed
 from ...core.evidence import PROBA
+from ...core.inputs import ARGUMENTS
 from ...core.labels import (
     are_among,
     class_key,
@@ -42,7 +43,7 @@ class Outputs:
     """lone: the file's column, if it has just one for two classes.
 
     index, others: its row names and its side columns, as they are.
-    groups, times, segments: of each row, if the flags name their columns.
+    groups, times, inputs: of each row, if the flags name their columns.
     """
 
     values: Array
@@ -53,7 +54,7 @@ class Outputs:
     others: dict[str, pd.Series] = field(default_factory=dict)
     groups: Array | None = None
     times: Array | None = None
-    segments: Array | None = None
+    inputs: dict[str, Any] = field(default_factory=dict)
 
 
 def _with_negative(positive: Array, kind: str) -> Array:
@@ -204,14 +205,15 @@ def _label_numbers(
     return encode(labels, (len(labels), len(classes)), classes, unknown)
 
 
-def _segments(table: Table, reading: Reading) -> Array | None:
-    if reading.by is None:
-        return None
-    if reading.by in table.index:
-        table.columns[reading.by] = table.index[reading.by]
-    return replace(table, columns=dict(table.columns)).take_labels(
-        table.find(reading.by), "segment"
-    )
+def _inputs(table: Table, reading: Reading) -> dict[str, Array]:
+    """Those that are columns of the table, which keeps them."""
+    inputs = {}
+    for argument, name in reading.columns.items():
+        if name in table.index:
+            table.columns[name] = table.index[name]
+        copy = replace(table, columns=dict(table.columns))
+        inputs[argument] = copy.take_labels(table.find(name), ARGUMENTS[argument].name.rstrip("s"))
+    return inputs
 
 
 def read_labelled(
@@ -233,9 +235,8 @@ def read_labelled(
         )
     groups = table.take_labels(table.find(reading.group), "group") if reading.group else None
     times = take_times(table, reading.time)
-    segments = _segments(table, reading)
-    if reading.by:
-        table.drop([reading.by])
+    inputs = _inputs(table, reading)
+    table.drop(reading.columns.values())
     column = table.target(target)
     labels = table.take_labels(column)
     seen = pd.unique(labels[~are_among(labels, reading.unknown)]).tolist()
@@ -254,7 +255,7 @@ def read_labelled(
     y = _label_numbers(table, column, labels, names, reading.unknown)
     if kind != "sets":
         warn_if_near_chance(_top(values), y, len(names), table.source)
-    return Outputs(values, names, y, outputs.lone, groups=groups, times=times, segments=segments)
+    return Outputs(values, names, y, outputs.lone, groups=groups, times=times, inputs=inputs)
 
 
 def read_unlabelled(
@@ -268,13 +269,13 @@ def read_unlabelled(
             "Fill it in, or remove it."
         )
     columns = dict(table.columns)
-    segments = _segments(table, reading)
+    inputs = _inputs(table, reading)
     if lone in table.columns and not reading.classes:
         table.columns = {lone: table.columns[lone]}
         outputs = _read(table, kind, classes, True, classes)
         sides = columns.keys() - {lone}
     else:
-        sides = {table.find(name) for name in (reading.by, labels) if name}
+        sides = {table.find(name) for name in (*reading.columns.values(), labels) if name}
         table.columns = {name: cells for name, cells in table.columns.items() if name not in sides}
         outputs = _read(table, kind, classes, True, reading.classes)
         sides |= outputs.others.keys()
@@ -283,7 +284,7 @@ def read_unlabelled(
         values=_in_order(outputs, classes, str(path)),
         classes=list(classes),
         others={name: cells for name, cells in columns.items() if name in sides},
-        segments=segments,
+        inputs=inputs,
     )
 
 
@@ -311,19 +312,25 @@ def _from_pair(pair: Any, kind: str, classes: Sequence[Any], unknown: Sequence[s
 
 def outputs_data(
     source: Any, kind: str, reading: Reading, tests: Sequence[Any]
-) -> tuple[Data, list[Pair]]:
-    """Probabilities as a run's data. `source` and each of `tests` is a file, or (values, y)."""
-    if is_path(source):
-        known = read_labelled(source, kind, reading)
-    elif reading.group or reading.time or reading.by:
+) -> tuple[Data, list[Pair], dict[str, Array]]:
+    """Probabilities as a run's data, its test rows, and the inputs that are columns of them all.
+
+    `source` and each of `tests` is a file, or (values, y).
+    """
+    is_in_memory = not all(map(is_path, [source, *tests]))
+    if (reading.columns and is_in_memory) or (
+        (reading.group or reading.time) and not is_path(source)
+    ):
         raise InputError(
             "group, time and by name columns of a file, and these outputs are in memory."
         )
+    if is_path(source):
+        known = read_labelled(source, kind, reading)
     else:
         known = _from_pair(source, kind, reading.classes, reading.unknown)
     classes = np.array([*known.classes, *reading.unknown[:1]])  # UNKNOWN picks the last
     pairs = []
-    segments = [known.segments]
+    parts = [known]
     for number, test in enumerate(tests):
         if is_path(test):
             of_test = replace(reading.of_test_file(number), group=None, time=None)
@@ -331,8 +338,8 @@ def outputs_data(
         else:
             outputs = _from_pair(test, kind, known.classes, reading.unknown)
         pairs.append((outputs.values, classes[outputs.y]))
-        segments.append(outputs.segments)
-    found = [own for own in segments if own is not None]
+        parts.append(outputs)
+    inputs = {name: np.concatenate([part.inputs[name] for part in parts]) for name in known.inputs}
     data = Data(
         known.values,
         classes[known.y],
@@ -340,6 +347,5 @@ def outputs_data(
         groups=known.groups,
         name=Path(source).stem if is_path(source) else kind,
         times=known.times,
-        segments=np.concatenate(found) if found else None,
     )
-    return data, pairs
+    return data, pairs, inputs

@@ -1,12 +1,13 @@
 """What a user says about how files are to be read."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from numbers import Real
 from os import PathLike
 from typing import Any
 
 from ...core.errors import InputError
+from ...core.inputs import BY_ROW, FLAGGED
 
 FilePath = str | PathLike[str]
 
@@ -41,13 +42,15 @@ class Reading:
     sheet: str | None = None
     encoding: str | None = None
     time: str | None = None
-    by: str | None = None
-    unknown: tuple[str, ...] = ()
+    inputs: Mapping[str, Any] = field(default_factory=dict)  # those given, by their arguments
 
     @classmethod
     def of(cls, arguments: Mapping[str, Any]) -> "Reading":
         """From a command's or a function's arguments, of which it takes its own."""
-        values: dict[str, Any] = {}
+        inputs = {name: arguments[name] for name in FLAGGED if arguments.get(name) is not None}
+        if not as_list(inputs.get("unknown", ())):
+            inputs.pop("unknown", None)
+        values: dict[str, Any] = {"inputs": inputs}
         for item in fields(cls):
             value = arguments.get(item.name)
             if value is not None and item.default == ():
@@ -63,7 +66,18 @@ class Reading:
     @property
     def flags(self) -> list[str]:
         """The names of those that are set."""
-        return [item.name for item in fields(self) if getattr(self, item.name) != item.default]
+        own = (item for item in fields(self) if item.name != "inputs")
+        return [item.name for item in own if getattr(self, item.name) != item.default]
+
+    @property
+    def unknown(self) -> tuple[str, ...]:
+        return tuple(map(str, as_list(self.inputs.get("unknown", ()))))
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """The inputs that are given as the name of a column."""
+        given = self.inputs.items()
+        return {name: value for name, value in given if name in BY_ROW and isinstance(value, str)}
 
     def of_test_file(self, number: int) -> "Reading":
         return replace(self, labels=self.labels[1 + number :])

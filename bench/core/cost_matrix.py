@@ -1,10 +1,6 @@
-"""What each answer costs, given the truth, and what it costs to ask a person."""
+"""What each answer costs, given the truth."""
 
-import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -15,25 +11,6 @@ from .labels import class_key, has_names, repeated
 from .matrices import as_matrix
 from .messages import warn
 from .values import admitted, is_frame
-
-
-@dataclass(frozen=True)
-class Costs:
-    """table: a row for each true class, and a column for each answer. If labels can be unknown,
-        one more row is theirs.
-    review: the cost of any set that is not a single class.
-    """
-
-    table: tuple[tuple[float, ...], ...]
-    review: float
-
-    @classmethod
-    def of_rows(cls, table: Any, review: float) -> "Costs":
-        return cls(tuple(map(tuple, np.asarray(table, dtype=float).tolist())), float(review))
-
-    @cached_property
-    def matrix(self) -> Array:
-        return np.array(self.table)
 
 
 def _places(names: Sequence[Any], wanted: Sequence[Any], what: str) -> list[int]:
@@ -77,26 +54,15 @@ def _in_order(costs: Any, classes: Sequence[Any], unknown: Sequence[Any]) -> Arr
     return np.vstack([matrix[_places(truths, classes, "row")], of_unknown])
 
 
-def as_costs(
-    costs: Any, review: Any, classes: Sequence[Any], unknown: Sequence[Any] = ()
-) -> Costs | None:
-    """From a user's values. With no table, each mistake costs 1."""
-    if costs is None and review is None:
-        return None
-    if not (isinstance(review, Real) and math.isfinite(review)):
-        raise InputError(
-            "Costs need a number for what a review costs: --review-cost X, or review_cost=."
-        )
-    n_classes = len(classes)
-    if costs is None:
-        return Costs.of_rows(1 - np.eye(n_classes + bool(unknown), n_classes), float(review))
-    matrix = _in_order(admitted(costs), classes, unknown)
+def as_cost_matrix(costs: Any, classes: Sequence[Any], unknown: Sequence[Any]) -> Array:
+    """A row for each true class, and a column for each answer. Unknown labels share a last row."""
+    matrix = _in_order(admitted(costs), classes, unknown).astype(float)
     if not np.isfinite(matrix).all():
         raise InputError("The costs need a finite number for each true class and answer.")
-    if unknown and len(matrix) == n_classes:
+    if unknown and len(matrix) == len(classes):
         warn(
             f"No costs are known for {listed(unknown)}, so each answer costs its worst there. "
             "Give costs with a row for it."
         )
         matrix = np.vstack([matrix, matrix.max(axis=0)])
-    return Costs.of_rows(matrix, float(review))
+    return matrix

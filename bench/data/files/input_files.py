@@ -1,4 +1,4 @@
-"""A user's table of costs."""
+"""The inputs that a flag gives as a file."""
 
 from typing import Any
 
@@ -8,17 +8,12 @@ from ...core.errors import InputError
 from .naming import is_number
 from .numbers import Numbers
 from .opening import read_table
-from .reading import Reading, is_path
+from .reading import FilePath, Reading, is_path
 from .table import label_name
 
 
-def read_costs(source: Any, encoding: str | None = None) -> Any:
-    """What is no file is passed on as it is.
-
-    The true classes are in a file's first column of text, or in its first if they are numbers.
-    """
-    if not is_path(source):
-        return source
+def _read_costs(source: FilePath, encoding: str | None) -> pd.DataFrame:
+    """The true classes are in the first column of text, or in the first if they are numbers."""
     table, _ = read_table(source, Reading(encoding=encoding))
     if not table.named:
         raise InputError(f"{source} needs the answers in its header, and the truths in a column.")
@@ -31,3 +26,15 @@ def read_costs(source: Any, encoding: str | None = None) -> Any:
     answers = [name for name in table.columns if name not in texts]
     cells = {label_name(answer): numbers.required(answer) for answer in answers}
     return pd.DataFrame(cells, index=truths)
+
+
+_READERS = {"costs": _read_costs}
+
+
+def read_inputs(reading: Reading) -> dict[str, Any]:
+    """Its inputs, with each file read. Columns are left to the reader of their table."""
+    inputs = {name: value for name, value in reading.inputs.items() if name not in reading.columns}
+    for name, read in _READERS.items():
+        if is_path(inputs.get(name)):
+            inputs[name] = read(inputs[name], reading.encoding)
+    return inputs

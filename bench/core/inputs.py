@@ -1,0 +1,291 @@
+"""What may be known of rows beside their evidence and labels, such as segments and costs.
+
+Each input is declared once, in `INPUTS`. Its record gives the argument of the public functions, the
+flag and the suite's key, and lets plugins ask for it. A `Context` holds the checked values.
+"""
+
+import inspect
+import math
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, TypeVar
+
+import numpy as np
+
+from .arrays import Array, read_only
+from .cost_matrix import as_cost_matrix
+from .errors import InputError, NotApplicable
+from .hashing import content_hash
+from .labels import as_labels, cells_by_name, distinct, label_list, spelling
+from .matrices import as_matrix
+from .values import admitted
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# How a flag gives an input.
+COLUMN, FILE, NUMBER, LABELS = "COL", "FILE", "X", "LABEL"
+
+_MISSING = ("", "nan", "None", "<NA>", "NaT")
+_MOST_CHARACTERS = 500_000_000  # as each row has the room of the longest name
+
+
+@dataclass(frozen=True)
+class Input:
+    """name: under which plugins ask for it, and files store it.
+    argument: its name in Python. With hyphens it is the flag, if it has a form as a `flag`.
+    check: turns a user's value into an array, a number or a list, which any file can store. It is
+        also given the inputs that are listed before it, and the number of rows.
+    by_row: it has a value for each row. Otherwise it holds for all rows, and a rule keeps it.
+    default: its value when none is given, from the inputs that are listed before it.
+    metric: one that is scored whenever it is given.
+    example: a value for so many rows, on which `bench check` tries a plugin.
+    """
+
+    name: str
+    argument: str
+    meaning: str
+    check: Callable[[Any, "Context", int], Any]
+    flag: str | None = None
+    by_row: bool = False
+    default: Callable[["Context"], Any] | None = None
+    metric: str | None = None
+    example: Callable[[np.random.Generator, int], Any] | None = None
+
+    @property
+    def how_to_give(self) -> str:
+        if self.flag is None:
+            return f"In Python, give {self.argument}="
+        return (
+            f"Give --{self.argument.replace('_', '-')} {self.flag}, or {self.argument}= in Python"
+        )
+
+
+def _segments(by: Any, known: "Context", n_rows: int) -> Array:
+    """Each row's segment as a text. 1 and 1.0 are one, but the codes 1.1 and 1.10 are two."""
+    values = as_labels(by)
+    if values.shape != (n_rows,):
+        raise InputError(f"`by` needs one segment for each of {n_rows} rows, not {values.shape}.")
+    seen, places = distinct(values)
+    if max(map(len, seen), default=0) * n_rows > _MOST_CHARACTERS:
+        raise InputError("The segments look like free text. Give each row a short name.")
+    for name in set(seen) & set(_MISSING):
+        row = int((places == seen.index(name)).argmax())
+        if not (name and isinstance(values[row], str)):  # a text may well say None
+            raise InputError(f"Row {row} has no segment (counting from 0). Give each row one.")
+    return np.array(list(map(spelling, seen)), dtype=str)[places]
+
+
+def _feature_names(features: Any, known: "Context", n_rows: int) -> list[str]:
+    """The columns of an array are named by their places."""
+    names = getattr(admitted(features), "columns", None)
+    if names is None:
+        names = range(as_matrix(features, "features", min_columns=1).shape[1])
+    return list(map(str, names))
+
+
+def _features(features: Any, known: "Context", n_rows: int) -> Array:
+    """A rule that was calibrated on features matches a frame's columns to them by name."""
+    names = known.get("feature_names")
+    cells = cells_by_name(features, names, "features") if names else features
+    matrix = as_matrix(cells, "features", min_columns=1).astype(float, copy=False)
+    if len(matrix) != n_rows or not np.isfinite(matrix).all():
+        raise InputError(f"The features must be finite numbers, for each of {n_rows} rows.")
+    if names and matrix.shape[1] != len(names):
+        raise InputError(f"This rule was calibrated on {len(names)} features, and needs those.")
+    return matrix
+
+
+def _review_cost(cost: Any, known: "Context", n_rows: int) -> float:
+    if not (isinstance(cost, Real) and math.isfinite(cost)):
+        raise InputError(
+            "Costs need a number for what a review costs: --review-cost X, or review_cost=."
+        )
+    return float(cost)
+
+
+def _costs(costs: Any, known: "Context", n_rows: int) -> Array:
+    _review_cost(known.get("review_cost"), known, n_rows)
+    return as_cost_matrix(costs, known["classes"], known.get("unknown_labels", ()))
+
+
+def _unit_costs(known: "Context") -> Array | None:
+    """With only the cost of a review, each mistake costs 1."""
+    if "review_cost" not in known:
+        return None
+    n_classes = len(known["classes"])
+    return 1 - np.eye(n_classes + ("unknown_labels" in known), n_classes)
+
+
+INPUTS = (
+    Input(
+        "segments",
+        "by",
+        "each row's segment, such as its site",
+        _segments,
+        flag=COLUMN,
+        by_row=True,
+        metric="worst.segment",
+        example=lambda rng, n_rows: rng.choice(["north", "south"], n_rows),
+    ),
+    Input(
+        "features",
+        "features",
+        "each row's features, and not only a model's outputs",
+        _features,
+        by_row=True,
+        example=lambda rng, n_rows: rng.normal(size=(n_rows, 3)),
+    ),
+    Input("feature_names", "features", "the names of the features", _feature_names),
+    Input(
+        "unknown_labels",
+        "unknown",
+        "labels outside the classes, which count as misses",
+        lambda labels, *_: label_list(labels) or None,
+        flag=LABELS,
+        metric="unknown.answered",
+    ),
+    Input(
+        "review_cost",
+        "review_cost",
+        "the cost of any set that is not one class",
+        _review_cost,
+        flag=NUMBER,
+        metric="cost",
+        example=lambda *_: 0.3,
+    ),
+    Input(
+        "costs",
+        "costs",
+        "costs, with a row for each true class and a column for each answer",
+        _costs,
+        flag=FILE,
+        default=_unit_costs,
+    ),
+)
+NAMED = {one.name: one for one in INPUTS}
+ARGUMENTS = {one.argument: one for one in reversed(INPUTS)}  # the first that each gives
+ALL = tuple(dict.fromkeys(one.argument for one in INPUTS))
+BY_ROW = tuple(one.argument for one in INPUTS if one.by_row)
+FLAGGED = tuple(one.argument for one in INPUTS if one.flag)
+
+
+def taking(arguments: Sequence[str], keeps_others: bool = False) -> Callable[[F], F]:
+    """Shows these inputs in the signature and the help of a function that takes them as `**`."""
+
+    def decorate(function: F) -> F:
+        signature = inspect.signature(function)
+        *own, others = signature.parameters.values()
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        added = [inspect.Parameter(name, keyword, default=None) for name in arguments]
+        shown = signature.replace(parameters=[*own, *added, *[others] * keeps_others])
+        meanings = (f"{name}: {ARGUMENTS[name].meaning}." for name in arguments)
+        function.__doc__ = "\n".join([inspect.cleandoc(function.__doc__ or ""), "", *meanings])
+        vars(function)["__signature__"] = shown
+        return function
+
+    return decorate
+
+
+def check_arguments(given: Iterable[str], allowed: Sequence[str]) -> None:
+    for name in given:
+        if name not in allowed:
+            raise TypeError(f"Unexpected argument {name!r}. The inputs are: {', '.join(allowed)}.")
+
+
+class Context(Mapping[str, Any]):
+    """The checked inputs of some rows, by name, and `classes`, the name of each column."""
+
+    def __init__(self, values: Mapping[str, Any] | None = None) -> None:
+        self._values = {name: value for name, value in (values or {}).items() if value is not None}
+
+    @classmethod
+    def of(cls, n_rows: int, classes: Iterable[Any], arguments: Mapping[str, Any]) -> "Context":
+        """From a user's values, under the names of their arguments."""
+        check_arguments(arguments, ALL)
+        return cls({"classes": list(classes)})._with(INPUTS, n_rows, arguments)
+
+    def with_rows(self, n_rows: int, arguments: Mapping[str, Any]) -> "Context":
+        """What a rule has kept, with a user's values for new rows."""
+        check_arguments(arguments, BY_ROW)
+        return self._with((one for one in INPUTS if one.by_row), n_rows, arguments)
+
+    def _with(self, inputs: Iterable[Input], n_rows: int, given: Mapping[str, Any]) -> "Context":
+        context = self
+        for one in inputs:
+            if given.get(one.argument) is not None:
+                context |= {one.name: one.check(given[one.argument], context, n_rows)}
+            elif one.default:
+                context |= {one.name: one.default(context)}
+        return context
+
+    def __getitem__(self, name: str) -> Any:
+        value = self._values[name]
+        return read_only(value) if isinstance(value, np.ndarray) else value
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._values
+
+    def __or__(self, other: Mapping[str, Any]) -> "Context":
+        """A value of None takes an input away."""
+        return Context(self._values | (other._values if isinstance(other, Context) else {**other}))
+
+    def _where(self, by_row: bool) -> "Context":
+        names = (name for name in self if (name in NAMED and NAMED[name].by_row) == by_row)
+        return Context({name: self._values[name] for name in names})
+
+    @property
+    def by_row(self) -> "Context":
+        return self._where(by_row=True)
+
+    @property
+    def common(self) -> "Context":
+        """What holds for all rows alike."""
+        return self._where(by_row=False)
+
+    def take(self, rows: slice | Array) -> "Context":
+        return self | {name: values[rows] for name, values in self.by_row.items()}
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """As the public functions take them."""
+        inputs = (one for one in ARGUMENTS.values() if one.name in self)
+        return {one.argument: self[one.name] for one in inputs}
+
+    def less_shared_with(self, other: "Context") -> dict[str, Any]:
+        """Its values, with None for each that the other has too."""
+
+        def is_shared(own: Any, others: Any) -> bool:
+            return own is others or (isinstance(own, list) and own == others)
+
+        values = self._values.items()
+        return {
+            name: None if is_shared(own, other._values.get(name)) else own for name, own in values
+        }
+
+    def shared_as_in(self, stored: Mapping[str, Any]) -> "Context":
+        """The inverse of `less_shared_with`, for the context that was the other."""
+        shared = {name: self._values[name] for name in stored if stored[name] is None}
+        return Context({**stored, **shared})
+
+    @property
+    def digest(self) -> str:
+        return content_hash(*(part for name in sorted(self) for part in (name, self[name])))
+
+    def lacking(self, needs: Iterable[str]) -> list[Input]:
+        return [NAMED[need] for need in needs if need in NAMED and need not in self]
+
+    def check_has(self, needs: Iterable[str], plugin: str) -> None:
+        for missing in self.lacking(needs):
+            raise NotApplicable(f"{plugin} needs {missing.meaning}. {missing.how_to_give}.")
+
+
+def implied_metrics(arguments: Collection[str]) -> list[str]:
+    """Those that are scored because a user has given these arguments."""
+    return [one.metric for one in INPUTS if one.metric and one.argument in arguments]

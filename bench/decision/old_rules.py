@@ -1,0 +1,39 @@
+"""Rules that earlier releases saved or pickled, as today's."""
+
+from typing import Any
+
+import numpy as np
+
+from ..core.inputs import Context
+from ..plugins.base import Params
+
+_FIRST = [
+    *("method", "rule", "params", "classes", "guarantee"),
+    *("calibration", "details", "learned", "seed", "source"),
+]
+_THIRD = ["promised", "made", "note", "unknown", "sizes", "costs", "features"]
+FIELDS = {1: _FIRST, 2: _FIRST, 3: _FIRST + _THIRD}  # those that the checksum covers, by version
+
+
+def _inputs(classes: list[Any], unknown: Any, costs: Any, features: Any) -> Params:
+    inputs: Params = {"classes": classes, "unknown_labels": list(unknown or ()) or None}
+    inputs["feature_names"] = features
+    if costs:
+        inputs |= {"costs": np.array(costs["table"]), "review_cost": costs["review"]}
+    return dict(Context(inputs))
+
+
+def upgraded_file(stored: Params) -> Params:
+    """The fields of a rule of version 1, 2 or 3."""
+    old: Params = dict.fromkeys(_THIRD) | stored
+    inputs = _inputs(old["classes"], old.pop("unknown"), old.pop("costs"), old.pop("features"))
+    return old | {"inputs": inputs}
+
+
+def upgraded_pickle(state: Params) -> Params:
+    """The attributes of a `Predictor` from before version 0.2."""
+    old: Params = dict.fromkeys(["made", "note", "_promise", "_sizes"]) | state
+    costs = old.pop("_costs", None)
+    unknown, features = old.pop("unknown", ()), old.pop("_features", None)
+    inputs = _inputs(old["classes"], unknown, vars(costs) if costs else None, features)
+    return old | {"_context": Context(inputs)}
