@@ -8,15 +8,17 @@ from typing import TYPE_CHECKING, Any
 
 from . import old_pickles
 from .core.arrays import Array
+from .core.calibration import Calibration
 from .core.errors import InputError, NotApplicable
 from .core.masses import Masses
 from .core.members import Members
+from .core.ranked import Ranked
 from .core.version import __version__ as __version__
 from .data.data import Data
 from .decision.analysis import breakpoints, curve
 from .decision.predictor import Predictor, calibrate, decide, load
 from .decision.tuning import Tuning
-from .plugins.decorators import dataset, metric, model, report, rule, tuner
+from .plugins.decorators import conformal, dataset, metric, model, report, rule, tuner
 from .reporting.exhibit import Exhibit
 from .scoring.metrics import score
 
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Array",
+    "Calibration",
     "CautiousClassifier",
     "Data",
     "Exhibit",
@@ -37,10 +40,12 @@ __all__ = [
     "Members",
     "NotApplicable",
     "Predictor",
+    "Ranked",
     "Results",
     "Tuning",
     "breakpoints",
     "calibrate",
+    "conformal",
     "curve",
     "dataset",
     "decide",

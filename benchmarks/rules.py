@@ -108,7 +108,9 @@ def exact() -> None:
 def by_mapie(score: str, proba: Array, y: Array) -> None:
     from mapie.classification import SplitConformalClassifier
 
-    stored = importlib.import_module("bench.builtin.methods.rules._mapie").Stored().fit(proba)
+    stored = importlib.import_module("bench.builtin.methods.rules.by_mapie").stored_classifier(
+        proba.shape[1]
+    )
     half = len(y) // 2
     mapie = SplitConformalClassifier(stored, 0.95, score, prefit=True, random_state=0)
     with warnings.catch_warnings(action="ignore"):

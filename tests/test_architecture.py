@@ -92,9 +92,9 @@ def test_the_architecture_page_names_every_folder():
 
 def test_the_public_names_are_the_promised_ones():
     promised = (
-        "Array CautiousClassifier Data Exhibit InputError Masses Members NotApplicable Predictor "
-        "Results Tuning breakpoints calibrate curve dataset decide load metric model "
-        "read_data report rule run score scorer tuner"
+        "Array Calibration CautiousClassifier Data Exhibit InputError Masses Members NotApplicable "
+        "Predictor Ranked Results Tuning breakpoints calibrate conformal curve dataset decide load "
+        "metric model read_data report rule run score scorer tuner"
     )
     assert bench.__all__ == promised.split()
     assert not {path.stem for path in (ROOT / "bench").iterdir()} & set(bench.__all__)

@@ -135,7 +135,7 @@ def _rule_checks(rule: RulePlugin) -> Checks:
     if rule.wraps and rule.defaults[rule.wraps] is REQUIRED:
         text = with_settings(text, [(rule.wraps, _TO_WRAP.get(rule.takes.name))])
     yield from _decision_checks(text)
-    if rule.entry:
+    if rule.has_entry:
         yield "entry values", exact_curve
 
 

@@ -21,6 +21,15 @@ def NAME(proba, *, margin=0.2):
 ''',
         "--methods argmax ndc+exact NAME+grid",
     ),
+    "conformal": (
+        '''@bench.conformal
+def NAME(proba):
+    """How far each class falls short of the likeliest."""
+    # A lower score enters the set first. The engine adds `epsilon` and the guarantee.
+    return proba.max(axis=1, keepdims=True) - proba
+''',
+        "--methods lac:epsilon=0.1 NAME:epsilon=0.1 NAME+exact",
+    ),
     "wrapper": (
         '''def learn(proba, y, rule, seed, row_inputs):
     return bench.calibrate(rule, proba, y, seed=seed, **row_inputs)

@@ -16,12 +16,32 @@ from .errors import MethodError
 Array = NDArray[Any]
 Arrays = dict[str, Array]
 
+NARROW = 24  # NumPy is slow along rows this short
+
 
 def read_only(array: Array) -> Array:
     """A view that a plugin cannot write through."""
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def by_column_if_narrow(values: Array) -> Array:
+    """In the layout in which NumPy is quickest along its rows."""
+    return np.asfortranarray(values) if values.shape[1] <= NARROW else values
+
+
+def of_truth(values: Array, y: Array) -> Array:
+    """Each row's cell in the column `y`, (n,). That of an unknown label means nothing."""
+    if values.flags.c_contiguous:
+        return values.take(np.arange(0, values.size, values.shape[1]) + y)  # twice as quick
+    return np.asarray(values[np.arange(len(y)), y])
+
+
+def set_sizes(sets: Array) -> Array:
+    """Of each row, (n,). This is far quicker than `sum` along short rows."""
+    width = np.min_scalar_type(sets.shape[1])
+    return np.asarray(np.einsum("nk->n", sets.astype(np.uint8), dtype=width), dtype=np.intp)
 
 
 def pack_sets(sets: Array) -> Array:

@@ -19,8 +19,8 @@ _BLOCK_CELLS = 1 << 19
 _BLOCK_ROWS = 1 << 13
 
 
-def blocks_of(evidence: Evidence) -> list[slice]:
-    step = min(_BLOCK_ROWS, 1 + _BLOCK_CELLS // evidence.shape[1])
+def blocks_of(evidence: Evidence, n_cells: int = _BLOCK_CELLS) -> list[slice]:
+    step = min(_BLOCK_ROWS, 1 + n_cells // evidence.shape[1])
     return [slice(start, start + step) for start in range(0, len(evidence), step)]
 
 

@@ -167,6 +167,7 @@ NAMED = {one.name: one for one in INPUTS}
 ARGUMENTS = {one.argument: one for one in reversed(INPUTS)}  # the first that each gives
 ALL = tuple(dict.fromkeys(one.argument for one in INPUTS))
 BY_ROW = tuple(one.argument for one in INPUTS if one.by_row)
+_NAMES_BY_ROW = tuple(one.name for one in INPUTS if one.by_row)
 FLAGGED = tuple(one.argument for one in INPUTS if one.flag)
 
 
@@ -237,7 +238,7 @@ class Context(Mapping[str, Any]):
         return Context(self._values | (other._values if isinstance(other, Context) else {**other}))
 
     def _where(self, by_row: bool) -> "Context":
-        names = (name for name in self if (name in NAMED and NAMED[name].by_row) == by_row)
+        names = (name for name in self if (name in _NAMES_BY_ROW) == by_row)
         return Context({name: self._values[name] for name in names})
 
     @property
@@ -250,7 +251,8 @@ class Context(Mapping[str, Any]):
         return self._where(by_row=False)
 
     def take(self, rows: slice | Array) -> "Context":
-        return self | {name: values[rows] for name, values in self.by_row.items()}
+        names = [name for name in _NAMES_BY_ROW if name in self._values]
+        return self | {name: self._values[name][rows] for name in names} if names else self
 
     @property
     def arguments(self) -> dict[str, Any]:

@@ -41,7 +41,7 @@ class Decision:
 
     @property
     def needs_calibration(self) -> bool:
-        return bool(self.tuner or self.rule.plugin.learn)
+        return bool(self.tuner or self.rule.plugin.calibrates)
 
     @property
     def fixed_params(self) -> Params:
@@ -54,7 +54,7 @@ class Decision:
         """There is none once the calibration rows have served twice."""
         rule, tuner = self.rule, self.tuner
         if tuner:
-            return None if rule.plugin.learn else _promise_of(tuner)
+            return None if rule.plugin.calibrates else _promise_of(tuner)
         if self.inner and rule.plugin.guarantee == rule.plugin.wraps:
             level = self.inner.guarantee  # of all promises, only this is known to be kept
             return None if level is None else Promise(COVERAGE, level)
@@ -135,7 +135,7 @@ def _check_pairing(rule: RulePlugin, tuner: TunerPlugin, ranges: Ranges) -> None
             f"{listed(rule.tune)} is set by hand and also left to {tuner.name}. "
             "Do one or the other."
         )
-    if "entry" in tuner.needs and not rule.entry:
+    if "entry" in tuner.needs and not rule.has_entry:
         raise InputError(
             f"{tuner.name} needs a rule whose sets grow with one parameter and that gives its "
             f"entry values; {rule.name} does not. Use {rule.name}+grid or {rule.name}+optuna."

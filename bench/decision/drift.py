@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from ..core.arrays import Array
-from ..core.counting import set_sizes
+from ..core.arrays import Array, set_sizes
 from .predictor import Predictor
 
 _FALSE_ALARMS = 0.001

@@ -11,7 +11,7 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.evidence import blocks_of
 
-_SAME = 1e-9  # entry values this close, relatively, differ by rounding alone, and move together
+SAME = 1e-9  # entry values this close, relatively, differ by rounding alone, and move together
 _BATCH_EVENTS = 1 << 20
 _SAMPLED_IN_BATCH = 256
 
@@ -60,7 +60,7 @@ class Events:
         positions = positions.take(order)
         edges = np.concatenate([[start], positions, [stop]])
         rounding = np.abs(positions, out=positions)
-        rounding *= _SAME
+        rounding *= SAME
         has_room = np.append(edges[1] > start, np.diff(edges[1:]) > rounding)
         return Batch(holds, order, edges, passed=np.flatnonzero(has_room))
 

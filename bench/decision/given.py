@@ -28,8 +28,8 @@ from ..plugins import registry
 from ..plugins.base import Params
 from ..plugins.parts import part_name, split_model, split_tuner
 from ..plugins.records import RulePlugin
+from .calling import Wrapped
 from .decision import Decision, parse_decision
-from .rules import Wrapped
 
 _ENOUGH_TO_JUDGE = 5000  # rows, of whether a model is near chance
 

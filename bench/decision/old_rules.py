@@ -6,6 +6,7 @@ import numpy as np
 
 from ..core.inputs import Context
 from ..plugins.base import Params
+from .conformal_rules import Fitted
 
 _FIRST = [
     *("method", "rule", "params", "classes", "guarantee"),
@@ -13,6 +14,17 @@ _FIRST = [
 ]
 _THIRD = ["promised", "made", "note", "unknown", "sizes", "costs", "features"]
 FIELDS = {1: _FIRST, 2: _FIRST, 3: _FIRST + _THIRD}  # those that the checksum covers, by version
+
+_CONFORMAL = "lac class-conditional clustered aps raps saps top-k-conformal conformal"
+
+
+def _learned(builtin: str | None, learned: Any) -> Any:
+    """A built-in conformal rule kept its threshold, and not the scores that gave it."""
+    if builtin not in _CONFORMAL.split():
+        return learned
+    chosen = dict(learned) if builtin == "raps" else None
+    threshold = chosen.pop("threshold") if chosen else learned
+    return Fitted(learned=chosen, threshold=threshold, calibration=None)
 
 
 def _inputs(classes: list[Any], unknown: Any, costs: Any, features: Any) -> Params:
@@ -27,7 +39,8 @@ def upgraded_file(stored: Params) -> Params:
     """The fields of a rule of version 1, 2 or 3."""
     old: Params = dict.fromkeys(_THIRD) | stored
     inputs = _inputs(old["classes"], old.pop("unknown"), old.pop("costs"), old.pop("features"))
-    return old | {"inputs": inputs}
+    learned = _learned(None if old["source"] else old["rule"], old["learned"])
+    return old | {"inputs": inputs, "learned": learned, "entries": None}
 
 
 def upgraded_pickle(state: Params) -> Params:
@@ -36,4 +49,5 @@ def upgraded_pickle(state: Params) -> Params:
     costs = old.pop("_costs", None)
     unknown, features = old.pop("unknown", ()), old.pop("_features", None)
     inputs = _inputs(old["classes"], unknown, vars(costs) if costs else None, features)
-    return old | {"_context": Context(inputs)}
+    learned = _learned(old["_rule"].name if old["_rule"].builtin else None, old["_learned"])
+    return old | {"_context": Context(inputs), "_learned": learned, "_entries": None}

@@ -12,21 +12,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.arrays import Array
+from ..core.arrays import Array, of_truth
+from ..core.calibration import Calibration
 from ..core.errors import InputError
 from ..core.hashing import hash_bytes
 from ..core.inputs import ALL, BY_ROW, Context, taking
 from ..core.json_values import mapped
-from ..core.labels import cells_by_name, named_columns
+from ..core.labels import UNKNOWN, cells_by_name, named_columns
 from ..core.messages import warn
 from ..core.rows import LabelledRows, Rows
 from ..plugins import registry
-from ..plugins.base import Params
+from ..plugins.base import Params, argument_names
 from ..plugins.parts import Part, parse_part, split_tuner
-from ..plugins.records import RulePlugin
+from ..plugins.records import ConformalPlugin, RulePlugin
 from ..scoring.metrics import Predictions
 from . import old_rules, rule_file, rules
+from .calling import Rule
+from .conformal_rules import ConformalRule
 from .decision import Decision, wrapping
+from .events import SAME
 from .given import Call, from_logits, labelled
 from .promise import COVERAGE, NO_PROMISE, Promise
 from .rule_file import SavedRule
@@ -63,6 +67,7 @@ class Predictor(rules.Calibrated):
     _context: Context = field(repr=False)  # what holds for all rows, such as costs
     _promise: Promise | None = field(repr=False)
     _sizes: list[int] | None = field(repr=False)  # calibration rows, by set size
+    _entries: Calibration | None = field(repr=False)  # of the true classes, behind `+coverage`
 
     def __setstate__(self, state: Params) -> None:
         vars(self).update(state if "_context" in state else old_rules.upgraded_pickle(state))
@@ -95,23 +100,53 @@ class Predictor(rules.Calibrated):
             return f"{own.promise} This is so for each calibrated segment on its own."
         return str(self._promised or NO_PROMISE)
 
+    def _shaped(self, evidence: Any, logits: bool) -> Any:
+        kind = self._rule.takes
+        cells = cells_by_name(evidence, self.classes)
+        values = kind.shaped(from_logits(kind, cells) if logits else cells)
+        if values.shape[1] != len(self.classes):
+            raise InputError(
+                f"This rule was calibrated on {len(self.classes)} classes, not {values.shape[1]}."
+            )
+        return values
+
     @taking(BY_ROW)
     def predict_set(self, evidence: Any, *, logits: bool = False, **inputs: Any) -> Array:
         """The sets, bool (n, K). A DataFrame's columns are matched to `classes` by name.
 
         With `logits`, the evidence goes through a softmax. A rule may also need:
         """
-        kind = self._rule.takes
-        cells = cells_by_name(evidence, self.classes)
-        values = kind.shaped(from_logits(kind, cells) if logits else cells)
-        n_rows, n_columns = values.shape
-        if n_columns != len(self.classes):
-            raise InputError(
-                f"This rule was calibrated on {len(self.classes)} classes, not {n_columns}."
-            )
+        values = self._shaped(evidence, logits)
+        context = self._context.with_rows(len(values), inputs)
         rule = Part(self._rule, self.params)
-        context = self._context.with_rows(n_rows, inputs)
         return rules.check_and_apply(rule, values, self._seed, self._learned, context)
+
+    @taking(BY_ROW)
+    def p_values(self, evidence: Any, *, logits: bool = False, **inputs: Any) -> Array:
+        """Each class's conformal p-value, (n, K). The set at ε holds those above ε.
+
+        It is (1 + the calibration rows whose true class scores at least as high) / (n + 1). The
+        arguments are those of `predict_set`.
+        """
+        values = self._rule.takes.check(self._shaped(evidence, logits))
+        rows = Rows(values, self._seed, context=self._context.with_rows(len(values), inputs))
+        rule = Part(self._rule, self.params)
+        is_conformal = isinstance(self._rule, ConformalPlugin)
+        if is_conformal and self._learned["calibration"] is not None:
+            return ConformalRule(rule).p_values(rows, self._learned)
+        if self._entries is not None:
+            return self._entries.p_values(rules.entry_scores(rule, rows))
+        if self._rule.p_values:
+            return rules.own_p_values(rule, rows, self._learned)
+        if is_conformal or _has_entry_scores(rule, self._promised):
+            raise InputError(
+                f"This {self.method} was saved before version 0.2, without its calibration "
+                "scores, so it has no p-values. Calibrate it again."
+            )
+        raise InputError(
+            f"{self.method} has no p-values, as it keeps no calibration scores. Use a conformal "
+            "rule, such as lac or aps, or the tuner +coverage."
+        )
 
     def predict_labels(self, evidence: Any, **options: Any) -> list[list[Any]]:
         """As `predict_set`, but a list of classes for each row. An empty set is an empty list."""
@@ -129,6 +164,7 @@ class Predictor(rules.Calibrated):
             calibration=self.calibration,
             sizes=self._sizes,
             details=self.details,
+            entries=self._entries,
             seed=self._seed,
             made=self.made,
             note=self.note,
@@ -201,6 +237,7 @@ def _restored(saved: SavedRule, path: Path, outer: Context) -> Predictor:
         note=saved.note,
         _promise=Promise(**saved.promised) if saved.promised else None,
         _sizes=saved.sizes,
+        _entries=saved.entries,
         _context=context,
     )
 
@@ -234,6 +271,19 @@ def decide(rule: str, evidence: Any, /, *, seed: int = 0, **params: Any) -> Arra
     )
 
 
+def _has_entry_scores(rule: Rule, promise: Promise | None) -> bool:
+    """Whether a tuner promises coverage by counting the entry values of the true classes."""
+    entry = rule.plugin.entry
+    is_row_by_row = entry and not rule.plugin.calibrates and "y" not in argument_names(entry)
+    return bool(is_row_by_row and promise and promise.metric == COVERAGE)
+
+
+def _true_entries(rule: Rule, rows: LabelledRows) -> Calibration:
+    scores = of_truth(rules.entry_scores(rule, rows), rows.y)
+    scores *= 1 + SAME * np.sign(scores)  # so that rounding splits no tie
+    return Calibration(np.where(rows.y == UNKNOWN, np.inf, scores))
+
+
 def fit(
     decision: Decision,
     rows: LabelledRows,
@@ -242,7 +292,7 @@ def fit(
 ) -> Predictor:
     """Tune and learn. With no `classes`, they are the column numbers."""
     rule, details = tune(decision, rows)
-    if decision.tuner and decision.tuner.plugin.promise and rule.plugin.learn:
+    if decision.tuner and decision.tuner.plugin.promise and rule.plugin.calibrates:
         warn(
             f"{decision.text} aims at its level but promises nothing, as {rule.plugin.name} learns "
             "from the same rows. For a promise, use reject or ndc."
@@ -271,6 +321,7 @@ def fit(
         made=datetime.now(UTC).isoformat(timespec="seconds"),
         _promise=decision.promise,
         _sizes=sizes,
+        _entries=_true_entries(rule, rows) if _has_entry_scores(rule, decision.promise) else None,
         _context=context,
         note=note,
     )

@@ -10,6 +10,7 @@ from typing import Any
 
 from ..core.arrays import plain
 from ..core.atomic import atomic_file
+from ..core.calibration import Calibration
 from ..core.errors import InputError, MethodError
 from ..core.hashing import key_of
 from ..core.json_values import (
@@ -26,7 +27,8 @@ from . import old_rules
 
 FORMAT = "cautious-bench rule"
 VERSION = 4
-_INNER = "$rule"  # the key under which what was learnt holds another rule
+# The keys under which what was learnt holds another rule, or calibration scores.
+_INNER, _SCORES = "$rule", "$calibration"
 _MOST_BYTES = 1 << 28
 
 
@@ -53,20 +55,27 @@ class SavedRule:
     note: str | None
     inputs: Params
     learned: Any
+    entries: Calibration | None
 
 
 _FIELDS = [item.name for item in fields(SavedRule)]
 
 
+def _with_scores_packed(value: Any) -> Any:
+    return mapped(value, Calibration, lambda scores: {_SCORES: pack_arrays(scores.stored())})
+
+
 def _as_fields(saved: SavedRule) -> Params:
     learned = mapped(saved.learned, SavedRule, lambda inner: {_INNER: _as_fields(inner)})
-    return vars(saved) | {"learned": learned, "inputs": pack_arrays(saved.inputs)}
+    content = vars(saved) | {"learned": learned, "inputs": pack_arrays(saved.inputs)}
+    return dict(_with_scores_packed(content))
 
 
 def _from_fields(stored: Params, version: int) -> SavedRule:
     if version < VERSION:
         return SavedRule(**old_rules.upgraded_file(stored))
-    return SavedRule(**stored | {"inputs": unpack_arrays(stored["inputs"])})
+    content = untagged(stored, _SCORES, lambda scores: Calibration(**unpack_arrays(scores)))
+    return SavedRule(**content | {"inputs": unpack_arrays(stored["inputs"])})
 
 
 def _checksum(content: Params, names: list[str]) -> str:

@@ -1,57 +1,31 @@
 """Calling a rule, and holding it to its contract."""
 
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from ..core.arrays import Array, plain, read_only
-from ..core.counting import conformal_rank
+from ..core.calibration import Calibration
 from ..core.errors import MethodError, NotApplicable
-from ..core.evidence import Evidence, blocks_of
 from ..core.inputs import Context
 from ..core.labels import UNKNOWN
 from ..core.rows import LabelledRows, Rows
-from ..plugins.base import Params, call_with
+from ..plugins.base import call_with
 from ..plugins.parts import Part
-from ..plugins.records import RulePlugin
+from ..plugins.records import ConformalPlugin
+from .calling import Rule, inputs_on, params_on
+from .conformal_rules import ConformalRule
 from .decision import wrapping
-
-Rule = Part[RulePlugin]
 
 
 class Calibrated:
-    """A rule that is ready to use, which is the one object that another rule may learn."""
-
-
-class Wrapped(str):
-    """A wrapper's inner method. It carries what holds for all the wrapper's rows, such as costs."""
-
-    context: Context
-
-
-def _params(rule: Rule, rows: Rows) -> Params:
-    name = rule.plugin.wraps
-    if not name:
-        return rule.params
-    inner = Wrapped(rule.params[name])
-    inner.context = rows.context.common | {"feature_names": None}  # it may be given others
-    return rule.params | {name: inner}
-
-
-def _offered(rule: Rule, rows: Rows) -> Params:
-    """The inputs of the rule and its helpers."""
-    plugin = rule.plugin
-    plugin.takes.check_serves(rows.evidence, plugin.name)
-    rows.context.check_has(plugin.needs, plugin.name)
-    offered = {name: rows.context.get(name) for name in plugin.offered} | {"seed": rows.seed}
-    if "row_inputs" in plugin.needs:
-        offered["row_inputs"] = rows.context.by_row.arguments
-    return offered
+    """A rule that is ready to use, which another rule may learn."""
 
 
 def allowing_for_unknown(rule: Rule, rows: LabelledRows) -> Rule:
-    """With the ε that gives its guarantee on all rows, when it learns from the known ones alone.
+    """With the ε that gives its guarantee on all rows, if it learns from the known ones alone.
 
     An unknown label has an infinite score, so the threshold keeps its rank among fewer rows.
     """
@@ -60,38 +34,45 @@ def allowing_for_unknown(rule: Rule, rows: LabelledRows) -> Rule:
     if not name or name == rule.plugin.wraps or n_known == len(rows):
         return rule
     level = 1 - rule.params[name]
-    rank = conformal_rank(len(rows), level)
+    rank = Calibration.rank(len(rows), level)
     if rank > n_known:
         raise NotApplicable(
             f"Coverage {level:g} cannot be reached: {len(rows) - n_known} of {len(rows)} "
             f"calibration rows have an unknown label. Ask for less than "
             f"{n_known / (len(rows) + 1):.4f}, or promise an error rate with reject+risk."
         )
+    if isinstance(rule.plugin, ConformalPlugin):  # whose calibration holds those scores
+        return rule
     return Part(rule.plugin, rule.params | {name: float(1 - rank / (n_known + 1))})
 
 
 def learn(rule: Rule, rows: LabelledRows) -> Any:
     """What the rule learns from the calibration rows, if anything."""
-    if rule.plugin.learn is None:
+    plugin = rule.plugin
+    if plugin.calibrates and not plugin.wraps and (rows.y == UNKNOWN).all():
+        raise NotApplicable("No calibration row has a known label.")
+    if isinstance(plugin, ConformalPlugin):
+        return ConformalRule(rule).fit(rows)
+    if plugin.learn is None:
         return None
-    if not rule.plugin.wraps:  # a wrapper must pass the unknown labels on
-        rows = rows.known
-        if not len(rows):
-            raise NotApplicable("No calibration row has a known label.")
-    offered = _offered(rule, rows) | _params(rule, rows)
     _, inner = wrapping(rule)
+    if not inner:  # a wrapper must pass the unknown labels on
+        rows = rows.known
+    offered = inputs_on(rule, rows) | params_on(rule, rows)
     if inner:
         offered = {"guarantee": inner.guarantee} | offered
-    learned = call_with(rule.plugin.learn, offered, rows.evidence, read_only(rows.y))
-    return plain(learned, f"What {rule.plugin.name} learns", kept=Calibrated)
+    learned = call_with(plugin.learn, offered, rows.evidence, read_only(rows.y))
+    return plain(learned, f"What {plugin.name} learns", kept=(Calibrated, Calibration))
 
 
 def _apply_at_once(rule: Rule, rows: Rows, learned: Any) -> Array:
     shape = rows.evidence.shape
     if not len(rows):
         return np.zeros(shape, dtype=bool)
-    offered = _offered(rule, rows) | {"learned": learned}
-    sets = rule.plugin(rows.evidence, params=_params(rule, rows), **offered)
+    if isinstance(rule.plugin, ConformalPlugin):
+        return ConformalRule(rule).sets(rows, learned)
+    inputs = inputs_on(rule, rows) | {"learned": learned}
+    sets = rule.plugin(rows.evidence, params=params_on(rule, rows), **inputs)
     fault = f"The rule {rule.plugin.name} returned"
     cure = "It must return a NumPy array of type bool."
     if not isinstance(sets, np.ndarray):
@@ -104,11 +85,10 @@ def _apply_at_once(rule: Rule, rows: Rows, learned: Any) -> Array:
 
 
 def _apply_in_blocks(
-    rule: Rule, rows: Rows, blocks: Iterable[tuple[slice, Evidence]], learned: Any
+    rule: Rule, shape: tuple[int, ...], blocks: Iterable[tuple[slice, Rows]], learned: Any
 ) -> Array:
-    sets = np.empty(rows.evidence.shape, dtype=bool)
-    for place, block in blocks:
-        few = Rows(block, rows.seed, context=rows.context.take(place))
+    sets = np.empty(shape, dtype=bool)
+    for place, few in blocks:
         sets[place] = _apply_at_once(rule, few, learned)
     return sets
 
@@ -117,29 +97,56 @@ def apply(rule: Rule, rows: Rows, learned: Any) -> Array:
     """The rule's sets, bool (n, K)."""
     if not rule.plugin.rowwise:
         return _apply_at_once(rule, rows, learned)
-    blocks = ((place, rows.evidence[place]) for place in blocks_of(rows.evidence))
-    return _apply_in_blocks(rule, rows, blocks, learned)
+    return _apply_in_blocks(rule, rows.evidence.shape, rows.blocks(), learned)
 
 
 def check_and_apply(rule: Rule, values: Any, seed: int, learned: Any, context: Context) -> Array:
-    """The rule's sets on a user's values."""
+    """The rule's sets on a user's values, which are shaped but not yet checked."""
     kind = rule.plugin.takes
     if not rule.plugin.rowwise:
         return apply(rule, Rows(kind.check(values), seed, context=context), learned)
-    shaped = kind.shaped(values)
-    rows = Rows(shaped, seed, context=context)
-    return _apply_in_blocks(rule, rows, kind.checked_blocks(shaped), learned)
+    blocks = (
+        (place, Rows(block, seed, context=context.take(place)))
+        for place, block in kind.checked_blocks(values)
+    )
+    return _apply_in_blocks(rule, values.shape, blocks, learned)
+
+
+def _for_each_class(values: Any, rule: Rule, rows: Rows, what: str) -> Array:
+    numbers = np.asarray(values, dtype=float)
+    shape = rows.evidence.shape
+    if numbers.shape != shape or np.isnan(numbers).any():
+        raise MethodError(
+            f"The {what} of {rule.plugin.name} must have shape {shape}, and hold no NaN."
+        )
+    return numbers
 
 
 def entry_values(rule: Rule, rows: Rows) -> Array:
-    """The value of the rule's tuned parameter at which each class enters each row's set."""
+    """The value of the rule's tuned parameter at which each class enters each row's set.
+
+    A conformal rule's are its p-values.
+    """
+    if isinstance(rule.plugin, ConformalPlugin):
+        with warnings.catch_warnings(action="ignore"):  # of an ε that is not yet chosen
+            assert isinstance(rows, LabelledRows)
+            return ConformalRule(rule).p_values(rows, learn(rule, rows))
     assert rule.plugin.entry is not None
     y = read_only(rows.y) if isinstance(rows, LabelledRows) else None
-    offered = {"y": y} | _offered(rule, rows) | rule.params
-    values = np.asarray(call_with(rule.plugin.entry, offered, rows.evidence), dtype=float)
-    shape = rows.evidence.shape
-    if values.shape != shape or np.isnan(values).any():
-        raise MethodError(
-            f"The entry values of {rule.plugin.name} must have shape {shape}, and hold no NaN."
-        )
-    return values
+    offered = {"y": y} | inputs_on(rule, rows) | params_on(rule, rows)
+    values = call_with(rule.plugin.entry, offered, rows.evidence)
+    return _for_each_class(values, rule, rows, "entry values")
+
+
+def entry_scores(rule: Rule, rows: Rows) -> Array:
+    """The entry values as a non-conformity score: a lower one enters first."""
+    values = entry_values(rule, rows)
+    return -values if rule.plugin.shrinks else values
+
+
+def own_p_values(rule: Rule, rows: Rows, learned: Any) -> Array:
+    """Those of a rule that declares `p_values`."""
+    assert rule.plugin.p_values is not None
+    offered = inputs_on(rule, rows) | params_on(rule, rows) | {"learned": learned}
+    values = call_with(rule.plugin.p_values, offered, rows.evidence)
+    return _for_each_class(values, rule, rows, "p-values")

@@ -64,7 +64,7 @@ def sets_along(decision: Decision, calibration: LabelledRows, test: Rows) -> dic
     """The test rows' sets, packed, at each of several values. `decision` is one `left_open`."""
     plugin = decision.rule.plugin
     ((name, (low, high)),) = plugin.tune.items()
-    if plugin.entry and len(calibration):
+    if plugin.has_entry and len(calibration):
         values = _values_by_size(decision, calibration, name)
     else:
         values = np.linspace(low, high, _POINTS)

@@ -15,6 +15,7 @@ from ..plugins.records import MetricPlugin
 from ..scoring.merit import Rating, best_rated, place_of_best
 from ..scoring.metrics import Predictions, find_metric
 from . import rules
+from .calling import Rule
 from .decision import Decision
 from .steps import Steps
 
@@ -80,7 +81,7 @@ class Tuning:
 
     @cached_property
     def _steps(self) -> Steps:
-        if not self._rule.entry:
+        if not self._rule.has_entry:
             raise InputError(
                 f"{self._rule.name} gives no entry values, so it has no exact curve. "
                 "Use grid or optuna."
@@ -99,7 +100,7 @@ class Tuning:
         return Rating.of(metric, self._predictions(metric, self.sets(params)))
 
 
-def tune(decision: Decision, rows: LabelledRows) -> tuple[rules.Rule, Params]:
+def tune(decision: Decision, rows: LabelledRows) -> tuple[Rule, Params]:
     """The rule once its tuner has chosen, and the details that the tuner left."""
     if decision.tuner is None:
         return rules.allowing_for_unknown(decision.rule, rows), {}

@@ -34,6 +34,7 @@ class Plugin:
     """A registered function. The fields that each kind adds are its decorator's options."""
 
     kind: ClassVar[str]
+    decorator: ClassVar[str | None] = None  # its name, if that is not the kind's
     folder: ClassVar[str]  # where the built-in ones are
     placed_arguments: ClassVar[int] = 0  # how many come first, and are passed by place
     # The arguments that the engine fills in for their name alone. These lists are closed, since

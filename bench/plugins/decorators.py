@@ -1,4 +1,4 @@
-"""The six decorators. Each works bare or with options, and returns the function unchanged.
+"""The decorators. Each works bare or with options, and returns the function unchanged.
 
 A plugin's name is its function's, with hyphens for underscores. The engine fills in the arguments
 that each decorator lists; the others are parameters. `limits` gives their legal values, as in
@@ -14,6 +14,7 @@ from ..core.errors import InputError, unknown
 from .base import Function, Params, Plugin
 from .loading import running
 from .records import (
+    ConformalPlugin,
     DatasetPlugin,
     MetricPlugin,
     ModelPlugin,
@@ -37,12 +38,14 @@ class Decorator(Protocol):
 def _declare(record: type[Plugin], function: Function, name: str | None, options: Params) -> Plugin:
     if not inspect.isfunction(inspect.unwrap(function)):
         raise InputError(
-            f"@bench.{record.kind} goes on a function, not on {function!r}. "
+            f"@bench.{record.decorator or record.kind} goes on a function, not on {function!r}. "
             "To give a name, write name=..."
         )
     for option in options:
         if option not in record.options():
-            raise unknown(f"option of @bench.{record.kind}", option, record.options())
+            raise unknown(
+                f"option of @bench.{record.decorator or record.kind}", option, record.options()
+            )
     name = name or function.__name__.replace("_", "-")
     plugin = record(name, function, **record.read_options(function, options))
     plugin.check()
@@ -57,7 +60,7 @@ def _decorator(record: type[Plugin], doc: str) -> Decorator:
 
         return apply if function is None else apply(function)
 
-    decorator.__name__ = decorator.__qualname__ = record.kind
+    decorator.__name__ = decorator.__qualname__ = record.decorator or record.kind
     decorator.__module__ = "bench"
     decorator.__doc__ = inspect.cleandoc(doc)
     return decorator
@@ -77,7 +80,8 @@ rule = _decorator(
     learn: `learn(evidence, y) -> JSON value`, run on the calibration rows. The rule gets the value
         as `learned`. It may hold `bench.Predictor`s.
     needs: further inputs, as arguments of those names: "classes" (their names), "segments" (a text
-        for each row), "features" (numbers), "costs" (truths, answers) or "review_cost".
+        for each row), "features" (numbers), "costs" (truths, answers), "review_cost" or
+        "uniform" (each row's own random number in [0, 1), as a column).
     wraps: the parameter that holds another method. Pass its value to `bench.calibrate` as it is:
         it carries the costs and the unknown labels. With needs=["row_inputs"], a wrapper gets a
         dict of all that is known of each row, to pass on with `**`. With a first argument called
@@ -85,6 +89,7 @@ rule = _decorator(
         that method's or None.
     guarantee: the parameter ε for which the rule guarantees coverage 1 − ε; or the one that it
         `wraps`, if it keeps that method's guarantee.
+    p_values: `p_values(evidence) -> (n, K)`, for `Predictor.p_values`, with the rule's arguments.
     rowwise: the engine may hand over a block of rows at a time, which bounds memory.
 
     `entry` and `learn` may also name `seed`, the rule's needs and its parameters; `entry` may name
@@ -92,6 +97,28 @@ rule = _decorator(
     other rows, with an ε that allows for those.
     """,
 )
+conformal = _decorator(
+    ConformalPlugin,
+    """Register `function(evidence, **parameters) -> (n, K)`, a non-conformity score, as a rule.
+
+    A lower score enters the set first, and each row is scored on its own. The engine adds the
+    parameter `epsilon`, the threshold, the guarantee, the p-values and exact tuning.
+
+    If the score never falls as a class gets less likely, call the first argument `ranked`. It is
+    then a `bench.Ranked`, which is several times quicker with many classes.
+
+    takes, needs: as for `bench.rule`.
+    by_class: True gives each class its own threshold and guarantee. Or `by_class(learned)` numbers
+        each class's cluster, as in `bench.Calibration`; the level is then only aimed at.
+    split_ties: of equally likely classes, the lower index ranks first. Otherwise they tie.
+    learn: `learn(evidence, y) -> (JSON value, used)`. The score gets the value as `learned`, and
+        the threshold comes from the rows where `used` is False. It may name `epsilon`, `seed` and
+        the score's parameters. An unknown label is -1.
+
+    The score may name `seed` and `calibrating`. It must not be higher when that is False.
+    """,
+)
+
 tuner = _decorator(
     TunerPlugin,
     """Register `function(tuning: bench.Tuning, **parameters) -> dict` of a rule's parameters.

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from contextvars import ContextVar
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from typing import Any
 from ..core.errors import InputError, explain, unknown
 from . import importing, registry, usage
 from .base import Params, Plugin
-from .records import RECORDS
+from .records import RECORDS, ConformalPlugin
 from .sources import Snapshot
 
 running: ContextVar[Snapshot | None] = ContextVar("running", default=None)
@@ -72,7 +73,7 @@ def loaded(paths: Iterable[str | PathLike[str]]) -> Iterator[list[Plugin]]:
         registry.set_users_plugins(lasting | before)
 
 
-# Users' pickles name the next two functions.
+# Users' pickles name the next three functions.
 
 
 def restore(kind: str, name: str, snapshot: Snapshot | None) -> Plugin:
@@ -102,8 +103,8 @@ def _reduce(plugin: Plugin) -> tuple[Any, tuple[Any, ...]]:
     if plugin.builtin or plugin.snapshot:
         own = {option: getattr(plugin, option) for option in plugin.set_by_use}
         return restore_as_used, (plugin.kind, plugin.name.partition(":")[0], plugin.snapshot, own)
-    return rebuild, (plugin.kind, plugin.field_values())
+    return partial(type(plugin), **plugin.field_values()), ()
 
 
-for _record in RECORDS.values():
+for _record in (*RECORDS.values(), ConformalPlugin):
     copyreg.pickle(_record, _reduce)

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Any, ClassVar
 
 from ..core.errors import InputError, listed, unknown
-from ..core.evidence import KINDS, MEMBERS, PROBA, Kind, kind_named
+from ..core.evidence import KINDS, MEMBERS, PROBA, SCORES, Kind, kind_named
 from ..core.inputs import INPUTS, NAMED
 from .base import REQUIRED, Function, Params, Plugin, argument_names
 from .limits import Interval, parse_limit
@@ -113,8 +113,8 @@ class RulePlugin(Plugin):
     kind = "rule"
     folder = "methods/rules"
     placed_arguments = 1
-    named_inputs = ("learned", "seed")
-    can_need = ("classes", *NAMED, "row_inputs")
+    named_inputs: ClassVar[tuple[str, ...]] = ("learned", "seed")
+    can_need = ("classes", *NAMED, "row_inputs", "uniform")
     set_by_use = ("takes",)
 
     takes: Kind = PROBA
@@ -126,6 +126,16 @@ class RulePlugin(Plugin):
     guarantee: str | None = None
     rowwise: bool = False
     wraps: str | None = None
+    p_values: Function | None = None
+
+    @property
+    def calibrates(self) -> bool:
+        """Whether it learns from calibration rows."""
+        return bool(self.learn)
+
+    @property
+    def has_entry(self) -> bool:
+        return bool(self.entry)
 
     @property
     def offered(self) -> tuple[str, ...]:
@@ -157,9 +167,15 @@ class RulePlugin(Plugin):
             raise InputError(
                 f"{subject} gives entry values, so it must tune exactly one parameter."
             )
+        if "uniform" in self.needs and self.takes not in (PROBA, SCORES):
+            raise InputError(f"{subject} takes {self.takes.noun}, so it cannot need uniform.")
+        self._check_learns()
+
+    def _check_learns(self) -> None:
         if ("learned" in self.inputs) != bool(self.learn):
             raise InputError(
-                f"{subject} must have both learn=... and an argument `learned`, or neither."
+                f"The rule {self.name} must have both learn=... and an argument `learned`, "
+                "or neither."
             )
 
     def facts(self) -> list[str]:
@@ -181,6 +197,58 @@ class RulePlugin(Plugin):
         """Every legal value of a tunable parameter: its limit, or else its tuning range."""
         interval, _ = parse_limit(self.limits.get(name, ""))
         return interval or Interval(*self.tune[name])
+
+
+@dataclass(frozen=True, eq=False)
+class ConformalPlugin(RulePlugin):
+    """A rule whose function gives scores. The engine adds `epsilon`, and makes the sets."""
+
+    decorator = "conformal"
+    named_inputs = ("learned", "seed", "calibrating")
+
+    by_class: bool | Function = False
+    split_ties: bool = False
+
+    @classmethod
+    def options(cls) -> list[str]:
+        return ["limits", "needs", "takes", "learn", "by_class", "split_ties"]
+
+    @classmethod
+    def read_options(cls, function: Function, options: Params) -> Params:
+        return super().read_options(function, options) | {
+            "limits": {**options.get("limits", {}), "epsilon": "(0, 1)"},
+            "tune": {"epsilon": (0.01, 0.5)},
+            "guarantee": None if callable(options.get("by_class")) else "epsilon",
+            "shrinks": True,
+            "rowwise": True,
+        }
+
+    @cached_property
+    def defaults(self) -> Params:
+        return {"epsilon": 0.05, **super().defaults}
+
+    @cached_property
+    def is_by_rank(self) -> bool:
+        return argument_names(self.function)[0] == "ranked"
+
+    @property
+    def calibrates(self) -> bool:
+        return True
+
+    @property
+    def has_entry(self) -> bool:
+        """What a score learns may change with ε, and then its sets need not be nested."""
+        return not self.learn
+
+    def _check_learns(self) -> None:
+        if "learned" in self.inputs and not self.learn:
+            raise InputError(f"The score {self.name} asks for `learned`, so it needs learn=...")
+        if "epsilon" in argument_names(self.function):
+            raise InputError(f"The score {self.name} must not name epsilon, which the engine adds.")
+        if self.is_by_rank and self.by_class:
+            raise InputError(
+                f"by_class needs a score for each class, so {self.name} must take proba."
+            )
 
 
 @dataclass(frozen=True, eq=False)

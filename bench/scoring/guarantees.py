@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import bdtr, betaln  # far quicker to import than scipy.stats
 
-from ..core.counting import conformal_rank
+from ..core.calibration import Calibration
 from ..core.design import level_in_words
 from .records import Row
 
@@ -19,7 +19,7 @@ def chance_of_so_few(n_covered: int, n_test: int, level: float, n_calibration: i
     A threshold at rank r of n calibration rows has coverage Beta(r, n + 1 − r), so the count is
     beta-binomial. Ties, and rules that cover more than asked, only raise it.
     """
-    rank = conformal_rank(n_calibration, level)
+    rank = Calibration.rank(n_calibration, level)
     if rank > n_calibration:  # no threshold can come from these rows
         return float(bdtr(n_covered, n_test, level))
     above = n_calibration + 1 - rank

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.arrays import Array, read_only
-from ..core.counting import set_sizes
+from ..core.arrays import Array, of_truth, read_only, set_sizes
 from ..core.errors import InputError, MethodError, NotApplicable, unknown
 from ..core.evidence import SETS
 from ..core.inputs import FLAGGED, Context, check_arguments, implied_metrics, taking
@@ -71,7 +70,7 @@ class Predictions:
         cls, y: Array, sets: Array, top: Array | None = None, context: Context | None = None
     ) -> "Predictions":
         is_unknown = y == UNKNOWN
-        hit = sets[np.arange(len(y)), y] & ~is_unknown
+        hit = of_truth(sets, y) & ~is_unknown
         if top is None:
             top = np.full(len(y), -1)
         y, sets, hit, size, top, unknown = map(

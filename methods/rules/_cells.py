@@ -5,8 +5,6 @@ A cell is a place in the flattened array: row·K + class.
 
 from collections.abc import Callable
 from functools import reduce
-from itertools import pairwise
-from typing import Literal
 
 import numpy as np
 
@@ -14,11 +12,6 @@ from bench import Array
 
 NARROW = 24  # NumPy is slow along rows this short
 _BLOCK_CELLS = 1 << 15
-
-
-def quick_order(values: Array) -> Literal["C", "F"]:
-    """The layout in which NumPy is quickest along these rows: short ones go by column."""
-    return "F" if values.shape[1] <= NARROW else "C"
 
 
 def in_blocks(work: Callable[..., Array], values: Array, *by_row: Array) -> Array:
@@ -32,22 +25,6 @@ def in_blocks(work: Callable[..., Array], values: Array, *by_row: Array) -> Arra
         rows = slice(start, start + step)
         result[rows] = work(*(array[rows] for array in arrays))
     return result
-
-
-def count_each(marks: Array) -> Array:
-    """How many of each row's cells are true, (n,). `sum` is slow, above all along short rows."""
-    width = np.min_scalar_type(marks.shape[1])
-    return np.asarray(np.einsum("nk->n", marks.view(np.uint8), dtype=width), dtype=np.intp)
-
-
-def running_totals(values: Array) -> Array:
-    """`values.cumsum(axis=1)`, to the last digit."""
-    if values.shape[1] > NARROW:
-        return values.cumsum(axis=1)
-    columns = values.T.copy()
-    for earlier, column in pairwise(columns):
-        column += earlier
-    return columns.T
 
 
 def row_max(values: Array) -> Array:

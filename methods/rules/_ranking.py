@@ -4,11 +4,7 @@ import numpy as np
 
 from bench import Array
 
-from ._cells import NARROW, count_each
-from ._sorting_network import WIDEST, sorted_by_network
-
 TIE = 1e-12
-_MANY_ROWS = 1000
 
 
 def descending(values: Array) -> tuple[Array, Array]:
@@ -29,33 +25,6 @@ def leading(order: Array, sizes: Array) -> Array:
     """The sets that hold the first `sizes` (n,) classes of each row's order, bool (n, K)."""
     places = np.arange(order.shape[1])
     return by_class(order, places < sizes[:, None])
-
-
-def sorted_down(values: Array, most: int | None = None) -> Array:
-    """Each row's `most` best values, in order. This is far quicker than finding their classes."""
-    if values.shape[1] <= WIDEST and len(values) >= _MANY_ROWS:
-        return sorted_by_network(values)[:, :most]
-    if most and 4 * most < values.shape[1]:
-        values = np.partition(values, -most, axis=1)[:, -most:]
-    ranked = np.sort(values, axis=1)[:, ::-1][:, :most]
-    return np.asfortranarray(ranked) if ranked.shape[1] <= NARROW else ranked
-
-
-def down_to(values: Array, ranked: Array, sizes: Array) -> Array:
-    """The sets of each row's `sizes` (n,) best classes, with any that tie with the last of them."""
-    last = ranked[np.arange(len(sizes)), sizes - 1]
-    last[sizes == 0] = np.inf
-    return np.asarray(values >= last[:, None])
-
-
-def best_few(values: Array, ranked: Array, sizes: Array) -> Array:
-    """The same, but of just those sizes."""
-    sets = down_to(values, ranked, sizes)
-    if np.count_nonzero(sets) > sizes.sum():  # some row's last class is tied
-        tied = count_each(sets) > sizes
-        order, _ = descending(values[tied])
-        sets[tied] = leading(order, sizes[tied])
-    return sets
 
 
 def ranks(values: Array) -> Array:

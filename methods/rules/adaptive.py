@@ -1,91 +1,45 @@
-"""Conformal rules that add classes in order of probability: APS, RAPS and top-k."""
+"""Conformal scores that add classes in order of probability: APS, RAPS, SAPS and top-k."""
 
 import math
+import warnings
 from itertools import product
+from typing import Any
 
 import numpy as np
 
 import bench
-from bench import Array
+from bench import Array, Ranked
 
-from ._adaptive import Score, SortedRows, more_likely, total_above, true_places
-from ._cells import count_each, in_blocks
-from ._conformal import conformal_options, of_truth, p_values, threshold, threshold_between
-from ._ranking import TIE, by_class
-from ._row_noise import uniform
+from ._ranking import TIE
 
+_LAST_LABEL = {"last_label": "included | randomized"}
 _RAPS_HELD_OUT = 0.2
 _PENALTIES = (0.001, 0.01, 0.1, 0.2, 0.5)  # those that its authors try
 
 
-def _mapies_order(proba: Array) -> Array:
-    """Each row's classes from best to worst, with ties as MAPIE orders them."""
-    return np.argsort(proba, axis=1)[:, ::-1]
+@bench.conformal
+def top_k_conformal(ranked: Ranked) -> Array:
+    """The top k classes and their ties, for the least k that covers (Angelopoulos et al. 2021)."""
+    return ranked.rank - 1
 
 
-def _mapies_draws(n_rows: int, seed: int) -> Array:
-    """They follow a row's place in its batch, so they serve for calibration alone."""
-    return np.random.RandomState(seed).uniform(size=n_rows)
-
-
-def _mapies_scores(proba: Array, y: Array, draws: Array) -> Array:
-    """The total down to the true class, less a random share of that class, (n,)."""
-    order = _mapies_order(proba)
-    totals = np.take_along_axis(proba, order, axis=1).cumsum(axis=1)
-    return np.asarray(totals[order == y[:, None]] - draws * of_truth(proba, y))
-
-
-def learn_aps(proba: Array, y: Array, epsilon: float, last_label: str, seed: int) -> float:
-    if last_label == "randomized":
-        return Score(seed).threshold(proba, y, epsilon)
-    draws = _mapies_draws(len(y), seed)
-    own = of_truth(proba, y)
-    low = in_blocks(total_above, proba, own) + (1 - draws) * own
-    n_others_tied = count_each(proba == own[:, None]) - 1
-    high = low + n_others_tied * own
-
-    def exact(rows: Array) -> Array:
-        return in_blocks(_mapies_scores, proba[rows], y[rows], draws[rows])
-
-    return threshold_between(low, high, exact, epsilon)
-
-
-def aps_entry(proba: Array, y: Array, last_label: str, seed: int) -> Array:
-    def scores(block: Array) -> Array:
-        _, total = more_likely(block)
-        if last_label == "randomized":
-            return np.asarray(total + uniform(block, seed) * block)
-        return total - TIE
-
-    known = y >= 0
-    if last_label == "randomized":
-        true_scores = in_blocks(Score(seed).true_scores, proba, y.clip(min=0))
-    else:
-        draws = np.zeros(len(y))
-        draws[known] = _mapies_draws(known.sum(), seed)
-        true_scores = in_blocks(_mapies_scores, proba, y.clip(min=0), draws)
-    return p_values(proba, true_scores[known], scores)
-
-
-@bench.rule(
-    learn=learn_aps,
-    entry=aps_entry,
-    **conformal_options(last_label="included | randomized"),
-)
-def aps(
-    proba: Array,
-    learned: float,
-    seed: int,
-    *,
-    epsilon: float = 0.05,
-    last_label: str = "included",
-) -> Array:
+@bench.conformal(limits=_LAST_LABEL)
+def aps(ranked: Ranked, calibrating: bool, *, last_label: str = "included") -> Array:
     """Adaptive prediction sets: add classes until their total passes a bound (Romano et al. 2020).
 
-    By default the class that passes it is included, as in MAPIE, so coverage exceeds 1 − ε and no
-    set is empty.
+    By default the class that passes it is included, so coverage exceeds 1 − ε and no set is empty.
     """
-    return Score(seed).sets(SortedRows.of(proba, last_label, seed), learned)
+    if calibrating or last_label == "randomized":
+        return np.asarray(ranked.total_before + ranked.uniform * ranked.proba)
+    return ranked.total_before - TIE
+
+
+@bench.conformal(limits={"weight": "(0, inf)"}, split_ties=True)
+def saps(ranked: Ranked, *, weight: float = 0.2) -> Array:
+    """Conformal sets from the top probability and the ranks; `weight` is λ (Huang et al. 2024)."""
+    first = ranked.uniform * ranked.top
+    later = ranked.top + (ranked.rank - 2 + ranked.uniform) * weight
+    return np.where(ranked.rank == 1, first, later)
 
 
 def _held_for_choosing(n_rows: int, epsilon: float, seed: int) -> Array:
@@ -102,11 +56,12 @@ def _held_for_choosing(n_rows: int, epsilon: float, seed: int) -> Array:
 
 def _frees_to_try(proba: Array, y: Array, epsilon: float) -> list[int]:
     """The k of top-k-conformal, which its authors take, and the powers of two below it."""
-    top_k = int(threshold(true_places(proba, y), epsilon)) + 1
+    ranks = 1 + (proba > proba[np.arange(len(y)), y, None]).sum(axis=1)
+    top_k = int(min(bench.Calibration(ranks).threshold(epsilon), proba.shape[1]))
     return sorted({top_k, *(2**power for power in range(top_k.bit_length()))})
 
 
-def learn_raps(
+def choose_penalty(
     proba: Array,
     y: Array,
     epsilon: float,
@@ -114,35 +69,34 @@ def learn_raps(
     penalty: float | None,
     free: int | None,
     seed: int,
-) -> dict[str, float]:
-    if penalty is None or free is None:
-        held = _held_for_choosing(len(y), epsilon, seed)
-        trial, trial_y = proba[held], y[held]
-        trial_sorted = SortedRows.of(trial, last_label, seed)
-        penalties = _PENALTIES if penalty is None else [penalty]
-        frees = _frees_to_try(trial, trial_y, epsilon) if free is None else [free]
+) -> tuple[dict[str, float], Array]:
+    """The setting with the smallest sets, and the rows that chose it."""
+    if penalty is not None and free is not None:
+        return {"penalty": penalty, "free": free}, np.zeros(len(y), dtype=bool)
+    held = _held_for_choosing(len(y), epsilon, seed)
+    proba, y = proba[held & (y >= 0)], y[held & (y >= 0)]
+    penalties = _PENALTIES if penalty is None else [penalty]
+    frees = _frees_to_try(proba, y, epsilon) if free is None else [free]
 
-        def total_size(setting: tuple[float, int]) -> int:
-            score = Score(seed, *setting)
-            bound = score.threshold(trial, trial_y, epsilon)
-            return int(score.sets(trial_sorted, bound).sum())
+    def mean_size(setting: dict[str, Any]) -> float:
+        with warnings.catch_warnings(action="ignore"):
+            options = {"epsilon": epsilon, "last_label": last_label, **setting}
+            return float(
+                bench.calibrate("raps", proba, y, seed=seed, **options).calibration["size"]
+            )
 
-        penalty, free = min(product(penalties, frees), key=total_size)
-        proba, y = proba[~held], y[~held]
-    bound = Score(seed, penalty, free).threshold(proba, y, epsilon)
-    return {"threshold": bound, "free": free, "penalty": penalty}
+    settings = [{"penalty": a, "free": b} for a, b in product(penalties, frees)]
+    return min(settings, key=mean_size), held
 
 
-@bench.rule(
-    learn=learn_raps,
-    **conformal_options(last_label="included | randomized", penalty="[0, inf)", free="[0, inf)"),
+@bench.conformal(
+    learn=choose_penalty, limits={**_LAST_LABEL, "penalty": "[0, inf)", "free": "[0, inf)"}
 )
 def raps(
-    proba: Array,
+    ranked: Ranked,
     learned: dict[str, float],
-    seed: int,
+    calibrating: bool,
     *,
-    epsilon: float = 0.05,
     last_label: str = "included",
     penalty: float | None = None,
     free: int | None = None,
@@ -150,28 +104,10 @@ def raps(
     """APS with a `penalty` on each class past the first `free` (Angelopoulos et al. 2021).
 
     Whichever of those is not given is chosen for the smallest sets, on a fifth of the calibration
-    rows. The last label is treated as in `aps`.
+    rows. With the last label included, a class pays the penalty of the one before it.
     """
-    score = Score(seed, learned["penalty"], learned["free"])
-    return score.sets(SortedRows.of(proba, last_label, seed), learned["threshold"])
-
-
-def _true_ranks(proba: Array, y: Array) -> Array:
-    places = np.arange(proba.shape[1])
-    ranks = in_blocks(lambda block: by_class(_mapies_order(block), places[None]), proba)
-    return of_truth(ranks, y)
-
-
-def learn_top_k(proba: Array, y: Array, epsilon: float) -> float:
-    return threshold(_true_ranks(proba, y), epsilon)
-
-
-def top_k_entry(proba: Array, y: Array) -> Array:
-    return p_values(proba, _true_ranks(proba, y), lambda block: more_likely(block)[0])
-
-
-@bench.rule(learn=learn_top_k, entry=top_k_entry, **conformal_options())
-def top_k_conformal(proba: Array, learned: float, *, epsilon: float = 0.05) -> Array:
-    """The top k classes and their ties, for the least k that covers (Angelopoulos et al. 2021)."""
-    count, _ = more_likely(proba)
-    return count <= learned
+    is_included = last_label == "included" and not calibrating
+    n_penalised = np.maximum(ranked.rank - is_included - learned["free"], 0)
+    return np.asarray(
+        aps(ranked, calibrating, last_label=last_label) + learned["penalty"] * n_penalised
+    )

@@ -6,7 +6,6 @@ import bench
 from bench import Array
 
 from ._ranking import only, ranks
-from ._row_noise import uniform
 
 
 @bench.rule(rowwise=True)
@@ -22,12 +21,11 @@ def vacuous(proba: Array) -> Array:
     return np.ones(proba.shape, dtype=bool)
 
 
-@bench.rule(rowwise=True)
-def random(proba: Array, seed: int) -> Array:
+@bench.rule(needs=["uniform"], rowwise=True)
+def random(proba: Array, uniform: Array) -> Array:
     """One class at random (Zaffalon, Corani and Mauá 2012)."""
     n_classes = proba.shape[1]
-    draws = uniform(proba, seed)[:, 0]
-    classes = (draws * n_classes).astype(int)
+    classes = (uniform[:, 0] * n_classes).astype(int)
     return only(classes, n_classes)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import bench
 from bench import Array
 
-from ._conformal import of_truth, rows_needed, threshold
+from .conformal import lac
 
 _QUANTILES = (0.5, 0.6, 0.7, 0.8, 0.9)  # which describe a class's scores
 _NULL = -1
@@ -29,33 +29,28 @@ def _cluster_of_class(scores: Array, y: Array, usable: Array, n_clusters: int, s
     return clusters
 
 
-def learn(proba: Array, y: Array, epsilon: float, seed: int) -> Array:
-    """Each class's threshold."""
+def cluster(proba: Array, y: Array, epsilon: float, seed: int) -> tuple[Array, Array]:
+    """Each class's cluster, and the rows that describe the classes."""
     n_classes = proba.shape[1]
-    scores = 1 - of_truth(proba, y)
-    counts = np.bincount(y, minlength=n_classes)
-    fewest = rows_needed(1 - epsilon)
+    is_known = y >= 0
+    counts = np.bincount(y[is_known], minlength=n_classes)
+    fewest = bench.Calibration.rows_needed(1 - epsilon)
     n_least = max(fewest, int(counts.min()))
     n_full = int(np.sum(counts >= n_least))
     n_describing = n_least * n_full // (75 + n_full)
 
-    # Some rows describe the classes, and the others give the thresholds.
     describes = np.random.default_rng([seed, _STREAM]).random(len(y)) < n_describing / n_least
-    usable = np.bincount(y[describes], minlength=n_classes) >= fewest
-    clusters = _cluster_of_class(scores[describes], y[describes], usable, n_describing // 2, seed)
-    scores, y = scores[~describes], y[~describes]
-    thresholds = np.empty(n_classes)
-    for cluster in np.unique(clusters):
-        own = scores if cluster == _NULL else scores[clusters[y] == cluster]
-        thresholds[clusters == cluster] = threshold(own, epsilon)
-    return thresholds
+    rows = np.flatnonzero(describes & is_known)
+    scores = lac(proba[rows, y[rows]])
+    usable = np.bincount(y[rows], minlength=n_classes) >= fewest
+    return _cluster_of_class(scores, y[rows], usable, n_describing // 2, seed), describes
 
 
-@bench.rule(learn=learn, tune={"epsilon": (0.01, 0.5)}, limits={"epsilon": "(0, 1)"}, rowwise=True)
-def clustered(proba: Array, learned: list[float], *, epsilon: float = 0.05) -> Array:
+@bench.conformal(learn=cluster, by_class=lambda clusters: clusters)
+def clustered(proba: Array) -> Array:
     """LAC with one threshold for each cluster of classes that score alike (Ding et al. 2023).
 
     Each cluster is covered at 1 − ε. Classes too rare to be clustered need not be, so no guarantee
     is claimed for all rows.
     """
-    return np.asarray(1 - proba <= np.array(learned))
+    return lac(proba)

@@ -1,20 +1,22 @@
-"""Split conformal prediction on a model's own non-conformity scores."""
+"""Split conformal prediction on a score for each class."""
 
 import bench
 from bench import Array
 
-from ._conformal import conformal_options, of_truth, p_values, threshold
+
+@bench.conformal
+def lac(proba: Array) -> Array:
+    """Split conformal prediction on the score 1 − p (Sadinle et al. 2019)."""
+    return 1 - proba
 
 
-def learn(scores: Array, y: Array, epsilon: float) -> float:
-    return threshold(of_truth(scores, y), epsilon)
+@bench.conformal(by_class=True)
+def class_conditional(proba: Array) -> Array:
+    """LAC with one threshold per class, so that each class is covered (Vovk 2012)."""
+    return lac(proba)
 
 
-def entry(scores: Array, y: Array) -> Array:
-    return p_values(scores, of_truth(scores, y))
-
-
-@bench.rule(learn=learn, entry=entry, **conformal_options())
-def conformal(scores: Array, learned: float, *, epsilon: float = 0.05) -> Array:
+@bench.conformal
+def conformal(scores: Array) -> Array:
     """The classes whose score is within the calibration threshold (Papadopoulos et al. 2002)."""
-    return scores <= learned
+    return scores

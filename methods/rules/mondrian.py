@@ -1,6 +1,7 @@
 """Any method, calibrated in each segment (Vovk 2012)."""
 
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,33 @@ def learn(
     return rules
 
 
-@bench.rule(learn=learn, wraps="rule", guarantee="rule", needs=["segments", "row_inputs"])
+def _calibrated_segments(
+    learned: dict[str, bench.Predictor], segments: Array
+) -> Iterator[tuple[bench.Predictor, Array]]:
+    """Each one's rule and rows."""
+    for name in np.unique(segments).tolist():
+        if name in learned:
+            yield learned[name], segments == name
+        else:
+            message = f"The segment {name!r} was not calibrated, so its rows get all classes."
+            warnings.warn(message, stacklevel=2)
+
+
+def p_values(
+    evidence: Any,
+    learned: dict[str, bench.Predictor],
+    segments: Array,
+    row_inputs: dict[str, Array],
+) -> Array:
+    values = np.ones(evidence.shape)
+    for own, rows in _calibrated_segments(learned, segments):
+        values[rows] = own.p_values(evidence[rows], **_of_rows(row_inputs, rows))
+    return values
+
+
+@bench.rule(
+    learn=learn, p_values=p_values, wraps="rule", guarantee="rule", needs=["segments", "row_inputs"]
+)
 def mondrian(
     evidence: Any,
     learned: dict[str, bench.Predictor],
@@ -41,11 +68,6 @@ def mondrian(
 ) -> Array:
     """Another method, calibrated in each segment, so that its guarantee holds there (Vovk 2012)."""
     sets = np.ones(evidence.shape, dtype=bool)
-    for name in np.unique(segments).tolist():
-        rows = segments == name
-        if name in learned:
-            sets[rows] = learned[name].predict_set(evidence[rows], **_of_rows(row_inputs, rows))
-        else:
-            message = f"The segment {name!r} was not calibrated, so its rows get all classes."
-            warnings.warn(message, stacklevel=2)
+    for own, rows in _calibrated_segments(learned, segments):
+        sets[rows] = own.predict_set(evidence[rows], **_of_rows(row_inputs, rows))
     return sets

@@ -7,8 +7,6 @@ import numpy as np
 import bench
 from bench import Array
 
-from ._conformal import of_truth
-
 _FLOOR = 1e-12  # under the logarithm
 _HELD_OUT = 1 / 3
 
@@ -23,8 +21,11 @@ def _likeliest(proba: Array, y: Array) -> float:
     """The temperature of least log loss, between 1/100 and 100."""
     from scipy.optimize import minimize_scalar
 
+    rows = np.flatnonzero(y >= 0)
+
     def loss(log_temperature: float) -> float:
-        return float(-of_truth(_log_softened(proba, np.exp(log_temperature)), y).sum() / len(y))
+        logs = _log_softened(proba, np.exp(log_temperature))
+        return float(-logs[rows, y[rows]].sum() / len(y))
 
     best = minimize_scalar(loss, bounds=np.log([0.01, 100]), options={"xatol": 1e-7})
     return float(np.exp(best.x))
@@ -56,7 +57,12 @@ def learn(
     return fit(shuffled[:n_held], shuffled[n_held:])
 
 
-@bench.rule(learn=learn, wraps="rule", guarantee="rule", needs=["row_inputs"])
+def p_values(proba: Array, learned: dict[str, Any], row_inputs: dict[str, Any]) -> Array:
+    softened = np.exp(_log_softened(proba, learned["temperature"]))
+    return np.asarray(learned["rule"].p_values(softened, **row_inputs))
+
+
+@bench.rule(learn=learn, p_values=p_values, wraps="rule", guarantee="rule", needs=["row_inputs"])
 def temperature(
     proba: Array,
     learned: dict[str, Any],

@@ -6,8 +6,8 @@ import bench
 from bench import Array
 
 from ..metrics._utility import utility_by_size
-from ._cells import row_max, running_totals
-from ._ranking import best_few, first_best, sorted_down
+from ._cells import row_max
+from ._ranking import first_best
 
 _ROUNDING = 1e-5  # more than a row's sum can exceed 1
 
@@ -18,8 +18,7 @@ def utility(proba: Array, *, metric: str = "u65") -> Array:
     earned_if_right = utility_by_size(metric, proba.shape[1])[1:]
     # A larger set, even if it were surely right, would earn less than any row's top class.
     most = 1 + int(np.sum(earned_if_right[1:] >= row_max(proba).min() - _ROUNDING))
-    ranked = sorted_down(proba, most)
-    chance_of_hit = running_totals(ranked)  # S_k
-    expected = chance_of_hit * earned_if_right[:most]
+    ranked = bench.Ranked(proba, most)
+    expected = ranked.total * earned_if_right[:most]  # u(1/k)·S_k
     sizes = first_best(expected) + 1
-    return best_few(proba, ranked, sizes)
+    return ranked.sets(sizes, split_ties=True)

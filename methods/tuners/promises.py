@@ -6,9 +6,7 @@ from typing import Any
 import numpy as np
 
 import bench
-from bench import Array
-
-from ..rules._conformal import conformal_rank, rows_needed
+from bench import Array, Calibration
 
 _CANDIDATES = 50
 _SHARE = "(0, 1)"
@@ -19,14 +17,14 @@ def _counts(tuning: bench.Tuning, metric: str) -> Array:
     return np.asarray(np.rint(tuning.curve(metric) * len(tuning.y)).astype(int))
 
 
-def _flawless_rows(level: float, doubt: float) -> int:
+def _flawless_rows(level: float, alpha: float) -> int:
     """The fewest rows that show a level, if all of them succeed."""
-    return math.ceil(math.log(doubt) / math.log(level))
+    return math.ceil(math.log(alpha) / math.log(level))
 
 
 def _must_succeed(n_rows: int, level: float, confidence: float | None, what: str) -> int:
     """How many calibration rows must succeed, for that share of new ones to (Vovk 2012)."""
-    rank, needed = conformal_rank(n_rows, level), rows_needed(level)
+    rank, needed = Calibration.rank(n_rows, level), Calibration.rows_needed(level)
     if confidence is not None:
         from scipy.stats import binom
 
@@ -106,28 +104,31 @@ def _candidate_steps(n_answered: Array, fewest: int) -> Array:
     return np.asarray(steps.clip(max=len(n_answered) - 1))
 
 
-def _passed_in_turn(p_values: Array, doubt: float) -> Array:
-    """Wiens's (2003) fallback test: each has a share of the doubt, and a pass hands its own on."""
+def _passed_in_turn(p_values: Array, alpha: float) -> Array:
+    """Wiens's (2003) fallback test.
+
+    α is split among the candidates. A candidate that passes gives its α to the next.
+    """
     passed = np.zeros(len(p_values), dtype=bool)
     allowed = 0.0
     for place, p_value in enumerate(p_values):
-        allowed += doubt / len(p_values)
+        allowed += alpha / len(p_values)
         passed[place] = p_value <= allowed
         allowed *= passed[place]
     return passed
 
 
-def _what_it_would_take(wrong: Array, answered: Array, error: float, doubt: float) -> str:
+def _what_it_would_take(wrong: Array, answered: Array, error: float, alpha: float) -> str:
     from scipy.stats import beta, binom
 
     if not (wrong < answered).any():
         return "The rule gives no right single answer here."
     wrong, answered = wrong[wrong < answered], answered[wrong < answered]
-    least = math.ceil(1000 * beta.isf(doubt, wrong + 1, answered - wrong).min()) / 1000
+    least = math.ceil(1000 * beta.isf(alpha, wrong + 1, answered - wrong).min()) / 1000
     advice = f"These rows support an error of about {least:g}."
     factors = np.unique(np.geomspace(1, 1000, 200).round(1))[:, None]
     chances = binom.cdf(np.rint(factors * wrong), np.rint(factors * answered), error)
-    enough = factors[(chances <= doubt).any(axis=1), 0]
+    enough = factors[(chances <= alpha).any(axis=1), 0]
     if not len(enough):
         return f"{advice} At best {(wrong / answered).min():.2%} of their answers are wrong."
     return f"{advice} At the same rates, it would take about {enough[0]:g} times as many rows."
@@ -145,15 +146,15 @@ def risk(tuning: bench.Tuning, *, error: float = 0.05, confidence: float = 0.9) 
     """
     from scipy.stats import binom
 
-    doubt = 1 - confidence
-    fewest = _flawless_rows(1 - error, doubt / _CANDIDATES)
+    alpha = 1 - confidence
+    fewest = _flawless_rows(1 - error, alpha / _CANDIDATES)
     n_answered = _counts(tuning, "determinacy")
     steps = _candidate_steps(n_answered, fewest)
     answered = n_answered[steps]
     wrong = answered - _counts(tuning, "acc")[steps]
-    passed = _passed_in_turn(binom.cdf(wrong, answered, error), doubt)
+    passed = _passed_in_turn(binom.cdf(wrong, answered, error), alpha)
     if not passed.any():
-        advice = _what_it_would_take(wrong, answered, error, doubt / _CANDIDATES)
+        advice = _what_it_would_take(wrong, answered, error, alpha / _CANDIDATES)
         raise bench.NotApplicable(
             f"An error of {error:g} cannot be promised at confidence {confidence:g} from "
             f"{len(tuning.y)} calibration rows: that needs {fewest} single answers with none "

@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 from crepes import ConformalClassifier
 from mapie.classification import SplitConformalClassifier
-from mapie.conformity_scores import APSConformityScore, TopKConformityScore
 from samples import draw_labels, probabilities
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.datasets import load_digits
@@ -17,9 +16,6 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
 import bench
-from bench.core.rows import LabelledRows
-from bench.decision.decision import parse_decision
-from bench.decision.rules import entry_values
 
 RULES = [
     "lac",
@@ -72,9 +68,7 @@ class Stored(ClassifierMixin, BaseEstimator):
         return proba.argmax(axis=1)
 
 
-@pytest.mark.parametrize(
-    ("rule", "score"), [("lac", "lac"), ("aps", "aps"), ("top-k-conformal", "top_k")]
-)
+@pytest.mark.parametrize(("rule", "score"), [("lac", "lac"), ("top-k-conformal", "top_k")])
 def test_sets_are_mapies_where_its_tolerance_does_no_harm(rule, score):
     (proba, y), test = probabilities(400, 6), probabilities(300, 6, 1)[0]
     mapie = SplitConformalClassifier(Stored().fit(proba), 0.9, score, random_state=0).conformalize(
@@ -130,7 +124,8 @@ def test_coverage_and_batch_independence(rule, k):
 
 def learnt(predictor):
     predictor.save("rule.json")
-    return json.loads(Path("rule.json").read_text())["learned"]
+    fitted = json.loads(Path("rule.json").read_text())["learned"]
+    return {"threshold": fitted["threshold"], **(fitted["learned"] or {})}
 
 
 def more_likely(proba):
@@ -173,7 +168,7 @@ def saps_range(proba, weight):
 def test_a_randomised_score_is_uniform_over_its_range(rule, score_range, epsilon):
     (proba, y), test = probabilities(5000, 6), probabilities(10_000, 6, 1)[0]
     predictor = bench.calibrate(rule, proba, y, epsilon=epsilon)
-    threshold = learnt(predictor)["threshold"] if "raps" in rule else learnt(predictor)
+    threshold = learnt(predictor)["threshold"]
     covered = chance_within(threshold, *score_range(proba))[np.arange(len(y)), y]
     assert covered.mean() == pytest.approx(1 - epsilon, abs=0.015)
     assert predictor.calibration["coverage"] == math.ceil(5001 * (1 - epsilon)) / 5000
@@ -298,27 +293,39 @@ def test_the_rule_mapie_says_where_mapie_refuses_or_loses_coverage():
 
 @pytest.mark.parametrize("kind", ["smooth", "coarse", "overconfident"])
 @pytest.mark.parametrize("n_classes", [3, 30, 300])
-def test_thresholds_are_those_of_mapies_scores_even_with_ties(kind, n_classes):
-    proba, y = probabilities(700, n_classes, 2, kind)
-    aps = APSConformityScore()
-    aps.set_external_attributes(classes=np.arange(n_classes), random_state=5)
-    for rule, score in (("aps", aps), ("top-k-conformal", TopKConformityScore())):
-        ordered = np.sort(score.get_conformity_scores(y, proba, y_enc=y).ravel())
-        for epsilon in (0.6, 0.3, 0.05):
-            bench.calibrate(rule, proba, y, epsilon=epsilon, seed=5).save("rule.json")
-            learned = json.loads(Path("rule.json").read_text())["learned"]
-            assert learned == ordered[math.ceil(701 * (1 - epsilon)) - 1]
+def test_with_ties_a_score_counts_the_strictly_likelier_classes(kind, n_classes):
+    proba, y = probabilities(200, n_classes, 2, kind)
+    count, total = (values[np.arange(200), y] for values in more_likely(proba))
+    for epsilon in (0.6, 0.3, 0.05):
+        place = math.ceil(201 * (1 - epsilon)) - 1
+        top_k = bench.calibrate("top-k-conformal", proba, y, epsilon=epsilon)
+        assert np.array_equal(
+            top_k.predict_set(proba), more_likely(proba)[0] <= np.sort(count)[place]
+        )
+        low, high = np.sort(total)[place], np.sort(total + proba[np.arange(200), y])[place]
+        threshold = learnt(bench.calibrate("aps", proba, y, epsilon=epsilon))["threshold"]
+        assert low <= threshold <= high + 1e-9
+
+
+@pytest.mark.parametrize("kind", ["smooth", "coarse"])
+@pytest.mark.parametrize(
+    "rule", [rule for rule in RULES if rule.count("raps") <= rule.count("free")]
+)
+def test_the_order_of_the_calibration_rows_changes_nothing(rule, kind):
+    proba, y = probabilities(600, 5, 0, kind)
+    order = np.random.default_rng(0).permutation(600)
+    one, other = (bench.calibrate(rule, proba[rows], y[rows]) for rows in (slice(None), order))
+    assert learnt(one) == learnt(other)
 
 
 @pytest.mark.parametrize("n_classes", [4, 70, 1100])
 @pytest.mark.parametrize("rule", ["aps", "aps:last_label=randomized", "saps:weight=0.02"])
 def test_sets_cut_from_sorted_values_are_those_of_every_class_scored(rule, n_classes):
-    """Entry values score each class, with no shortcut. These sets run to hundreds of classes."""
+    """P-values score each class, with no shortcut. These sets run to hundreds of classes."""
     rng = np.random.default_rng(0)
     proba = rng.dirichlet(np.full(n_classes, 0.5), 600)
     y = draw_labels(proba, rng)
-    decision = parse_decision(rule)
-    entry = entry_values(decision.rule, LabelledRows(proba, 0, y))
+    p_values = bench.calibrate(rule, proba, y).p_values(proba)
     for epsilon in (0.7, 0.4, 0.1):
         sets = bench.calibrate(rule, proba, y, epsilon=epsilon).predict_set(proba)
-        assert np.array_equal(sets, entry > epsilon)
+        assert np.array_equal(sets, p_values > epsilon)

@@ -89,12 +89,3 @@ def test_top_k_and_reject_agree_with_sorting():
     is_sure = proba.max(axis=1, keepdims=True) >= 0.6
     expected = np.where(is_sure, sets_of([labels[:1] for labels in order], 5), True)
     assert np.array_equal(bench.decide("reject:t=0.6", proba), expected)
-
-
-@pytest.mark.parametrize("width", range(2, 17))
-def test_the_sorting_network_sorts_every_row_of_zeros_and_ones(width):
-    """A network that sorts those sorts everything."""
-    from bench.builtin.methods.rules._sorting_network import sorted_by_network
-
-    rows = (np.arange(2**width)[:, None] >> np.arange(width) & 1).astype(float)
-    assert np.array_equal(sorted_by_network(rows), -np.sort(-rows, axis=1))

@@ -209,7 +209,7 @@ def test_clustered_on_a_real_model(cifar):
         rule = bench.calibrate("clustered:epsilon=0.1", proba[::2], y[::2], seed=seed)
         metrics = ["impr.acc", "size", "class.gap"]
         found.append(bench.score(y[1::2], rule.predict_set(proba[1::2]), metrics=metrics))
-        assert 10 <= len(set(learnt(rule))) <= 13
+        assert 10 <= len(set(learnt(rule)["threshold"])) <= 13
     means = pd.DataFrame(found).mean().tolist()
     assert means == pytest.approx([0.9076, 2.3756, 0.0405], rel=0.1)  # the authors' program
     assert means[0] == pytest.approx(0.9076, abs=0.01)

@@ -1,12 +1,13 @@
 """Random numbers that belong to a row, so that its set does not depend on its batch."""
 
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import numpy as np
 
-from bench import Array
+from .arrays import Array, by_column_if_narrow
+from .evidence import blocks_of
 
-from ._cells import in_blocks, quick_order
+_CACHED_CELLS = 1 << 15
 
 
 def _scramble(bits: Array) -> Array:
@@ -25,20 +26,18 @@ def _salts(seed: int, n_classes: int) -> Array:
     return np.random.SeedSequence(seed).generate_state(n_classes, np.uint64)
 
 
-def _cell_hash_sums(proba: Array, seed: int) -> Array:
+def _cell_hash_sums(cells: Array, seed: int) -> Array:
     # Single precision hides the last digits, in which a model's output can vary with the batch.
-    rounded = proba.astype(np.float32, order=quick_order(proba))
+    rounded = by_column_if_narrow(cells.astype(np.float32))
     rounded += 0  # which turns −0.0 into 0.0
     bits = rounded.view(np.uint32).astype(np.uint64)
-    bits += _salts(seed, proba.shape[1])
+    bits += _salts(seed, cells.shape[1])
     return np.asarray(_scramble(bits).sum(axis=1))
 
 
-def uniform(proba: Array, seed: int) -> Array:
-    """One number in [0, 1) for each row, (n, 1), hashed from the seed and the row.
-
-    Equal rows get equal numbers.
-    """
-    sums = in_blocks(partial(_cell_hash_sums, seed=seed), proba)
-    row_hashes = _scramble(sums[:, None])
-    return np.asarray((row_hashes >> 11) / 2.0**53)  # the 53 bits that a float can hold
+def uniform(cells: Array, seed: int) -> Array:
+    """One number in [0, 1) for each row, (n, 1), hashed from the seed and the row."""
+    sums = np.empty((len(cells), 1), np.uint64)
+    for rows in blocks_of(cells, _CACHED_CELLS):
+        sums[rows, 0] = _cell_hash_sums(cells[rows], seed)
+    return np.asarray((_scramble(sums) >> 11) / 2.0**53)  # the 53 bits that a float can hold

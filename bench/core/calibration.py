@@ -1,0 +1,102 @@
+"""The counting behind every conformal rule."""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .arrays import Array
+from .labels import UNKNOWN
+
+_ROUNDING = 1e-9  # keeps a whole number that rounding has raised from being taken one higher
+POOLED = -1  # the cluster of a class that takes the threshold of all rows
+
+
+class Calibration:
+    """The true class's non-conformity score on each calibration row. An unknown label's is +inf.
+
+    Given the labels `y` and the number of each class's cluster, `clusters`, a class is compared
+    only with the rows of its cluster, or with all rows if that is -1. The level is then raised to
+    make up for the unknown labels.
+    """
+
+    def __init__(
+        self, true_scores: ArrayLike, y: ArrayLike | None = None, clusters: ArrayLike | None = None
+    ) -> None:
+        self._scores = np.array(true_scores, dtype=float)
+        self._y = None if clusters is None else np.array(y, dtype=int)
+        self._clusters = None if clusters is None else np.array(clusters, dtype=int)
+
+    @cached_property
+    def true_scores(self) -> Array:
+        """Sorted."""
+        return np.sort(self._scores)
+
+    def stored(self) -> dict[str, Array | None]:
+        """The arguments that make it again, in an order that tells nothing of the rows'."""
+        y = None if self._y is None else self._y[np.lexsort((self._y, self._scores))]
+        return {"true_scores": self.true_scores, "y": y, "clusters": self._clusters}
+
+    def __len__(self) -> int:
+        return len(self._scores)
+
+    def __repr__(self) -> str:
+        return f"<Calibration: {len(self)} rows>"
+
+    @staticmethod
+    def rank(n_rows: int, level: float) -> int:
+        """⌈(n + 1)·level⌉, and at least 1: which smallest score covers at this level."""
+        return max(1, math.ceil((n_rows + 1) * level - _ROUNDING))
+
+    @staticmethod
+    def rows_needed(level: float) -> int:
+        """The fewest calibration rows that can guarantee this level."""
+        return math.ceil((level - _ROUNDING) / (1 - level))
+
+    @property
+    def _n_unknown(self) -> int:
+        """The rows that are in no cluster."""
+        return 0 if self._y is None else int(np.sum(self._y == UNKNOWN))
+
+    def _by_cluster(self) -> Iterator[tuple[Array | slice, Array]]:
+        """The classes of each cluster, and its scores."""
+        if self._y is None or self._clusters is None:
+            yield slice(None), self._scores
+            return
+        is_known = self._y != UNKNOWN
+        scores, cluster_of_row = self._scores[is_known], self._clusters[self._y[is_known]]
+        for cluster in np.unique(self._clusters):
+            own = scores if cluster == POOLED else scores[cluster_of_row == cluster]
+            yield self._clusters == cluster, own
+
+    def threshold(self, epsilon: float) -> Array:
+        """The ⌈(n + 1)(1 − ε)⌉-th smallest score, or +inf with too few rows.
+
+        It is one number or, with clusters, one for each class.
+        """
+        level = (1 - epsilon) * ((len(self) + 1) / (len(self) - self._n_unknown + 1))
+        thresholds = np.empty(1 if self._clusters is None else len(self._clusters))
+        for classes, scores in self._by_cluster():
+            place = self.rank(len(scores), level) - 1
+            has_enough = place < len(scores)
+            thresholds[classes] = np.partition(scores, place)[place] if has_enough else np.inf
+        return np.asarray(thresholds[0]) if self._clusters is None else thresholds
+
+    def p_values(self, scores: ArrayLike) -> Array:
+        """(1 + the calibration scores at or above each) / (n + 1), for `scores` (rows, classes).
+
+        A score is within the threshold just when its p-value exceeds ε.
+        """
+        scores = np.asarray(scores, dtype=float)
+        n_all, n_unknown = len(self) + 1, self._n_unknown
+        p_values = np.empty(scores.shape)
+        for classes, own in self._by_cluster():
+            n_own = len(own) + 1
+            ordered = self.true_scores if self._clusters is None else np.sort(own)
+            n_as_high = n_own - np.searchsorted(ordered, scores[..., classes])
+            # In whole numbers, so that a p-value that equals ε is not rounded above it.
+            weighed = n_as_high * (n_all - n_unknown) + n_unknown * n_own
+            p_values[..., classes] = weighed / (n_own * n_all)
+        return p_values
