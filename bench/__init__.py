@@ -16,7 +16,8 @@ from .core.ranked import Ranked
 from .core.version import __version__ as __version__
 from .data.data import Data
 from .decision.analysis import breakpoints, curve
-from .decision.predictor import Predictor, calibrate, decide, load
+from .decision.calibrating import calibrate, decide
+from .decision.predictor import Predictor, load
 from .decision.tuning import Tuning
 from .plugins.decorators import conformal, dataset, metric, model, report, rule, tuner
 from .reporting.exhibit import Exhibit

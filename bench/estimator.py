@@ -27,6 +27,7 @@ from .core.values import admitted, are_texts, is_frame
 from .data.dataset import as_table, group_numbers
 from .data.dividing import hold_out, take
 from .decision import predictor
+from .decision.calibrating import fit_rule
 from .learning.model import Model, from_estimator, given_model
 from .learning.parsing import parse_model
 from .learning.preparation import Preparation
@@ -279,8 +280,12 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _calibrated(self, method: Method, rows: LabelledRows) -> predictor.Predictor | None:
         if not method.decision:
             return None
-        rule = predictor.fit(method.decision, rows, self.classes_.tolist())
-        return replace(rule, guarantee=None, _promise=None) if method.model.alternatives else rule
+        rule = fit_rule(method.decision, rows, self.classes_.tolist())
+        return (
+            replace(rule, _promise=rule._promise.aimed_at())
+            if method.model.alternatives and rule._promise
+            else rule
+        )
 
     def _rating(self, judge: MetricPlugin, rows: LabelledRows) -> Rating:
         top = KINDS[self._kind].top_class(rows.evidence)

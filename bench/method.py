@@ -47,13 +47,6 @@ class Method:
         tuned_by = self.decision.metric if self.decision else None
         return tuned_by or find_metric("u65")
 
-    @property
-    def guarantee(self) -> float | None:
-        """None is claimed once the calibration rows have chosen the model too."""
-        if self.model.alternatives or not self.decision:
-            return None
-        return self.decision.guarantee
-
 
 def _paired(model: Model, decision: Decision) -> Method:
     rule = decision.rule.plugin

@@ -12,6 +12,7 @@ from .plugins.sources import Snapshot
 
 _MOVED = {
     "bench.core.costs": {"Costs": "old_pickles:Attributes"},
+    "bench.decision.promise": {"Promise": "old_pickles:Attributes"},
     "bench.evidence": {"Masses": "core.masses:Masses"},
     "bench.plugins.plugin": {"Plugin": "old_pickles:plugin_from_fields"},
     "bench.predictor": {"Predictor": "decision.predictor:Predictor"},

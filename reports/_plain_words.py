@@ -11,9 +11,10 @@ from ._runs import Entry, entry_names, good_rows
 _MOST_DESCRIBED = 4
 _COLUMNS = {
     "#": "The place in the ranking. * could be the best, and ! has a broken guarantee.",
-    "guarantee": "The share of sets that is promised to hold the true class. It is an average "
-    "over all rows, if they are drawn like the calibration rows. It promises nothing for one row, "
-    "class or segment, nothing once the data drifts, and no limit on errors among single answers.",
+    "guarantee": "What the method promises, if new rows are drawn like the calibration rows. A "
+    "bare figure is the share of sets that hold the true class, which sets no limit on errors "
+    "among single answers. It promises nothing for one row, and nothing once the data drifts. A "
+    "level that is only aimed at has no proof behind it.",
     "mean rank": "The method's place on each dataset, averaged. Lower is better.",
     "95%": "The range in which the score's true value probably lies.",
     "vs": "The difference from another method on the same rows, with its range. argmax always "

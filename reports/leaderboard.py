@@ -18,8 +18,8 @@ from ._runs import (
 )
 
 _LEGEND = (
-    "guarantee: the coverage promised on rows drawn like the calibration rows; the other methods "
-    "promise no coverage. vs: the paired difference, with an interval that is not corrected. "
+    "guarantee: what is promised on rows drawn like the calibration rows; a bare figure is "
+    "coverage. vs: the paired difference, with an interval that is not corrected. "
     "argmax is the top class of the row's own model."
 )
 

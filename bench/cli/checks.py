@@ -16,6 +16,7 @@ from ..core.inputs import INPUTS, Context
 from ..core.rows import LabelledRows, Rows
 from ..data.dataset import Dataset
 from ..decision import predictor
+from ..decision.calibrating import fit_rule
 from ..decision.decision import parse_decision
 from ..decision.tuning import Tuning
 from ..experiment.request import Request
@@ -95,7 +96,7 @@ def _decision_checks(text: str) -> Checks:
 
     def fitted(n_classes: int = 4, case: str = "plain") -> tuple[predictor.Predictor, Rows]:
         rows = _sample(decision.rule.plugin.takes, n_classes, case)
-        return predictor.fit(decision, rows), rows
+        return fit_rule(decision, rows), rows
 
     def sets(n_classes: int = 4, case: str = "plain") -> Array:
         return predictor.sets_of(*fitted(n_classes, case))

@@ -46,13 +46,13 @@ def _read_sets(arguments: Namespace, reading: Reading, rule: Predictor | None) -
         return replace(outputs, values=rule.predict_set(outputs.values, **outputs.inputs))
 
 
-def _hold_to_promise(rule: Predictor, seen: Predictions, broken: list[monitoring.Check]) -> int:
+def _hold_to_promise(rule: Predictor, seen: Predictions, broken: list[str]) -> int:
     _print_table(monitoring.intervals(rule, seen))
     made = f", made {rule.made}" if rule.made else ""
     lines = [f"\n{rule.method}{made}.", *filter(None, [rule.note]), rule.promise]
     if broken:
-        lines += ["The promise is broken. Calibrate again on recent rows.", *map(str, broken)]
-    elif rule._promised or rule._segment_rules:
+        lines += ["The promise is broken. Calibrate again on recent rows.", *broken]
+    elif rule._promise:
         lines.append("These rows do not contradict it.")
     print(printable("\n".join(lines)))
     return 1 if broken else 0

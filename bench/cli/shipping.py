@@ -32,6 +32,7 @@ from ..data.files.outputs import (
 )
 from ..data.files.reading import Reading
 from ..decision import predictor
+from ..decision.calibrating import fit_rule
 from ..decision.decision import parse_decision
 from ..decision.drift import size_drift
 from ..plugins.records import RulePlugin
@@ -94,7 +95,7 @@ def calibrate(arguments: Namespace) -> int:
     evidence = decision.rule.plugin.takes.check(outputs.values)
     rows = LabelledRows(evidence, seed=0, y=outputs.y, context=context)
     with running_plugins():
-        rule = predictor.fit(decision, rows, outputs.classes, arguments.note)
+        rule = fit_rule(decision, rows, outputs.classes, arguments.note)
     if outputs.lone:
         rule.calibration["column"] = outputs.lone
     rule.save(arguments.save)

@@ -56,6 +56,12 @@ class Calibration:
         return math.ceil((level - _ROUNDING) / (1 - level))
 
     @property
+    def class_counts(self) -> Array:
+        """The number of rows of each class, if it has clusters."""
+        assert self._y is not None and self._clusters is not None
+        return np.bincount(self._y[self._y != UNKNOWN], minlength=len(self._clusters))
+
+    @property
     def _n_unknown(self) -> int:
         """The rows that are in no cluster."""
         return 0 if self._y is None else int(np.sum(self._y == UNKNOWN))

@@ -9,8 +9,9 @@ import numpy as np
 from .arrays import Array, Arrays, read_only
 from .errors import InputError, NotApplicable, unknown
 from .masses import Masses
-from .matrices import RowError, as_matrix, as_sets, normalised
+from .matrices import RowError, as_matrix, as_sets, normalised, softmax
 from .members import Members, are_members, members_of
+from .values import admitted
 
 Evidence = Array | Masses | Members
 
@@ -43,6 +44,14 @@ class Kind(ABC):
                 f"Expected {self.noun}, but got masses. Use a rule on masses, such as eclair."
             )
         return as_matrix(values, self.noun)
+
+    def from_logits(self, logits: Any) -> Array:
+        """A user's logits as values of this kind."""
+        if self not in (PROBA, MEMBERS):
+            raise InputError(f"Logits give probabilities, and this rule takes {self.noun}.")
+        logits = admitted(logits)
+        cells = np.asarray(logits) if are_members(logits) else as_matrix(logits, "logits")
+        return softmax(cells.astype(float), "logits=True")
 
     @abstractmethod
     def _check_cells(self, block: Any, first_row: int) -> Evidence:

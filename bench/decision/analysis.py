@@ -13,8 +13,8 @@ from ..core.rows import Rows
 from ..plugins.base import argument_names
 from ..scoring.metrics import MAIN, named_metrics
 from . import rules
+from .calibrating import Call, labelled
 from .decision import Decision, parse_decision
-from .given import Call, labelled
 from .tuning import Tuning, step_bounds
 
 if TYPE_CHECKING:

@@ -9,9 +9,9 @@ from ..core.evidence import SETS
 from ..plugins import registry
 from ..plugins.base import Params, call_with
 from ..plugins.parts import Part, parse_part, split_model, split_tuner
-from ..plugins.records import MetricPlugin, ModelPlugin, RulePlugin, TunerPlugin
+from ..plugins.records import ConformalPlugin, MetricPlugin, ModelPlugin, RulePlugin, TunerPlugin
 from ..scoring.metrics import find_metric
-from .promise import COVERAGE, PROMISABLE, Promise
+from ..scoring.promise import COVERAGE, PROMISABLE, Promise, guaranteed_coverage
 
 Ranges = Mapping[str, tuple[float, float]]
 
@@ -51,23 +51,25 @@ class Decision:
 
     @property
     def promise(self) -> Promise | None:
-        """There is none once the calibration rows have served twice."""
-        rule, tuner = self.rule, self.tuner
-        if tuner:
-            return None if rule.plugin.calibrates else _promise_of(tuner)
-        if self.inner and rule.plugin.guarantee == rule.plugin.wraps:
-            level = self.inner.guarantee  # of all promises, only this is known to be kept
-            return None if level is None else Promise(COVERAGE, level)
-        if rule.plugin.guarantee:
-            epsilon = float(rule.params[rule.plugin.guarantee])
-            return Promise(COVERAGE, round(1 - epsilon, 12))
+        """Not yet resting on any rows. It is only aimed at if they serve twice."""
+        plugin, params = self.rule.plugin, self.rule.params
+        if self.tuner:
+            promise = _promise_of(self.tuner)
+            return promise.aimed_at() if promise and plugin.calibrates else promise
+        if self.inner and plugin.guarantee == plugin.wraps:
+            promise = self.inner.promise
+            if plugin.scope or promise is None:
+                return promise
+            # Of all promises, only coverage on average is known to be kept.
+            return replace(promise, confidence=None) if promise.metric == COVERAGE else None
+        if plugin.guarantee or isinstance(plugin, ConformalPlugin):
+            level = round(1 - float(params[plugin.guarantee or "epsilon"]), 12)
+            return Promise(COVERAGE, level, guaranteed=bool(plugin.guarantee))
         return None
 
     @property
     def guarantee(self) -> float | None:
-        """The coverage that is promised."""
-        promise = self.promise
-        return promise.level if promise and promise.metric == COVERAGE else None
+        return guaranteed_coverage(self.promise)
 
     def with_parts(
         self, text: str, rule: Part[RulePlugin], tuner: Part[TunerPlugin] | None

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..core.inputs import Context
 from ..plugins.base import Params
+from ..scoring.promise import COVERAGE, Promise
 from .conformal_rules import Fitted
 
 _FIRST = [
@@ -35,12 +36,20 @@ def _inputs(classes: list[Any], unknown: Any, costs: Any, features: Any) -> Para
     return dict(Context(inputs))
 
 
+def _promised(promised: Any, guarantee: float | None) -> Params | None:
+    """The first rules had only the coverage that was guaranteed."""
+    if promised or guarantee is None:
+        return dict(promised) if promised else None
+    return {"metric": COVERAGE, "level": guarantee}
+
+
 def upgraded_file(stored: Params) -> Params:
     """The fields of a rule of version 1, 2 or 3."""
     old: Params = dict.fromkeys(_THIRD) | stored
     inputs = _inputs(old["classes"], old.pop("unknown"), old.pop("costs"), old.pop("features"))
     learned = _learned(None if old["source"] else old["rule"], old["learned"])
-    return old | {"inputs": inputs, "learned": learned, "entries": None}
+    promised = _promised(old["promised"], old.pop("guarantee"))
+    return old | {"inputs": inputs, "learned": learned, "promised": promised, "entries": None}
 
 
 def upgraded_pickle(state: Params) -> Params:
@@ -50,4 +59,6 @@ def upgraded_pickle(state: Params) -> Params:
     unknown, features = old.pop("unknown", ()), old.pop("_features", None)
     inputs = _inputs(old["classes"], unknown, vars(costs) if costs else None, features)
     learned = _learned(old["_rule"].name if old["_rule"].builtin else None, old["_learned"])
+    promised = _promised(old["_promise"] and vars(old["_promise"]), old.pop("guarantee"))
+    old["_promise"] = Promise.from_json(promised)
     return old | {"_context": Context(inputs), "_learned": learned, "_entries": None}

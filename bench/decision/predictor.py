@@ -1,40 +1,34 @@
-"""A rule with its parameters chosen: decide, calibrate, save and load."""
+"""A rule that is ready to use: its sets, its promise, and saving and loading it."""
 
 import inspect
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field
-from datetime import UTC, datetime
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from ..core.arrays import Array, of_truth
+from ..core.arrays import Array
 from ..core.calibration import Calibration
 from ..core.errors import InputError
 from ..core.hashing import hash_bytes
-from ..core.inputs import ALL, BY_ROW, Context, taking
+from ..core.inputs import BY_ROW, Context, taking
 from ..core.json_values import mapped
-from ..core.labels import UNKNOWN, cells_by_name, named_columns
+from ..core.labels import cells_by_name
 from ..core.messages import warn
-from ..core.rows import LabelledRows, Rows
+from ..core.rows import Rows
 from ..plugins import registry
 from ..plugins.base import Params, argument_names
 from ..plugins.parts import Part, parse_part, split_tuner
 from ..plugins.records import ConformalPlugin, RulePlugin
-from ..scoring.metrics import Predictions
+from ..scoring.promise import CLASS, COVERAGE, NO_PROMISE, SEGMENT, Promise, guaranteed_coverage
 from . import old_rules, rule_file, rules
 from .calling import Rule
 from .conformal_rules import ConformalRule
-from .decision import Decision, wrapping
-from .events import SAME
-from .given import Call, from_logits, labelled
-from .promise import COVERAGE, NO_PROMISE, Promise
+from .decision import wrapping
 from .rule_file import SavedRule
-from .tuning import tune
 
 _NO_SOURCE = "unknown"
 
@@ -46,7 +40,6 @@ class Predictor(rules.Calibrated):
     method: the method string.
     params: the rule's parameters, the chosen ones included.
     classes: what each column of the sets means.
-    guarantee: the coverage that is guaranteed on rows drawn like the calibration rows, or None.
     calibration: the number of calibration `rows`, and the `coverage` and mean `size` on them.
     details: what the tuner noted.
     made: when, in UTC. A rule from before this was recorded has None.
@@ -56,7 +49,6 @@ class Predictor(rules.Calibrated):
     method: str
     params: Params
     classes: list[Any]
-    guarantee: float | None
     calibration: Params
     details: Params
     made: str | None
@@ -71,6 +63,7 @@ class Predictor(rules.Calibrated):
 
     def __setstate__(self, state: Params) -> None:
         vars(self).update(state if "_context" in state else old_rules.upgraded_pickle(state))
+        vars(self)["_promise"] = _as_resting(self)
 
     @property
     def unknown(self) -> tuple[Any, ...]:
@@ -78,32 +71,19 @@ class Predictor(rules.Calibrated):
         return tuple(self._context.get("unknown_labels", ()))
 
     @property
-    def _promised(self) -> Promise | None:
-        if self._promise or self.guarantee is None:
-            return self._promise
-        return Promise(COVERAGE, self.guarantee)
-
-    @property
-    def _segment_rules(self) -> dict[str, "Predictor"]:
-        """The rules with a promise that a wrapper has learnt under the names of segments."""
-        plugin = self._rule
-        keeps_promises = plugin.wraps and plugin.guarantee == plugin.wraps
-        if not (keeps_promises and "segments" in plugin.needs and isinstance(self._learned, dict)):
-            return {}
-        inner = self._learned.items()
-        return {name: own for name, own in inner if isinstance(own, Predictor) and own._promised}
+    def guarantee(self) -> float | None:
+        """The coverage that is guaranteed on rows drawn like the calibration rows, or None."""
+        return guaranteed_coverage(self._promise)
 
     @property
     def promise(self) -> str:
         """What it guarantees of new rows, in words."""
-        for own in self._segment_rules.values():
-            return f"{own.promise} This is so for each calibrated segment on its own."
-        return str(self._promised or NO_PROMISE)
+        return str(self._promise or NO_PROMISE)
 
     def _shaped(self, evidence: Any, logits: bool) -> Any:
         kind = self._rule.takes
         cells = cells_by_name(evidence, self.classes)
-        values = kind.shaped(from_logits(kind, cells) if logits else cells)
+        values = kind.shaped(kind.from_logits(cells) if logits else cells)
         if values.shape[1] != len(self.classes):
             raise InputError(
                 f"This rule was calibrated on {len(self.classes)} classes, not {values.shape[1]}."
@@ -138,7 +118,7 @@ class Predictor(rules.Calibrated):
             return self._entries.p_values(rules.entry_scores(rule, rows))
         if self._rule.p_values:
             return rules.own_p_values(rule, rows, self._learned)
-        if is_conformal or _has_entry_scores(rule, self._promised):
+        if is_conformal or has_entry_scores(rule, self._promise):
             raise InputError(
                 f"This {self.method} was saved before version 0.2, without its calibration "
                 "scores, so it has no p-values. Calibrate it again."
@@ -159,7 +139,6 @@ class Predictor(rules.Calibrated):
             source=_source_hash(self._rule),
             params=self.params,
             classes=self.classes,
-            guarantee=self.guarantee,
             promised=asdict(self._promise) if self._promise else None,
             calibration=self.calibration,
             sizes=self._sizes,
@@ -174,7 +153,40 @@ class Predictor(rules.Calibrated):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a small JSON file, from which `bench.load` gives the same sets."""
-        rule_file.write(Path(path), self._saved(Context({"classes": self.classes})), self.promise)
+        rule_file.write(
+            Path(path),
+            self._saved(Context({"classes": self.classes})),
+            self.promise,
+            self.guarantee,
+        )
+
+
+def resting(promise: Promise | None, rule: Predictor) -> Promise | None:
+    """With its scope, and the calibration rows behind it. A rule may have set some aside."""
+    plugin, learned = rule._rule, rule._learned
+    if plugin.scope:
+        own = {name: inner._promise for name, inner in learned.items() if inner._promise}
+        rows = tuple(((name, *cell), n) for name in own for cell, n in own[name].rows)
+        return next(
+            (replace(one, scope=(SEGMENT, *one.scope), rows=rows) for one in own.values()), None
+        )
+    if promise is None:
+        return None
+    wrapped: list[Promise | None] = []
+    mapped(learned, Predictor, lambda inner: wrapped.append(inner._promise))
+    if len(wrapped) == 1 and wrapped[0]:
+        return replace(promise, scope=wrapped[0].scope, rows=wrapped[0].rows)
+    if not (isinstance(plugin, ConformalPlugin) and learned["calibration"]):
+        return promise.resting_on(rule.calibration["rows"])
+    if plugin.by_class is not True:
+        return promise.resting_on(len(learned["calibration"]))
+    counts = enumerate(learned["calibration"].class_counts.tolist())
+    return replace(promise, scope=(CLASS,), rows=tuple(((k,), n) for k, n in counts))
+
+
+def _as_resting(rule: Predictor) -> Promise | None:
+    """Before version 0.2, a promise did not hold its rows."""
+    return rule._promise if rule._promise and rule._promise.rows else resting(rule._promise, rule)
 
 
 def as_names(sets: Array, classes: Sequence[Any]) -> list[list[Any]]:
@@ -223,11 +235,10 @@ def _restored(saved: SavedRule, path: Path, outer: Context) -> Predictor:
     tuples = {k: value for k, value in parse_part(rule_text)[1].items() if isinstance(value, tuple)}
     rule, _ = wrapping(Part(plugin, plugin.resolve(saved.params | tuples)))
     context = outer.shared_as_in(saved.inputs)
-    return Predictor(
+    restored = Predictor(
         method=saved.method,
         params=rule.params,
         classes=saved.classes,
-        guarantee=saved.guarantee,
         calibration=saved.calibration,
         details=saved.details,
         _rule=rule.plugin,
@@ -235,11 +246,12 @@ def _restored(saved: SavedRule, path: Path, outer: Context) -> Predictor:
         _seed=saved.seed,
         made=saved.made,
         note=saved.note,
-        _promise=Promise(**saved.promised) if saved.promised else None,
+        _promise=Promise.from_json(saved.promised),
         _sizes=saved.sizes,
         _entries=saved.entries,
         _context=context,
     )
+    return replace(restored, _promise=_as_resting(restored))
 
 
 def load(path: str | PathLike[str]) -> Predictor:
@@ -250,102 +262,8 @@ def load(path: str | PathLike[str]) -> Predictor:
         return _restored(saved, file, Context({"classes": saved.classes}))
 
 
-@taking(ALL, keeps_others=True)
-def decide(rule: str, evidence: Any, /, *, seed: int = 0, **params: Any) -> Array:
-    """The sets, bool (n, K), of a rule that needs no calibration: `decide("ndc", p, beta=1)`.
-
-    With `logits=True`, the evidence goes through a softmax. Any argument that is not listed here is
-    a parameter of the rule.
-    """
-    call = Call.of(rule, params)
-    decision = call.decision
-    if decision.needs_calibration:
-        raise InputError(
-            f"{rule} needs calibration rows. "
-            f"Use bench.calibrate({rule!r}, evidence, y).predict_set(...)."
-        )
-    table, names = named_columns(evidence, None)
-    values = call.shaped(table)
-    return rules.check_and_apply(
-        decision.rule, values, seed, None, call.context(values.shape, names)
-    )
-
-
-def _has_entry_scores(rule: Rule, promise: Promise | None) -> bool:
+def has_entry_scores(rule: Rule, promise: Promise | None) -> bool:
     """Whether a tuner promises coverage by counting the entry values of the true classes."""
     entry = rule.plugin.entry
     is_row_by_row = entry and not rule.plugin.calibrates and "y" not in argument_names(entry)
     return bool(is_row_by_row and promise and promise.metric == COVERAGE)
-
-
-def _true_entries(rule: Rule, rows: LabelledRows) -> Calibration:
-    scores = of_truth(rules.entry_scores(rule, rows), rows.y)
-    scores *= 1 + SAME * np.sign(scores)  # so that rounding splits no tie
-    return Calibration(np.where(rows.y == UNKNOWN, np.inf, scores))
-
-
-def fit(
-    decision: Decision,
-    rows: LabelledRows,
-    classes: list[Any] | None = None,
-    note: str | None = None,
-) -> Predictor:
-    """Tune and learn. With no `classes`, they are the column numbers."""
-    rule, details = tune(decision, rows)
-    if decision.tuner and decision.tuner.plugin.promise and rule.plugin.calibrates:
-        warn(
-            f"{decision.text} aims at its level but promises nothing, as {rule.plugin.name} learns "
-            "from the same rows. For a promise, use reject or ndc."
-        )
-    learned = rules.learn(rule, rows)
-    summary: Params = {"rows": len(rows)}
-    sizes = None
-    if len(rows):
-        predictions = Predictions.of(rows.y, rules.apply(rule, rows, learned))
-        sizes = np.bincount(predictions.size, minlength=2).tolist()
-        summary["coverage"] = predictions.coverage
-        summary["size"] = predictions.mean_size
-    context = rows.context.common
-    if "features" not in decision.needs:
-        context |= {"feature_names": None}
-    return Predictor(
-        method=decision.text,
-        params=dict(rule.params),
-        classes=classes or list(range(rows.n_classes)),
-        guarantee=decision.guarantee,
-        calibration=summary,
-        details=details,
-        _rule=rule.plugin,
-        _learned=learned,
-        _seed=rows.seed,
-        made=datetime.now(UTC).isoformat(timespec="seconds"),
-        _promise=decision.promise,
-        _sizes=sizes,
-        _entries=_true_entries(rule, rows) if _has_entry_scores(rule, decision.promise) else None,
-        _context=context,
-        note=note,
-    )
-
-
-@taking(ALL, keeps_others=True)
-def calibrate(
-    method: str,
-    evidence: Any,
-    y: ArrayLike,
-    /,
-    *,
-    classes: Iterable[Any] | None = None,
-    seed: int = 0,
-    **params: Any,
-) -> Predictor:
-    """Fit `rule[+tuner]` to calibration rows, which the model must not have been trained on.
-
-    Labels are column numbers, unless `classes` or a DataFrame's columns name the classes. Any
-    argument that is not listed here is a parameter of the rule.
-
-    logits: the evidence is logits. New rows may be either, so `predict_set` must be told too.
-    note: any text to keep with the rule, such as which model it belongs to.
-    """
-    call = Call.of(method, params)
-    rows, names = labelled(call, evidence, y, classes, seed)
-    return fit(call.decision, rows, names, call.note)

@@ -45,7 +45,6 @@ class SavedRule:
     source: str | None
     params: Params
     classes: list[Any]
-    guarantee: float | None
     promised: Params | None
     calibration: Params
     sizes: list[int] | None
@@ -82,7 +81,7 @@ def _checksum(content: Params, names: list[str]) -> str:
     return key_of(*(content[name] for name in names))
 
 
-def write(path: Path, saved: SavedRule, promise: str) -> None:
+def write(path: Path, saved: SavedRule, promise: str, guarantee: float | None) -> None:
     try:
         content = plain(_as_fields(saved), "A saved rule's classes and parameters")
     except MethodError as error:
@@ -91,7 +90,8 @@ def write(path: Path, saved: SavedRule, promise: str) -> None:
         "format": FORMAT,
         "version": VERSION,
         "written_by": __version__,
-        "coverage": "estimated" if saved.guarantee is None else "guaranteed",
+        "coverage": "estimated" if guarantee is None else "guaranteed",
+        "guarantee": guarantee,
         "promise": promise,
         **content,
         "sha256": _checksum(content, _FIELDS),

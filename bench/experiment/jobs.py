@@ -31,6 +31,7 @@ from ..plugins.parts import Part
 from ..plugins.records import MetricPlugin
 from ..scoring.merit import Rating, best_rated
 from ..scoring.metrics import Predictions
+from ..scoring.promise import Promise
 from . import tasks
 from .outputs import AllRows, Learned, Output, Seen
 from .tasks import Answer, Occasion
@@ -241,6 +242,8 @@ class Decide(_OfRule):
         return partial(tasks.decide, self.decision, self._occasion(inputs), self.judge)
 
     def value(self, inputs: Sequence[Seen], result: Arrays) -> Answer:
+        chosen = unpack_json(result["chosen"])
+        chosen["promise"] = Promise.from_json(chosen["promise"])
         return Answer(
             sets=Compressed(result["sets"]),
             top=self._output(inputs).top,
@@ -248,7 +251,7 @@ class Decide(_OfRule):
             rating=Rating(*result["rating"]) if self.judge else None,
             seconds=Seconds(*(inputs[0].seconds + result["seconds"])),
             borrowed=inputs[0].borrowed,
-            **unpack_json(result["chosen"]),
+            **chosen,
         )
 
 
@@ -324,6 +327,7 @@ class Choose(Job):
         best: Answer = answers[best_rated([answer.rating for answer in answers], judge.name)]
         train, tune, _ = np.sum([answer.seconds for answer in answers], axis=0)
         borrowed = frozenset(piece for answer in answers for piece in answer.borrowed)
+        best = replace(best, promise=best.promise and best.promise.aimed_at())
         return replace(best, seconds=Seconds(train, tune, best.seconds.predict), borrowed=borrowed)
 
     def task(self, inputs: Sequence[Answer | None]) -> Task:

@@ -65,12 +65,21 @@ def _row(split: SplitName, method: Method, form: Method, outcome: Outcome) -> Ro
     seconds = answer.all_seconds
     return replace(
         row,
-        guarantee=form.guarantee,
+        promise=answer.promise,
         details=details,
         sets=answer.sets,
         top=answer.top,
         seconds=seconds if form.needs_calibration else seconds._replace(tune=0.0),
     )
+
+
+def _checked(row: Row, split: Split) -> Row:
+    """With what the test rows say of its promise."""
+    if row.promise is None or row.sets is None:
+        return row
+    sets = unpack_sets(row.sets, len(split.dataset.classes))
+    seen = Predictions.of(split.y["test"], sets, context=split.context("test"))
+    return replace(row, check=next(iter(row.promise.check(seen)), None))
 
 
 def _in_own_files(split: Split) -> dict[str, Array]:
@@ -131,7 +140,7 @@ class Recorder:
         rows: dict[Job, Row] = {}
         for method, job in trial.answers.items():
             outcome = self._outcomes[job]
-            rows[job] = _row(split, method, trial.forms[method], outcome)
+            rows[job] = _checked(_row(split, method, trial.forms[method], outcome), trial.split)
             self._note_warnings(outcome.warnings, f"{method.text} on {split.dataset}")
         for model, job in trial.baselines.items():
             alone = Method(model, None)

@@ -1,7 +1,7 @@
 """The work that a run hands to workers. No model, rule or tuner is ever given a test label."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -22,6 +22,7 @@ from ..core.rows import LabelledRows, Rows
 from ..core.timing import Seconds, Stopwatch
 from ..data.dataset import stacked
 from ..decision import predictor
+from ..decision.calibrating import fit_rule
 from ..decision.decision import Decision
 from ..decision.sweep import sets_along
 from ..execution.protocol import Channel
@@ -32,6 +33,7 @@ from ..plugins.base import Params
 from ..plugins.records import MetricPlugin
 from ..scoring.merit import Rating
 from ..scoring.metrics import Predictions, mean_score, row_scores
+from ..scoring.promise import Promise
 from .outputs import AllRows
 
 R = TypeVar("R", bound=Rows)
@@ -54,6 +56,7 @@ class Answer:
     top: Array | None
     params: Params | None = None
     details: Params | None = None
+    promise: Promise | None = None
     training: Params | None = None
     rating: Rating | None = None
     model: Model | None = None
@@ -178,11 +181,15 @@ def decide(
     kind = decision.rule.plugin.takes
     calibration, test = occasion.arrived(kind)
     with Stopwatch() as watch:
-        rule = predictor.fit(decision, calibration)
+        rule = fit_rule(decision, calibration)
         tuning = watch.lap()
         sets = predictor.sets_of(rule, test)
         seconds = np.array([0, tuning if decision.needs_calibration else 0, watch.lap()])
-    chosen = {"params": rule.params, "details": rule.details}
+    chosen = {
+        "params": rule.params,
+        "details": rule.details,
+        "promise": rule._promise and asdict(rule._promise),
+    }
     arrays = {"sets": pack_sets(sets), "chosen": pack_json(chosen), "seconds": seconds}
     if judge:
         own_sets = predictor.sets_of(rule, calibration)

@@ -89,6 +89,8 @@ rule = _decorator(
         that method's or None.
     guarantee: the parameter ε for which the rule guarantees coverage 1 − ε; or the one that it
         `wraps`, if it keeps that method's guarantee.
+    scope: "segment", for a wrapper whose `learn` gives a `bench.Predictor` under each segment's
+        name. Any promise of theirs is then the wrapper's, in each segment.
     p_values: `p_values(evidence) -> (n, K)`, for `Predictor.p_values`, with the rule's arguments.
     rowwise: the engine may hand over a block of rows at a time, which bounds memory.
 

@@ -9,8 +9,7 @@ import pandas as pd
 
 from ..core.design import TEST, SplitName
 from ..scoring.comparison import entry_name
-from ..scoring.guarantees import BROKEN
-from ..scoring.records import Row, free_name
+from ..scoring.records import BROKEN, Row, free_name
 from .record import CurvePoint, Manifest, Record
 
 _PARTS = ("model", "rule", "tuner")
@@ -96,6 +95,7 @@ def results_frame(rows: Sequence[Row], manifest: Manifest, broken: Collection[Ro
     table = pd.DataFrame(lines).astype({"guarantee": float})
     added = settings_frame(rows, manifest)
     added.insert(0, BROKEN, [row in broken for row in rows])
+    added.insert(1, "promise", [row.promise.brief if row.promise else "" for row in rows])
     return table.join(added.rename(columns=lambda name: free_name(name, metrics)))
 
 

@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 
-from ..core.arrays import unpack_sets
 from ..core.errors import InputError, unknown
 from ..plugins import registry
 from ..plugins.parts import part_name, split_part, with_texts
@@ -15,7 +14,7 @@ from ..scoring.comparison import Display
 from ..scoring.designs import TestRows
 from ..scoring.grouped import RowScores
 from ..scoring.leaderboard import Leaderboard
-from ..scoring.metrics import Predictions, as_named, measure, row_scores
+from ..scoring.metrics import as_named, measure, row_scores
 from ..scoring.records import DatasetFacts, MetricFacts, Row
 from .record import Record
 
@@ -31,7 +30,6 @@ class Ranking:
     def __init__(self, record: Record, broken: Collection[Row]) -> None:
         self._record = record
         self._broken = broken
-        self._datasets = {dataset.name: dataset for dataset in record.manifest.datasets}
 
     def metric_named(self, name: str) -> str:
         if name in self._record.manifest.metrics:
@@ -39,23 +37,15 @@ class Ranking:
         own_name, given = split_part(name)
         return with_texts(own_name.replace("_", "-"), given.items())
 
-    def _predictions(self, row: Row) -> Predictions:
-        assert row.sets is not None
-        dataset = self._datasets[row.split.dataset]
-        truth = self._record.truths[row.split]
-        sets = unpack_sets(row.sets, len(dataset.classes))
-        context = dataset.inputs | truth.inputs | {"classes": dataset.classes}
-        return Predictions.of(truth.labels, sets, row.top, context)
-
     def _row_scores(self, name: str, builtin: MetricPlugin | None, row: Row) -> RowScores | None:
         if builtin is None:
             return row.row_scores.get(name)
-        return row_scores(builtin, self._predictions(row))
+        return row_scores(builtin, self._record.predictions(row))
 
     def _also_scored(self, row: Row, metrics: Collection[MetricPlugin]) -> Row:
         if row.sets is None or not metrics:
             return row
-        scores = {metric.name: measure(metric, self._predictions(row)) for metric in metrics}
+        scores = {metric.name: measure(metric, self._record.predictions(row)) for metric in metrics}
         return replace(row, scores=row.scores | scores)
 
     def _test_rows(self, rows: list[Row], name: str, builtin: MetricPlugin | None) -> TestRows:

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ..core.arrays import Array, Arrays
+from ..core.arrays import Array, Arrays, unpack_sets
 from ..core.design import Level, SplitName, usual_level
 from ..core.inputs import Context
+from ..scoring.metrics import Predictions
 from ..scoring.records import DatasetFacts, MetricFacts, Row
 
 
@@ -83,6 +84,16 @@ class Record:
     truths: Mapping[SplitName, Truth]
     curves: list[CurvePoint]
     collected: Mapping[str, Arrays]
+
+    def dataset_of(self, row: Row) -> DatasetFacts:
+        return next(one for one in self.manifest.datasets if one.name == row.split.dataset)
+
+    def predictions(self, row: Row) -> Predictions:
+        assert row.sets is not None
+        dataset, truth = self.dataset_of(row), self.truths[row.split]
+        sets = unpack_sets(row.sets, len(dataset.classes))
+        context = dataset.inputs | truth.inputs | {"classes": dataset.classes}
+        return Predictions.of(truth.labels, sets, row.top, context)
 
     def _counted(self, dataset: DatasetFacts, truths: Mapping[SplitName, Truth]) -> DatasetFacts:
         """With the test rows of its first split there, which a level can change."""

@@ -13,27 +13,14 @@ from ..core.design import TEST, Level, SplitName, level_in_words, usual_level
 from ..core.errors import InputError, listed, unknown
 from ..core.messages import warn
 from ..core.status import FAILED
-from ..scoring import guarantees
 from ..scoring.comparison import Comparison, entry_name
-from ..scoring.records import DatasetFacts, Row, free_name
+from ..scoring.records import DatasetFacts, Row, broken_in_words, broken_rows, free_name
 from . import frames, stored
 from .formats.cells import Cells
 from .formats.markup import as_html
 from .formats.text import as_text
 from .ranking import Ranking
 from .record import Record, Truth
-
-
-def _contradicted(record: Record) -> set[Row]:
-    usual = {dataset.name: dataset.rows for dataset in record.manifest.datasets}
-    promised = []
-    for row in record.rows:
-        if row.guarantee is not None:
-            truth = record.truths[row.split]
-            counts = {part: len(rows) for part, rows in truth.rows.items()}
-            n_calibration = (counts or usual[row.split.dataset])["calibration"]
-            promised.append((row, len(truth.labels), n_calibration))
-    return guarantees.contradicted(promised)
 
 
 class Results:
@@ -55,7 +42,7 @@ class Results:
         self._datasets = {dataset.name: dataset for dataset in record.manifest.datasets}
         self._comparisons: dict[tuple[object, ...], Comparison] = {}
         self._at_level: dict[Level, Results] = {}
-        self._broken = _contradicted(record) if broken is None else broken
+        self._broken = broken_rows(record.rows) if broken is None else broken
         self._ranking = Ranking(record, self._broken)
         methods = [row for row in record.rows if not row.baseline]
         self.table = frames.results_frame(methods, record.manifest, self._broken)
@@ -232,7 +219,7 @@ class Results:
             if row in self._broken:
                 by_method.setdefault(entry_name(row.model, row.method), []).append(row)
         for name, rows in by_method.items():
-            warn(guarantees.in_words(self._record.manifest.labels.get(name, name), rows))
+            warn(broken_in_words(self._record.manifest.labels.get(name, name), rows))
 
     def _shown(self, table: pd.DataFrame) -> Cells:
         comparison = self.compare()

@@ -32,6 +32,7 @@ from ..core.inputs import INPUTS, Context
 from ..core.json_values import pack_arrays, unpack_arrays
 from ..core.messages import warn
 from ..core.timing import Seconds
+from ..scoring.promise import COVERAGE, Check, Promise
 from ..scoring.records import DatasetFacts, MetricFacts, Row, Setting
 from . import version_1
 from .record import CurvePoint, Manifest, Record, Truth
@@ -149,6 +150,7 @@ def read_manifest(folder: Path) -> Manifest:
 def _row_to_json(row: Row) -> Json:
     stored = {name: value for name, value in vars(row).items() if name not in _KEPT_APART}
     stored["split"] = asdict(row.split)
+    stored |= {name: stored[name] and asdict(stored[name]) for name in ("promise", "check")}
     stored["settings"] = {part: vars(setting) for part, setting in row.settings.items()}
     return stored
 
@@ -171,6 +173,11 @@ def _row(stored: Json, index: int, arrays: Mapping[str, Array]) -> Row:
     values = dict(stored)
     values["split"] = _split(stored["split"])
     values["settings"] = {part: Setting(**item) for part, item in stored["settings"].items()}
+    values["promise"] = Promise.from_json(stored.get("promise"))
+    values["check"] = Check(**stored["check"]) if stored.get("check") else None
+    coverage = values.pop("guarantee", None)  # before version 4
+    if coverage is not None:
+        values["promise"] = Promise(COVERAGE, coverage)
     keys = {metric: f"scores.{metric}.{index}" for metric in stored["scores"]}
     sets = arrays.get(f"sets.{index}")
     return Row(
@@ -211,6 +218,16 @@ def write_predictions(record: Record, path: Path) -> None:
         write_arrays(stream, dict(sorted(arrays.items())), zipfile.ZIP_DEFLATED)
 
 
+def _with_check(row: Row, record: Record) -> Row:
+    """Before version 4, a row held only the coverage that was guaranteed."""
+    if row.promise is None or row.promise.rows:
+        return row
+    held = record.truths[row.split].rows.get("calibration")
+    usual = record.dataset_of(row).rows["calibration"]
+    promise = row.promise.resting_on(usual if held is None else len(held))
+    return replace(row, promise=promise, check=promise.check(record.predictions(row))[0])
+
+
 def _record(manifest: Manifest, arrays: Mapping[str, Array]) -> Record:
     rows = [_row(stored, index, arrays) for index, stored in enumerate(unpack_json(arrays["rows"]))]
     truths = {}
@@ -222,7 +239,8 @@ def _record(manifest: Manifest, arrays: Mapping[str, Array]) -> Record:
         truths[_split(split)] = truth
     curves = [CurvePoint(**point) for point in unpack_json(arrays["curves"])]
     collected = {name: from_under(f"collected.{name}", arrays) for name in manifest.reports}
-    return Record(manifest, rows, truths, curves, collected)
+    record = Record(manifest, rows, truths, curves, collected)
+    return replace(record, rows=[_with_check(row, record) for row in rows])
 
 
 def _with_times(record: Record, path: Path) -> Record:

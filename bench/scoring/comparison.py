@@ -9,8 +9,8 @@ import pandas as pd
 
 from ..core.errors import unknown
 from ..plugins.parts import split_model
-from . import guarantees
-from .records import Row
+from .promise import Promise
+from .records import Row, broken_in_words
 from .series import Entry
 
 _IN_BRIEF = ("acc", "u50", "u65", "u80", "impr.acc")
@@ -42,10 +42,8 @@ def find_entries(text: str, entries: Sequence[Entry], labels: Mapping[str, str])
     return found
 
 
-def _guarantee_cell(level: float, is_broken: bool) -> str:
-    if not level > 0:
-        return ""
-    return f"≥ {level:g} broken" if is_broken else f"≥ {level:g}"
+def _promise_cell(promise: Promise | None, is_broken: bool) -> str:
+    return promise.brief + " broken" * is_broken if promise else ""
 
 
 def _p_cell(p: float) -> str:
@@ -99,7 +97,8 @@ class Comparison:
     method: str
     p_values: pd.DataFrame
     _metrics: list[str] = field(repr=False)  # the table's columns of scores
-    _broken: list[list[Row]] = field(repr=False)  # of each method
+    _promises: list[Promise | None] = field(repr=False)  # of each method
+    _broken: list[list[Row]] = field(repr=False)
     _display: Display = field(repr=False)
 
     @cached_property
@@ -152,7 +151,7 @@ class Comparison:
         reasons = zip(self.names, self.table["reason"], strict=True)
         unranked = [f"Not ranked: {name}. {why}" for name, why in reasons if why]
         named = zip(self.names, self._broken, strict=True)
-        return [f"! {guarantees.in_words(name, rows)}" for name, rows in named if rows] + unranked
+        return [f"! {broken_in_words(name, rows)}" for name, rows in named if rows] + unranked
 
     def _named_rows(self) -> pd.DataFrame:
         marks = []
@@ -193,7 +192,7 @@ class Comparison:
         table = self.table
         shown = self._named_rows().join(table[self._metrics])
         are_broken = map(bool, self._broken)
-        shown["guarantee"] = list(map(_guarantee_cell, table["guarantee"], are_broken))
+        shown["guarantee"] = list(map(_promise_cell, self._promises, are_broken))
         if "mean.rank" in table:
             shown["mean rank"] = list(map(_mean_rank_cell, table["mean.rank"]))
         shown[f"{self.metric} 95%"] = list(map(self._display.interval, table["low"], table["high"]))

@@ -10,11 +10,10 @@ import pandas as pd
 from ..core.arrays import Array
 from ..core.inputs import ALL, implied_metrics
 from ..core.status import OK
-from . import guarantees
 from .comparison import Comparison, Display, entry_name, find_entries
 from .designs import Assessment, TestRows, assess
 from .metrics import MAIN
-from .records import BASELINE, DatasetFacts, MetricFacts, Row, free_name
+from .records import BASELINE, BROKEN, DatasetFacts, MetricFacts, Row, free_name
 from .series import Series, by_method
 from .statistics import ALPHA, OverRows, allow_for_unseen, friedman, holm
 
@@ -250,7 +249,7 @@ class Leaderboard:
         table["covers"] = self._assessment.covers
         table["vs.best.p"] = p_best
         broken = [self._broken_rows(series) for series in self._methods]
-        table[free_name(guarantees.BROKEN, self._metrics)] = [bool(rows) for rows in broken]
+        table[free_name(BROKEN, self._metrics)] = [bool(rows) for rows in broken]
 
         names = [entry_name(*series.entry) for series in self._ranked]
         p_values = np.fmax(self._pair_p_values(), all_alike)  # no pair counts unless methods differ
@@ -265,6 +264,7 @@ class Leaderboard:
             method=self._method_in_words(all_alike),
             p_values=pd.DataFrame(p_values, names, names),
             _metrics=shown,
+            _promises=[series.promise for series in self._methods],
             _broken=broken,
             _display=self._display,
         )

@@ -1,18 +1,20 @@
 """What a run found, as the leaderboard reads it."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ..core.arrays import Array, Arrays
 from ..core.compact import Compressed
-from ..core.design import Design, SplitName
+from ..core.design import Design, SplitName, level_in_words
 from ..core.inputs import Context
 from ..core.status import OK
 from ..core.timing import Seconds
 from ..plugins.base import Params
 from ..plugins.records import MetricPlugin
+from .promise import ALL_ROWS, COVERAGE, FALSE_ALARMS, Check, Promise, guaranteed_coverage
 
 BASELINE = "argmax"  # the name of each model's own top class
+BROKEN = "guarantee.broken"  # the column that marks a broken promise
 
 
 def free_name(column: str, metrics: Collection[str]) -> str:
@@ -70,6 +72,7 @@ class Row:
 
     settings: those of its "model" and, if it has them, its "rule" and "tuner".
     baseline: it is not a method of the run, but the top class of one of its models.
+    check: the most surprising of its promise's checks on the test rows.
     sets: packed into bits.
     row_scores: those of users' metrics, from which intervals can be drawn without the plugin.
     """
@@ -80,7 +83,8 @@ class Row:
     settings: Mapping[str, Setting]
     status: str
     reason: str = ""
-    guarantee: float | None = None
+    promise: Promise | None = None
+    check: Check | None = None
     details: Params = field(default_factory=dict)
     baseline: bool = False
     scores: dict[str, float] = field(default_factory=dict)
@@ -88,6 +92,10 @@ class Row:
     top: Array | None = None
     row_scores: Arrays = field(default_factory=dict)
     seconds: Seconds = field(default_factory=Seconds)
+
+    @property
+    def guarantee(self) -> float | None:
+        return guaranteed_coverage(self.promise)
 
     @property
     def params(self) -> Params:
@@ -98,3 +106,28 @@ class Row:
 
     def score(self, metric: str) -> float:
         return self.scores.get(metric, float("nan"))
+
+
+def broken_rows(rows: Sequence[Row]) -> set[Row]:
+    """Of all a run's rows, those whose promise the test rows contradict."""
+    checks = {row: row.check for row in rows if row.check}
+    return {row for row, check in checks.items() if check.p_value < FALSE_ALARMS / len(checks)}
+
+
+def broken_in_words(name: str, broken: Sequence[Row]) -> str:
+    """What a method's broken rows show."""
+    worst = min(broken, key=lambda row: row.check.share if row.check else 1)
+    promise, check = worst.promise, worst.check
+    assert promise and check
+    level = level_in_words(dict(worst.split.level))
+    place = f"{worst.split.dataset} at {level}" if level else worst.split.dataset
+    if check.place != ALL_ROWS:
+        place = f"{check.place} of {place}"
+    kind, verb = ("guarantee", "promises") if promise.guaranteed else ("aim", "aims at")
+    metric, has = ("", "covers") if promise.metric == COVERAGE else (f"{promise.metric} ", "has")
+    others = f", and fails on {len(broken) - 1} more of its runs" if len(broken) > 1 else ""
+    return (
+        f"The test rows contradict the {kind} of {name}: it {verb} {metric}{promise.level:g}, "
+        f"but {has} {check.share:.4f} on {place}{others}. "
+        "They may not be drawn like the calibration rows."
+    )

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.status import OK
+from .promise import Promise
 from .records import DatasetFacts, Row
 
 Entry = tuple[str, str]  # model, method
@@ -54,6 +55,10 @@ class Series:
             f"{len(missing)} of {len(self.rows)} runs are missing, and left out of its means. "
             f"On {first.split.dataset}, {why}."
         )
+
+    @property
+    def promise(self) -> Promise | None:
+        return next((row.promise for row in self.rows if row.promise), None)
 
     @property
     def guarantee(self) -> float:

@@ -56,7 +56,12 @@ def p_values(
 
 
 @bench.rule(
-    learn=learn, p_values=p_values, wraps="rule", guarantee="rule", needs=["segments", "row_inputs"]
+    learn=learn,
+    p_values=p_values,
+    wraps="rule",
+    guarantee="rule",
+    scope="segment",
+    needs=["segments", "row_inputs"],
 )
 def mondrian(
     evidence: Any,

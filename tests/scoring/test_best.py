@@ -11,7 +11,7 @@ from scipy import stats
 from sklearn.datasets import load_wine
 
 import bench
-from bench.scoring.guarantees import chance_of_so_few
+from bench.scoring.promise import Promise
 from bench.scoring.statistics import OverDatasets, OverRows, OverSeeds
 from bench.scoring.units import Units
 
@@ -172,7 +172,9 @@ def test_the_law_of_the_covered_count_is_that_of_a_simulation():
     covered = (scores[:, 30:] <= threshold).sum(axis=1)
     for count in (36, 40, 44):
         expected = np.mean(covered <= count)
-        assert chance_of_so_few(count, 50, 0.9, 30) == pytest.approx(expected, rel=0.15)
+        assert Promise("impr.acc", 0.9).chance_of_so_few(count, 50, 30) == pytest.approx(
+            expected, rel=0.15
+        )
 
 
 def drifting(n_wrong):
@@ -246,6 +248,10 @@ def test_a_plugins_own_noise_makes_variants_too():
 @pytest.mark.parametrize(("covered", "n_test"), [(0, 5), (40, 50), (8900, 10_000)])
 def test_the_chance_of_low_coverage_is_scipys(covered, n_test):
     expected = scipy.stats.betabinom.cdf(covered, n_test, 900, 100)
-    assert chance_of_so_few(covered, n_test, 0.9, 999) == pytest.approx(expected, rel=1e-8)
+    assert Promise("impr.acc", 0.9).chance_of_so_few(covered, n_test, 999) == pytest.approx(
+        expected, rel=1e-8
+    )
     expected = scipy.stats.binom.cdf(covered, n_test, 0.9)
-    assert chance_of_so_few(covered, n_test, 0.9, 3) == pytest.approx(expected, rel=1e-8)
+    assert Promise("impr.acc", 0.9).chance_of_so_few(covered, n_test, 3) == pytest.approx(
+        expected, rel=1e-8
+    )

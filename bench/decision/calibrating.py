@@ -1,0 +1,201 @@
+"""From a method and its calibration rows to a rule that is ready to use."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..core.arrays import Array, of_truth
+from ..core.calibration import Calibration
+from ..core.errors import InputError
+from ..core.evidence import Evidence, Kind
+from ..core.inputs import ALL, BY_ROW, Context, taking
+from ..core.labels import (
+    UNKNOWN,
+    class_list,
+    encode,
+    label_list,
+    named_columns,
+    warn_if_near_chance,
+    warn_of_idle_columns,
+)
+from ..core.messages import warn
+from ..core.rows import LabelledRows
+from ..plugins import registry
+from ..plugins.base import Params
+from ..plugins.parts import part_name, split_model, split_tuner
+from ..plugins.records import RulePlugin
+from ..scoring.metrics import Predictions
+from . import rules
+from .calling import Rule, Wrapped
+from .decision import Decision, parse_decision
+from .events import SAME
+from .predictor import Predictor, has_entry_scores, resting
+from .tuning import tune
+
+_ENOUGH_TO_JUDGE = 5000  # rows, of whether a model is near chance
+
+
+@dataclass(frozen=True)
+class Call:
+    """A method as a user names it, with the arguments that are no parameters of its rule.
+
+    outer: if a wrapper is the caller, what holds for all its rows.
+    """
+
+    decision: Decision
+    inputs: Mapping[str, Any]
+    logits: bool = False
+    note: str | None = None
+    outer: Context | None = None
+
+    @classmethod
+    def of(cls, method: str, arguments: Params) -> "Call":
+        """The other arguments are the rule's parameters, and so is any whose name the rule has."""
+        outer = method.context if isinstance(method, Wrapped) else None
+        _, text = split_model(method)
+        plugin = registry.get(RulePlugin, part_name(split_tuner(text)[0]))
+        own = plugin.defaults.keys() - (BY_ROW if outer else ()) if plugin else ()
+        params = dict(arguments)
+
+        def taken(names: Iterable[str]) -> Params:
+            return {name: params.pop(name) for name in names if name in params and name not in own}
+
+        inputs, options = taken(ALL), taken(["logits", "note"])
+        return cls(parse_decision(method, params), inputs, **options, outer=outer)
+
+    def context(self, shape: tuple[int, ...], names: list[Any] | None) -> Context:
+        n_rows, n_classes = shape
+        context = Context.of(n_rows, names or range(n_classes), self.inputs)
+        if self.outer and names is None and len(self.outer["classes"]) == n_classes:
+            return self.outer | (context | {"classes": None})
+        return context
+
+    def shaped(self, table: Any) -> Any:
+        kind = self.decision.rule.plugin.takes
+        return kind.shaped(kind.from_logits(table) if self.logits else table)
+
+
+def _warn_of_doubts(kind: Kind, table: Any, evidence: Evidence, y: Array, logits: bool) -> None:
+    if logits or not kind.has_probabilities:  # a sum of 1 shows that no column is surplus
+        warn_of_idle_columns(table, y, f"The {kind.noun}")
+    some = slice(None, None, 1 + len(y) // _ENOUGH_TO_JUDGE)
+    top = kind.top_class(evidence[some])
+    if top is not None:
+        warn_if_near_chance(top, y[some], evidence.shape[1], f"The {kind.noun}")
+
+
+def labelled(
+    call: Call, values: Any, y: ArrayLike, classes: Iterable[Any] | None, seed: int
+) -> tuple[LabelledRows, list[Any] | None]:
+    """A user's calibration rows, checked, and the names of their classes if they have any."""
+    table, names = named_columns(values, classes)
+    kind = call.decision.rule.plugin.takes
+    evidence = kind.check(call.shaped(table))
+    if names is not None:
+        names = class_list(names, evidence.shape[1])
+    context = call.context(evidence.shape, names)
+    unknown = context.get("unknown_labels", ())
+    if call.outer and names is None:  # a wrapper's labels are column numbers already
+        unknown = label_list(call.inputs.get("unknown")) or [UNKNOWN]
+    labels = encode(y, evidence.shape, names, unknown)
+    if not call.outer:
+        _warn_of_doubts(kind, table if classes is None else None, evidence, labels, call.logits)
+    return LabelledRows(evidence, seed, labels, context=context), names
+
+
+def _true_entries(rule: Rule, rows: LabelledRows) -> Calibration:
+    scores = of_truth(rules.entry_scores(rule, rows), rows.y)
+    scores *= 1 + SAME * np.sign(scores)  # so that rounding splits no tie
+    return Calibration(np.where(rows.y == UNKNOWN, np.inf, scores))
+
+
+def fit_rule(
+    decision: Decision,
+    rows: LabelledRows,
+    classes: list[Any] | None = None,
+    note: str | None = None,
+) -> Predictor:
+    """Tune and learn. With no `classes`, they are the column numbers."""
+    rule, details = tune(decision, rows)
+    if decision.tuner and decision.tuner.plugin.promise and rule.plugin.calibrates:
+        warn(
+            f"{decision.text} aims at its level but promises nothing, as {rule.plugin.name} learns "
+            "from the same rows. For a promise, use reject or ndc."
+        )
+    learned = rules.learn(rule, rows)
+    summary: Params = {"rows": len(rows)}
+    sizes = None
+    if len(rows):
+        predictions = Predictions.of(rows.y, rules.apply(rule, rows, learned))
+        sizes = np.bincount(predictions.size, minlength=2).tolist()
+        summary["coverage"] = predictions.coverage
+        summary["size"] = predictions.mean_size
+    context = rows.context.common
+    if "features" not in decision.needs:
+        context |= {"feature_names": None}
+    fitted = Predictor(
+        method=decision.text,
+        params=dict(rule.params),
+        classes=classes or list(range(rows.n_classes)),
+        calibration=summary,
+        details=details,
+        _rule=rule.plugin,
+        _learned=learned,
+        _seed=rows.seed,
+        made=datetime.now(UTC).isoformat(timespec="seconds"),
+        _promise=None,
+        _sizes=sizes,
+        _entries=_true_entries(rule, rows) if has_entry_scores(rule, decision.promise) else None,
+        _context=context,
+        note=note,
+    )
+    return replace(fitted, _promise=resting(decision.promise, fitted))
+
+
+@taking(ALL, keeps_others=True)
+def calibrate(
+    method: str,
+    evidence: Any,
+    y: ArrayLike,
+    /,
+    *,
+    classes: Iterable[Any] | None = None,
+    seed: int = 0,
+    **params: Any,
+) -> Predictor:
+    """Fit `rule[+tuner]` to calibration rows, which the model must not have been trained on.
+
+    Labels are column numbers, unless `classes` or a DataFrame's columns name the classes. Any
+    argument that is not listed here is a parameter of the rule.
+
+    logits: the evidence is logits. New rows may be either, so `predict_set` must be told too.
+    note: any text to keep with the rule, such as which model it belongs to.
+    """
+    call = Call.of(method, params)
+    rows, names = labelled(call, evidence, y, classes, seed)
+    return fit_rule(call.decision, rows, names, call.note)
+
+
+@taking(ALL, keeps_others=True)
+def decide(rule: str, evidence: Any, /, *, seed: int = 0, **params: Any) -> Array:
+    """The sets, bool (n, K), of a rule that needs no calibration: `decide("ndc", p, beta=1)`.
+
+    With `logits=True`, the evidence goes through a softmax. Any argument that is not listed here is
+    a parameter of the rule.
+    """
+    call = Call.of(rule, params)
+    decision = call.decision
+    if decision.needs_calibration:
+        raise InputError(
+            f"{rule} needs calibration rows. "
+            f"Use bench.calibrate({rule!r}, evidence, y).predict_set(...)."
+        )
+    table, names = named_columns(evidence, None)
+    values = call.shaped(table)
+    return rules.check_and_apply(
+        decision.rule, values, seed, None, call.context(values.shape, names)
+    )

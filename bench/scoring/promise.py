@@ -1,0 +1,181 @@
+"""What a rule promises of new rows, and whether labelled rows contradict that."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.calibration import Calibration
+from .metrics import Predictions
+
+COVERAGE, SINGLE_ACCURACY, DETERMINACY = "impr.acc", "single.acc", "determinacy"
+PROMISABLE = (COVERAGE, SINGLE_ACCURACY, DETERMINACY)
+SEGMENT, CLASS = "segment", "class"
+NO_PROMISE = "Its scores are only estimated: this method gives no guarantee."
+ALL_ROWS = "all rows"
+FALSE_ALARMS = 0.001  # of a batch, or of a whole run
+
+Cell = tuple[Any, ...]  # a segment's name or a class's column, for each part of a scope
+
+
+def outcomes(metric: str, seen: Predictions) -> tuple[Array, Array]:
+    """Which rows the metric counts, and which of those succeed. Both bool (n,)."""
+    is_single = seen.size == 1
+    counted = is_single if metric == SINGLE_ACCURACY else np.ones(len(seen.y), dtype=bool)
+    return counted, is_single if metric == DETERMINACY else seen.hit & counted
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.6g}%"
+
+
+@dataclass(frozen=True)
+class Check:
+    """A promise on the rows of one place. `p_value` allows for the other places checked."""
+
+    place: str
+    successes: int
+    count: int
+    p_value: float
+
+    @property
+    def share(self) -> float:
+        return self.successes / self.count
+
+
+@dataclass(frozen=True)
+class Promise:
+    """A metric is at least `level`: with that `confidence`, or else on average.
+
+    scope: it holds in each SEGMENT, for each CLASS, or both. If empty, it is of all rows together.
+    guaranteed: if not, the level is only aimed at.
+    rows: each cell of the scope, with the number of calibration rows on which it rests there.
+    """
+
+    metric: str
+    level: float
+    confidence: float | None = None
+    scope: tuple[str, ...] = ()
+    guaranteed: bool = True
+    rows: tuple[tuple[Cell, int], ...] = ()
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any] | None) -> "Promise | None":
+        if stored is None:
+            return None
+        promise = cls(**stored)
+        rows = tuple((tuple(cell), n_rows) for cell, n_rows in promise.rows)
+        return replace(promise, scope=tuple(promise.scope), rows=rows)
+
+    def resting_on(self, n_rows: int) -> "Promise":
+        return replace(self, scope=(), rows=(((), n_rows),))
+
+    def aimed_at(self) -> "Promise":
+        return replace(self, guaranteed=False)
+
+    @property
+    def segments(self) -> list[str]:
+        """Those in which it holds."""
+        return (
+            list(dict.fromkeys(cell[0] for cell, _ in self.rows)) if SEGMENT in self.scope else []
+        )
+
+    @property
+    def brief(self) -> str:
+        """For a table's cell. Coverage goes without saying."""
+        metric = "" if self.metric == COVERAGE else f"{self.metric} "
+        return f"{metric}≥ {self.level:g}{'' if self.guaranteed else ' aimed at'}"
+
+    @property
+    def _claim(self) -> str:
+        rest = _percent(1 - self.level)
+        if self.metric == COVERAGE:
+            return f"The set holds the true class on at least {_percent(self.level)} of rows"
+        if self.metric == SINGLE_ACCURACY:
+            return f"At most {rest} of the single answers are wrong"
+        return f"At most {rest} of rows go to review"
+
+    def __str__(self) -> str:
+        if not self.guaranteed:
+            return f"{self._claim}. That is only aimed at: this method gives no guarantee."
+        sure = f"with {_percent(self.confidence)} confidence" if self.confidence else "on average"
+        words = [
+            f"{self._claim}. That is guaranteed {sure}, for rows drawn like the calibration rows."
+        ]
+        if self.metric == COVERAGE:
+            words.append("It sets no limit on errors among the single answers.")
+        if self.scope:
+            parts = ("calibrated segment" if part == SEGMENT else part for part in self.scope)
+            words.append(f"This is so for each {' and '.join(parts)} on its own.")
+        return " ".join(words)
+
+    def chance_of_so_few(self, successes: int, count: int, n_calibration: int) -> float:
+        """That of no more successes, if the promise is kept.
+
+        One with a confidence is a claim about this very rule, so the count is binomial. One on
+        average allows for the luck of calibration: a threshold at rank r of n rows succeeds at a
+        rate of Beta(r, n + 1 − r), so the count is beta-binomial. Ties only raise it.
+        """
+        from scipy.special import bdtr, betaln  # far quicker to import than scipy.stats
+
+        rank = Calibration.rank(n_calibration, self.level)
+        if self.confidence or rank > n_calibration:
+            return float(bdtr(successes, count, self.level))
+        above = n_calibration + 1 - rank
+        hits = np.arange(successes + 1)
+        misses = count - hits
+        log_ways = -np.log(count + 1) - betaln(hits + 1, misses + 1)
+        log_chances = log_ways + betaln(hits + rank, misses + above) - betaln(rank, above)
+        return float(np.exp(log_chances).sum())
+
+    def _cell_of_row(self, seen: Predictions) -> Array:
+        """Each row's place in `rows`, or one past the last."""
+        parts = [seen.context["segments"] if part == SEGMENT else seen.y for part in self.scope]
+        place_of = {cell: place for place, (cell, _) in enumerate(self.rows)}
+        cells = zip(*(part.tolist() for part in parts), strict=True)
+        return np.array([place_of.get(cell, len(place_of)) for cell in cells], dtype=int)
+
+    def _cell_in_words(self, cell: Cell, classes: list[str]) -> str:
+        named = zip(self.scope, cell, strict=True)
+        return " and ".join(
+            f"the {part} {classes[key] if part == CLASS else key!r}" for part, key in named
+        )
+
+    def check(self, seen: Predictions) -> list[Check]:
+        """On all rows and in each cell of its scope, the most surprising first.
+
+        With a scope, half of the chance of a false alarm goes to all rows, and half to the cells.
+        """
+        counted, succeeded = outcomes(self.metric, seen)
+        calibration_rows = np.array([n_rows for _, n_rows in self.rows])
+
+        def checked(place: str, successes: int, count: int, n_rows: int, n_tests: int) -> Check:
+            is_short = successes < self.level * count
+            chance = self.chance_of_so_few(successes, count, n_rows) if is_short else 1
+            return Check(place, int(successes), int(count), min(1, n_tests * chance))
+
+        if not counted.any():
+            return []
+        if not self.scope:
+            return [checked(ALL_ROWS, succeeded.sum(), counted.sum(), calibration_rows[0], 1)]
+
+        cells, n_cells = self._cell_of_row(seen), len(self.rows)
+        counts = np.bincount(cells[counted], minlength=n_cells)[:n_cells]
+        successes = np.bincount(cells[succeeded], minlength=n_cells)[:n_cells]
+        # One threshold from so many rows would vary as much as the cells' do together.
+        variance = np.sum((counts / counted.sum()) ** 2 / calibration_rows.clip(min=1))
+        n_effective = int(1 / variance) if variance else 0
+        checks = [checked(ALL_ROWS, succeeded.sum(), counted.sum(), n_effective, 2)]
+        classes = seen.classes
+        for place in np.flatnonzero(counts):
+            cell, n_rows = self.rows[place]
+            words = self._cell_in_words(cell, classes)
+            checks.append(checked(words, successes[place], counts[place], n_rows, 2 * n_cells))
+        return sorted(checks, key=lambda check: check.p_value)
+
+
+def guaranteed_coverage(promise: Promise | None) -> float | None:
+    is_of_coverage = promise and promise.guaranteed and promise.metric == COVERAGE
+    return promise.level if promise and is_of_coverage else None
