@@ -16,22 +16,20 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from .core.arrays import Array
-from .core.errors import InputError, NotApplicable, unknown
-from .core.evidence import KINDS, MEMBERS, PROBA, Evidence
+from .core.errors import InputError, unknown
+from .core.evidence import PROBA
 from .core.inputs import BY_ROW, FLAGGED, Context
-from .core.labels import UNKNOWN, are_among, as_labels, encode, label_list
-from .core.members import members_of
+from .core.labels import are_among, as_labels, encode, label_list
 from .core.messages import warn
-from .core.rows import LabelledRows, Rows
+from .core.rows import LabelledRows
 from .core.values import admitted, are_texts, is_frame
-from .data.dataset import as_table, group_numbers
-from .data.dividing import hold_out, take
+from .data.dataset import group_numbers
+from .data.dividing import hold_out
 from .decision import predictor
 from .decision.calibrating import fit_rule
+from .decision.decision import AS_GIVEN
 from .learning.model import Model, from_estimator, given_model
 from .learning.parsing import parse_model
-from .learning.preparation import Preparation
-from .learning.training import Groundwork, Trained
 from .learning.users_estimators import (
     follows_protocol,
     holds_pipeline,
@@ -40,11 +38,9 @@ from .learning.users_estimators import (
     unfitted_copy,
 )
 from .method import Method, expand
+from .pipeline import Examples, FittedMethod, Prefit, fit_method
 from .plugins.parts import split_model
-from .plugins.records import MetricPlugin
 from .scoring.for_sklearn import _SetScorer as _SetScorer  # where older pickles look for it
-from .scoring.merit import Rating, best_rated
-from .scoring.metrics import Predictions
 
 
 def _takes_sparse(estimator: Any) -> bool:
@@ -77,7 +73,28 @@ def _weights(sample_weight: Any, n_rows: int) -> Array:
 
 
 def _has_probabilities(classifier: "CautiousClassifier") -> bool:
-    return KINDS[getattr(classifier, "_kind", PROBA.name)].has_probabilities
+    return not hasattr(classifier, "_fitted") or classifier._fitted.kind.has_probabilities
+
+
+def _upgraded(state: dict[str, Any]) -> dict[str, Any]:
+    """A pickle from before version 0.2 holds the parts of its fitted method one by one."""
+    state = dict.fromkeys(FLAGGED) | state
+    if "_kind" not in state:
+        return state
+    model: Any = state.pop("_model") or Prefit(state["estimator"])
+    if embedder := state.pop("_embedder", None):
+        model.embedder = embedder
+    prepare = state.pop("_prepare_features", None)
+    rule = state["rule_"]
+    if prepare and not prepare.encoder and "feature_names_in_" in state:
+        names = state["feature_names_in_"].tolist()
+        rule = state["rule_"] = replace(rule, _context=rule._context | {"feature_names": names})
+    if rule is None:
+        no_rows = LabelledRows(np.empty((0, len(state["classes_"]))), 0, np.array([], dtype=int))
+        rule = fit_rule(AS_GIVEN, no_rows)
+    del state["_kind"]
+    state.pop("_costs", None)
+    return state | {"_fitted": FittedMethod(model, rule, prepare, state.get("model_params_", {}))}
 
 
 class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -136,18 +153,13 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return type(self)(**params)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        added = ("by", "unknown", "costs", "review_cost", "_prepare_features")
-        state = dict.fromkeys(added) | state
-        embedder = state.pop("_embedder", None)  # older pickles hold it beside the model
-        if embedder:
-            state["_model"].embedder = embedder
-        super().__setstate__(state)
+        super().__setstate__(_upgraded(state))
 
     @property
     def estimator_(self) -> Any:
         """The fitted model. If trained here, it knows each class by its place in `classes_`."""
         check_is_fitted(self, "rule_")
-        return self._model.estimator if self._model else self.estimator
+        return self._fitted.model.estimator
 
     @property
     def _is_prefit(self) -> bool:
@@ -234,24 +246,19 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         y = encode(labels, labels.shape, classes, unknown)
         weights = None if sample_weight is None else _weights(sample_weight, len(y))
 
-        self._kind = method.kind.name
-        self._model: Trained | None = None
-        self._prepare_features: Preparation | None = None
         common = {name: getattr(self, name) for name in FLAGGED if name not in BY_ROW}
         context = Context.of(len(y), classes, common | self._row_inputs(X, {"by": by}))
         if method.model.learns:
-            split = self._split(method, y, seed, group_numbers(groups, len(y), "`groups`"))
-            self._train(method, _for_model(X, method.model), y, seed, context, split, weights)
+            rows = Examples(_for_model(X, method.model), y, context, weights)
+            kept, held = self._split(method, y, seed, group_numbers(groups, len(y), "`groups`"))
+            self._fitted = fit_method(method, rows.take(kept), rows.take(held), seed)
+            self.model_params_ = self._fitted.settings
         else:
             if weights is not None:
                 warn("sample_weight has no effect, as the estimator is already fitted.")
-            self._note_features(method, X)
-            self.rule_ = self._calibrated(method, self._rows(X, y, seed, context))
+            self._fitted = fit_method(method, Prefit(self.estimator), Examples(X, y, context), seed)
+        self.rule_ = self._fitted.rule if method.decision else None
         return self
-
-    def _note_features(self, method: Method, X: Any) -> None:
-        if method.decision and "features" in method.decision.needs:
-            self._prepare_features = Preparation(as_table(X, "X"), as_codes=False)
 
     def _row_inputs(self, X: Any, given: Mapping[str, Any]) -> dict[str, Any]:
         """Each as it is given here, or else as the classifier has it. A name is a column of X."""
@@ -265,68 +272,6 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 values = table[values] if isinstance(values, str) else table.iloc[:, values]
             inputs[argument] = values
         return inputs
-
-    def _with_features(self, X: Any, context: Context) -> Context:
-        if self._prepare_features is None:
-            return context
-        return context | self._prepare_features.as_inputs(as_table(X, "X"))
-
-    def _rows(self, X: Any, y: Array, seed: int, context: Context) -> LabelledRows:
-        context = self._with_features(X, context)
-        if not len(y):
-            return LabelledRows(np.empty((0, len(self.classes_))), seed, y, context=context)
-        return LabelledRows(self._evidence(X), seed, y, context=context)
-
-    def _calibrated(self, method: Method, rows: LabelledRows) -> predictor.Predictor | None:
-        if not method.decision:
-            return None
-        rule = fit_rule(method.decision, rows, self.classes_.tolist())
-        return (
-            replace(rule, _promise=rule._promise.aimed_at())
-            if method.model.alternatives and rule._promise
-            else rule
-        )
-
-    def _rating(self, judge: MetricPlugin, rows: LabelledRows) -> Rating:
-        top = KINDS[self._kind].top_class(rows.evidence)
-        return Rating.of(judge, Predictions.of(rows.y, self._sets(rows), top, rows.context))
-
-    def _train(
-        self,
-        method: Method,
-        X: Any,
-        y: Array,
-        seed: int,
-        context: Context,
-        split: tuple[Array, Array],
-        weights: Array | None,
-    ) -> None:
-        """Train and calibrate each of the model's settings, and keep the best."""
-        classes = self.classes_.tolist()
-        kept, held = split
-        kept = kept[y[kept] != UNKNOWN]
-        X_kept, X_held = take(X, kept), take(X, held)
-        self._note_features(method, X_kept)
-        options: dict[str, Any] = {"seed": seed, "classes": classes, "groundwork": Groundwork()}
-        options["weights"] = None if weights is None else weights[kept]
-        judge = method.judge
-        fitted: list[tuple[Trained, predictor.Predictor | None, dict[str, Any]]] = []
-        ratings = []
-        for model in method.model.candidates:
-            try:
-                self._model = Trained(model, X_kept, y[kept], len(classes), **options)
-                rows = self._rows(X_held, y[held], seed, context.take(held))
-                self.rule_ = self._calibrated(method, rows)
-            except NotApplicable as error:
-                if not fitted and model is method.model.candidates[-1]:
-                    raise
-                warn(f"{model.text} does not apply, and is left out: {error}")
-                continue
-            fitted.append((self._model, self.rule_, model.settings | dict(self._model.details)))
-            if judge:
-                ratings.append(self._rating(judge, rows))
-        best = best_rated(ratings, judge.name) if judge else 0
-        self._model, self.rule_, self.model_params_ = fitted[best]
 
     def _split(
         self, method: Method, y: Array, seed: int, groups: Array | None
@@ -346,27 +291,14 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(f"There are too few {units} to hold any out for calibration.")
         return kept, held
 
-    def _evidence(self, X: Any) -> Evidence:
-        if self._model is None:
-            kind = KINDS[self._kind]
-            if kind is MEMBERS:
-                return kind.check(members_of(self.estimator, X))
-            return kind.check(self.estimator.predict_proba(X))
-        return self._model.evidence(KINDS[self._kind], X)
-
-    def _new_evidence(self, X: Any) -> Evidence:
+    def _new_rows(self, X: Any) -> Any:
         check_is_fitted(self, "rule_")
-        return self._evidence(self._checked(X, reset=False))
-
-    def _sets(self, rows: Rows) -> Array:
-        return predictor.sets_of(self.rule_, rows) if self.rule_ else np.array(rows.evidence)
+        return self._checked(X, reset=False)
 
     def predict_set(self, X: Any, *, by: Any = None) -> Array:
         """Bool (n, K), whose columns follow `classes_`. `by` is as in `fit`."""
-        evidence = self._new_evidence(X)
-        context = Context().with_rows(len(evidence), self._row_inputs(X, {"by": by}))
-        context = self._with_features(X, context)
-        return self._sets(Rows(evidence, 0, context=context))
+        X = self._new_rows(X)
+        return self._fitted.sets(X, self._row_inputs(X, {"by": by}))
 
     def predict_labels(self, X: Any, *, by: Any = None) -> list[list[Any]]:
         """A list of classes for each row. An empty set is an empty list."""
@@ -374,8 +306,9 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Array:
         """The model's one best class. For a model that gives only sets, the set's first class."""
-        evidence = self._new_evidence(X)
-        top = KINDS[self._kind].top_class(evidence)
+        X = self._new_rows(X)
+        evidence = self._fitted.evidence(X)
+        top = self._fitted.kind.top_class(evidence)
         if top is None:
             top = np.asarray(evidence).argmax(axis=1)
         return np.asarray(self.classes_[top])
@@ -383,5 +316,6 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Array:
         """The model's probabilities; from masses, the pignistic ones."""
-        evidence = self._new_evidence(X)
-        return KINDS[self._kind].probabilities(evidence)
+        X = self._new_rows(X)
+        evidence = self._fitted.evidence(X)
+        return self._fitted.kind.probabilities(evidence)

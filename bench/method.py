@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from .core.errors import InputError, listed
 from .core.evidence import MASSES, SETS, Kind
 from .core.messages import say
-from .decision.decision import Decision, parse_decision
+from .decision.decision import AS_GIVEN, Decision, parse_decision
 from .learning.model import Model
 from .learning.parsing import NeedsBase, parse_model
 from .plugins import registry
@@ -31,21 +31,25 @@ class Method:
         return self.decision.text if self.decision else self.model.text
 
     @property
+    def deciding(self) -> Decision:
+        """What makes its sets."""
+        return self.decision or AS_GIVEN
+
+    @property
     def kind(self) -> Kind:
         """The evidence that it takes from its model."""
-        return self.decision.rule.plugin.takes if self.decision else SETS
+        return self.deciding.rule.plugin.takes
 
     @property
     def needs_calibration(self) -> bool:
-        return bool(self.model.alternatives or (self.decision and self.decision.needs_calibration))
+        return bool(self.model.alternatives or self.deciding.needs_calibration)
 
     @property
     def judge(self) -> MetricPlugin | None:
         """The metric that chooses among the model's alternatives: the tuner's, or else u65."""
         if not self.model.alternatives:
             return None
-        tuned_by = self.decision.metric if self.decision else None
-        return tuned_by or find_metric("u65")
+        return self.deciding.metric or find_metric("u65")
 
 
 def _paired(model: Model, decision: Decision) -> Method:

@@ -14,6 +14,7 @@ LAYERS = (
     "__main__",
     "__init__ cli",
     "experiment estimator old_pickles",
+    "pipeline",
     "method",
     "data learning decision reporting execution",
     "scoring",

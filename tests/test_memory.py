@@ -18,7 +18,7 @@ from bench.core import compact
 from bench.data.files import arff, delimited, limits
 from bench.execution import store
 from bench.execution.executors import LocalPool
-from bench.execution.parcel import Parcel
+from bench.execution.transfer import PackedTask
 
 
 def peak(work):
@@ -57,7 +57,7 @@ def test_the_cautious_forest_needs_no_cell_for_each_row_and_focal_set():
     X = rng.normal(size=(40, 5))[y] + rng.normal(size=(3000, 5))
     method = "cautious-forest:n_estimators=30,min_samples_leaf=12/strong-dominance"
     fitted = bench.CautiousClassifier(method, random_state=0).fit(X, y)
-    n_focal = len(fitted._model.estimator.focal)
+    n_focal = len(fitted.estimator_.focal)
     assert n_focal > 1000
     assert peak(lambda: fitted.predict_set(X)) < 8 * len(X) * n_focal / 1e6 / 3
 
@@ -105,8 +105,8 @@ def test_a_worker_with_no_room_for_its_task_says_so(monkeypatch):
         def __len__(self):
             return 0
 
-    def run(self, parcel, terms, post, run=LocalPool._run):
-        run(self, Parcel(parcel.pickled, [Endless()]), terms, post)
+    def run(self, packed_task, options, post, run=LocalPool._run):
+        run(self, PackedTask(packed_task.pickled, [Endless()]), options, post)
 
     monkeypatch.setattr(LocalPool, "_run", run)
     with pytest.raises(RuntimeError, match="Out of memory"):

@@ -63,7 +63,7 @@ def hold_out(y: Array, share: float, seed: int, groups: Array | None = None) -> 
 
 
 @dataclass(frozen=True)
-class Shares:
+class SplitSizes:
     """How the rows are divided.
 
     test: of all rows, if the dataset has no test rows of its own and there are no `folds`.
@@ -149,32 +149,32 @@ def _fold_of_row(dataset: Dataset, n_folds: int, seed: int) -> Array:
     return folds
 
 
-def _known_and_tests(dataset: Dataset, shares: Shares, seed: int) -> Iterator[list[Array]]:
+def _known_and_tests(dataset: Dataset, sizes: SplitSizes, seed: int) -> Iterator[list[Array]]:
     """For each fold: the rows that are no test rows, and then each set of those."""
     rows = np.arange(len(dataset.y))
     if dataset.n_test:
-        sizes = [len(rows) - dataset.n_test, *dataset.test_sizes]
-        yield np.split(rows, np.cumsum(sizes[:-1]))
-    elif shares.folds > 1:
-        folds = _fold_of_row(dataset, shares.folds, seed)
-        yield from ([rows[folds != fold], rows[folds == fold]] for fold in range(shares.folds))
-    elif shares.trains:
-        yield list(_divide(dataset, rows, shares.test, seed))
-    elif dataset.times is None or not shares.calibration:
-        yield list(_divide(dataset, rows, shares.calibration, seed))[::-1]
+        lengths = [len(rows) - dataset.n_test, *dataset.test_sizes]
+        yield np.split(rows, np.cumsum(lengths[:-1]))
+    elif sizes.folds > 1:
+        folds = _fold_of_row(dataset, sizes.folds, seed)
+        yield from ([rows[folds != fold], rows[folds == fold]] for fold in range(sizes.folds))
+    elif sizes.trains:
+        yield list(_divide(dataset, rows, sizes.test, seed))
+    elif dataset.times is None or not sizes.calibration:
+        yield list(_divide(dataset, rows, sizes.calibration, seed))[::-1]
     else:
-        yield list(_divide(dataset, rows, 1 - shares.calibration, seed))
+        yield list(_divide(dataset, rows, 1 - sizes.calibration, seed))
 
 
-def divisions(dataset: Dataset, shares: Shares, seed: int) -> Iterator[Division]:
+def divisions(dataset: Dataset, sizes: SplitSizes, seed: int) -> Iterator[Division]:
     """One for each fold."""
-    if shares.folds > 1 and (dataset.n_test or dataset.times is not None):
+    if sizes.folds > 1 and (dataset.n_test or dataset.times is not None):
         raise InputError(f"The test rows of {dataset.name} are fixed, so folds cannot apply.")
     if dataset.times is not None and dataset.groups is not None:
         raise InputError(f"{dataset.name} can be split by time or by group, but not by both.")
-    for known, *tests in _known_and_tests(dataset, shares, seed):
-        if shares.trains:
-            train, calibration = _divide(dataset, known, shares.calibration, seed)
+    for known, *tests in _known_and_tests(dataset, sizes, seed):
+        if sizes.trains:
+            train, calibration = _divide(dataset, known, sizes.calibration, seed)
             yield Division(train[dataset.y[train] != UNKNOWN], calibration, tests)
         else:
             yield Division(known[:0], known, tests)

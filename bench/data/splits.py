@@ -13,7 +13,7 @@ from ..core.design import PLAIN, TEST, Level, SplitName
 from ..core.hashing import content_hash
 from ..core.inputs import Context
 from ..core.labels import UNKNOWN
-from . import spoiling
+from . import corruption
 from .dataset import Dataset
 from .dividing import Division, take
 
@@ -28,7 +28,7 @@ class TestSet:
 
 
 @dataclass(frozen=True, eq=False)
-class Training:
+class ModelInputs:
     """All that a model sees. The levels that leave its training rows alone share one.
 
     rows, y: those that it is trained on.
@@ -50,10 +50,10 @@ class Training:
     def test_features(self, test: TestSet) -> Any:
         X = take(self.dataset.X, self.division.tests[test.place])
         if test.shift:
-            X = spoiling.shifted(
+            X = corruption.shifted(
                 X, take(self.dataset.X, self.division.train), test.shift, self.seed
             )
-        return spoiling.emptied(X, test.missing, self.seed) if test.missing else X
+        return corruption.emptied(X, test.missing, self.seed) if test.missing else X
 
     def features(self) -> Iterator[Any]:
         """Of the training rows, the calibration rows, and then each set of test rows."""
@@ -71,12 +71,12 @@ class Training:
 class Split:
     """`rows` and `y` have the row numbers and the labels of each part.
 
-    calibration_places, test: where those are among what its `training` answers for.
+    calibration_places, test: where those are among what its `model_inputs` have.
     refitted: the same split with its calibration rows among the training rows, if that is wanted.
     """
 
     name: SplitName
-    training: Training
+    model_inputs: ModelInputs
     calibration_places: Array
     test: TestSet
     rows: dict[str, Array]
@@ -85,12 +85,12 @@ class Split:
 
     @property
     def dataset(self) -> Dataset:
-        return self.training.dataset
+        return self.model_inputs.dataset
 
     @property
     def seed(self) -> int:
         """Of every random draw on this split."""
-        return self.training.seed
+        return self.model_inputs.seed
 
     def context(self, part: str) -> Context:
         """Less the features, which few rules need."""
@@ -98,7 +98,7 @@ class Split:
 
     def features(self, part: str) -> Any:
         if part == "test":
-            return self.training.test_features(self.test)
+            return self.model_inputs.test_features(self.test)
         return take(self.dataset.X, self.rows[part])
 
 
@@ -112,7 +112,7 @@ class Splitter:
         self._name = name
         self._division = division
         self._test_names = list(test_names)
-        self._trainings: dict[tuple[float, ...], Training] = {}
+        self._trainings: dict[tuple[float, ...], ModelInputs] = {}
         # The untouched test rows come first at every level, as they do with no sweep.
         self._tests: dict[tuple[float, ...], list[TestSet]] = defaultdict(lambda: [TestSet()])
 
@@ -124,17 +124,17 @@ class Splitter:
         if values[part] < 1 and len(y):
             # Calibration rows are drawn with no regard to their labels, as a guarantee assumes.
             strata = 0 * y if is_calibration else y
-            places = spoiling.kept_places(strata, values[part], self._name.repeat)
+            places = corruption.kept_places(strata, values[part], self._name.repeat)
         n_classes = len(self._dataset.classes)
-        noisy = spoiling.with_noise(y, noise, n_classes, self._name.repeat, is_calibration)
+        noisy = corruption.with_noise(y, noise, n_classes, self._name.repeat, is_calibration)
         return places, noisy[places]
 
-    def _training(self, key: tuple[float, ...], test: TestSet, *rows: Array) -> Training:
+    def _training(self, key: tuple[float, ...], test: TestSet, *rows: Array) -> ModelInputs:
         if test not in self._tests[key]:
             self._tests[key].append(test)
         if key not in self._trainings:
             train, y, calibration = rows
-            self._trainings[key] = Training(
+            self._trainings[key] = ModelInputs(
                 self._dataset, self._name, self._division, train, y, calibration, self._tests[key]
             )
         return self._trainings[key]

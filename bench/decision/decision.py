@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ..core.arrays import Array
 from ..core.errors import InputError, listed, unknown
 from ..core.evidence import SETS
 from ..plugins import registry
-from ..plugins.base import Params, call_with
+from ..plugins.base import Params, Plugin, call_with
 from ..plugins.parts import Part, parse_part, split_model, split_tuner
 from ..plugins.records import ConformalPlugin, MetricPlugin, ModelPlugin, RulePlugin, TunerPlugin
 from ..scoring.metrics import find_metric
@@ -38,6 +39,12 @@ class Decision:
     def needs(self) -> set[str]:
         """What its rule, and any that it wraps, must know of each row."""
         return {*self.rule.plugin.needs, *(self.inner.needs if self.inner else ())}
+
+    @property
+    def plugins(self) -> list[Plugin]:
+        """Its rule and tuner, and those that it wraps."""
+        own: list[Plugin] = [part.plugin for part in (self.rule, self.tuner) if part]
+        return own + (self.inner.plugins if self.inner else [])
 
     @property
     def needs_calibration(self) -> bool:
@@ -86,6 +93,14 @@ class Decision:
         """The rule with these parameters, checked, in place of its own."""
         plugin = self.rule.plugin
         return Part(plugin, plugin.resolve({**self.rule.params, **chosen}))
+
+
+def _as_given(sets: Array) -> Array:
+    return sets.copy()
+
+
+# The decision of a model that gives sets, and of a baseline.
+AS_GIVEN = Decision("as given", Part(RulePlugin("as given", _as_given, takes=SETS), {}), {})
 
 
 def _promise_of(tuner: Part[TunerPlugin]) -> Promise | None:

@@ -14,8 +14,8 @@ from distributed import Client, Future
 from ..core.errors import InputError
 from ..core.messages import say
 from .on_cluster import do_task, last_checkpoint
-from .parcel import Parcel
-from .protocol import News, Outcome, Post, Task, Terms
+from .protocol import News, Outcome, Post, Task, TaskOptions
+from .transfer import PackedTask
 
 _SECONDS_BETWEEN_COUNTS = 2
 
@@ -78,7 +78,7 @@ class Cluster:
         else:
             post(news, message["content"])
 
-    def start(self, task: Task, terms: Terms, post: Post) -> None:
+    def start(self, task: Task, options: TaskOptions, post: Post) -> None:
         self._count_threads()
         key = f"bench-{uuid.uuid4().hex}"
 
@@ -92,7 +92,7 @@ class Cluster:
                 post(News.CHECKPOINT, checkpoint)
             post(News.DONE, outcome)
 
-        order = pickle.dumps((Parcel.of(task), terms), protocol=5)
+        order = pickle.dumps((PackedTask.of(task), options), protocol=5)
         arguments = order, self._catalogue, self._timeout, self._topic, key
         future = self._client.submit(do_task, *arguments, key=key)
         self._running[key] = future, post

@@ -15,9 +15,9 @@ from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
 from ..plugins.catalogue import Catalogue
-from .parcel import Parcel
 from .process import WorkerProcess, thread_count
-from .protocol import News, Outcome, Post, Task, Terms, attempt
+from .protocol import News, Outcome, Post, Task, TaskOptions, attempt
+from .transfer import PackedTask
 
 _WITH_A_SPARE = 2
 
@@ -29,7 +29,7 @@ class Executor(Protocol):
     def slots(self) -> int:
         """How many tasks it should be given at once."""
 
-    def start(self, task: Task, terms: Terms, post: Post) -> None:
+    def start(self, task: Task, options: TaskOptions, post: Post) -> None:
         """Begin a task, and in the end post that it is done, whatever happens to it."""
 
     def close(self) -> None: ...
@@ -44,9 +44,9 @@ class AtOnce:
     def __init__(self, catalogue: Catalogue) -> None:
         self._catalogue = catalogue
 
-    def start(self, task: Task, terms: Terms, post: Post) -> None:
+    def start(self, task: Task, options: TaskOptions, post: Post) -> None:
         with redirect_stdout(sys.stderr):
-            outcome = attempt(task, terms, self._catalogue, post)
+            outcome = attempt(task, options, self._catalogue, post)
         post(News.DONE, outcome)
 
     def close(self) -> None:
@@ -56,9 +56,9 @@ class AtOnce:
 class InProcess(AtOnce):
     """In place of a worker, for debugging: breakpoints work, but a crash ends the run."""
 
-    def start(self, task: Task, terms: Terms, post: Post) -> None:
-        with threadpool_limits(thread_count(terms.threaded)):
-            super().start(task, terms, post)
+    def start(self, task: Task, options: TaskOptions, post: Post) -> None:
+        with threadpool_limits(thread_count(options.threaded)):
+            super().start(task, options, post)
 
 
 class LocalPool:
@@ -79,17 +79,17 @@ class LocalPool:
         wider.slots = max(self.slots, min(_WITH_A_SPARE, cpu_count()))
         return wider
 
-    def start(self, task: Task, terms: Terms, post: Post) -> None:
-        self._threads.submit(self._run, Parcel.of(task), terms, post)
+    def start(self, task: Task, options: TaskOptions, post: Post) -> None:
+        self._threads.submit(self._run, PackedTask.of(task), options, post)
 
-    def _run(self, parcel: Parcel, terms: Terms, post: Post) -> None:
+    def _run(self, packed_task: PackedTask, options: TaskOptions, post: Post) -> None:
         try:
             if not hasattr(self._own, "worker"):
                 self._own.worker = WorkerProcess(self._packed_catalogue, self._timeout)
                 self._workers.append(self._own.worker)
             if not self._closed.is_set():
-                threads = thread_count(terms.threaded)
-                post(News.DONE, self._own.worker.call(parcel, terms, threads, post))
+                threads = thread_count(options.threaded)
+                post(News.DONE, self._own.worker.call(packed_task, options, threads, post))
         except Exception as error:
             self._own.worker.stop()
             post(News.DONE, Outcome.of_error(error))

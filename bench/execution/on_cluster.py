@@ -106,11 +106,11 @@ def do_task(
         worker.log_event(topic, {"key": name, "news": news.name, "content": content})
 
     try:
-        parcel, terms = pickle.loads(order)
+        packed_task, options = pickle.loads(order)
         cores = _cores_by_worker.setdefault(worker.address, _Cores(worker.state.nthreads))
-        threads = min(worker.state.nthreads, thread_count(terms.threaded))
+        threads = min(worker.state.nthreads, thread_count(options.threaded))
         with cores.taken(threads):
-            outcome = child.process.call(parcel, terms, threads, post)
+            outcome = child.process.call(packed_task, options, threads, post)
         return outcome, last_checkpoint(name) if outcome.status == FAILED else None
     finally:
         _checkpoints.pop(name, None)

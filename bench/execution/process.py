@@ -12,8 +12,8 @@ from joblib import cpu_count
 
 from ..core.errors import OUT_OF_MEMORY
 from ..core.status import FAILED
-from .parcel import Parcel
-from .protocol import NO_ROOM_FOR_TASK, News, Outcome, Post, Terms
+from .protocol import NO_ROOM_FOR_TASK, News, Outcome, Post, TaskOptions
+from .transfer import PackedTask
 
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
@@ -108,14 +108,16 @@ class WorkerProcess:
                 self._is_new = True
             return self._process
 
-    def call(self, parcel: Parcel, terms: Terms, threads: int, post: Post) -> Outcome:
+    def call(
+        self, packed_task: PackedTask, options: TaskOptions, threads: int, post: Post
+    ) -> Outcome:
         """Do one task. The time limit starts when the task does, not while libraries load."""
         try:
             process = self._ready(threads)
         except OSError as error:
             return Outcome(FAILED, reason=f"No worker process could be started: {error}.")
         assert process.stdin and process.stdout
-        timeout = self._timeout if terms.timed else None
+        timeout = self._timeout if options.timed else None
         late = threading.Event()
 
         def give_up() -> None:
@@ -127,8 +129,8 @@ class WorkerProcess:
             if self._is_new:
                 pickle.dump(self._packed_catalogue, process.stdin, protocol=5)
                 self._is_new = False
-            pickle.dump(terms, process.stdin, protocol=5)
-            parcel.send(process.stdin)
+            pickle.dump(options, process.stdin, protocol=5)
+            packed_task.send(process.stdin)
             process.stdin.flush()
             while True:
                 news, content = pickle.load(process.stdout)

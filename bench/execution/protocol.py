@@ -78,7 +78,7 @@ Task = Callable[[Channel], Any]
 
 
 @dataclass(frozen=True)
-class Terms:
+class TaskOptions:
     """How a task is to be done.
 
     threaded: it has all cores, and not one.
@@ -90,7 +90,7 @@ class Terms:
     timed: bool
 
 
-def attempt(task: Task, terms: Terms, catalogue: Catalogue, post: Post) -> Outcome:
+def attempt(task: Task, options: TaskOptions, catalogue: Catalogue, post: Post) -> Outcome:
     """Do a task, and turn whatever it raises or warns of into an outcome."""
     with usage.recording() as names, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("default")
@@ -101,9 +101,9 @@ def attempt(task: Task, terms: Terms, catalogue: Catalogue, post: Post) -> Outco
             return catalogue.stamps(catalogue.with_earlier_uses(names))
 
         resumed = None
-        if terms.checkpoint:
-            resumed = terms.checkpoint.value
-            names.update((stamp.kind, stamp.name) for stamp in terms.checkpoint.used)
+        if options.checkpoint:
+            resumed = options.checkpoint.value
+            names.update((stamp.kind, stamp.name) for stamp in options.checkpoint.used)
         try:
             try:
                 value = task(Channel(post, resumed, used))

@@ -15,7 +15,7 @@ from .executors import Executor
 from .graph import Graph
 from .job import Job, Place
 from .progress import Progress
-from .protocol import News, Outcome, Terms
+from .protocol import News, Outcome, TaskOptions
 from .store import Store
 
 
@@ -118,9 +118,9 @@ class _Batch:
         executor = self._scheduler.executors[job.place]
         running = _Running([job], key, executor, job.threaded(inputs))
         checkpoint = self._cache.get_checkpoint(key) if self._cache and key else None
-        terms = Terms(checkpoint, running.threaded, job.timed)
+        options = TaskOptions(checkpoint, running.threaded, job.timed)
         self._running.append(running)
-        executor.start(job.task(inputs), terms, partial(self._post, running))
+        executor.start(job.task(inputs), options, partial(self._post, running))
 
     def _post(self, running: _Running, news: News, content: Any) -> None:
         if threading.current_thread() is self._thread:

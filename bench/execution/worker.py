@@ -16,8 +16,8 @@ from typing import Any, BinaryIO
 import cloudpickle
 
 from ..plugins.catalogue import Catalogue
-from .parcel import Parcel
-from .protocol import NO_ROOM_FOR_TASK, News, Outcome, Post, Terms, attempt
+from .protocol import NO_ROOM_FOR_TASK, News, Outcome, Post, TaskOptions, attempt
+from .transfer import PackedTask
 
 _SET_PARENT_DEATH_SIGNAL = 1
 
@@ -46,7 +46,7 @@ def _listen(inbox: io.BufferedReader, orders: "queue.Queue[Any]") -> None:
     try:
         orders.put(pickle.load(inbox))
         while True:
-            orders.put((pickle.load(inbox), Parcel.receive(inbox)))
+            orders.put((pickle.load(inbox), PackedTask.receive(inbox)))
     except MemoryError:
         os._exit(NO_ROOM_FOR_TASK)
     finally:
@@ -79,17 +79,17 @@ def _installed(packed_catalogue: bytes) -> Catalogue:
     return catalogue
 
 
-def _do(terms: Terms, parcel: Parcel, packed_catalogue: bytes, post: Post) -> None:
+def _do(options: TaskOptions, packed_task: PackedTask, packed_catalogue: bytes, post: Post) -> None:
     try:
         with warnings.catch_warnings(action="ignore"):  # the run has shown those of imports
             catalogue = _installed(packed_catalogue)
-            task = parcel.open()
+            task = packed_task.open()
         post(News.STARTED, None)
-        outcome = attempt(task, terms, catalogue, post)
+        outcome = attempt(task, options, catalogue, post)
         # The next task arrives as soon as this one is done, and needs its memory.
         del task
-        if parcel.arrays:
-            parcel.arrays.clear()
+        if packed_task.arrays:
+            packed_task.arrays.clear()
             gc.collect()
         post(News.DONE, outcome)
     except Exception as error:
@@ -97,7 +97,7 @@ def _do(terms: Terms, parcel: Parcel, packed_catalogue: bytes, post: Post) -> No
 
 
 def main() -> None:
-    """The first message is the run's catalogue, and each later one a task after its terms."""
+    """The first message is the run's catalogue, and each later one a task after its options."""
     gc.set_threshold(50_000)  # as in __main__
     inbox, outbox = _take_pipes()
     if sys.platform == "linux":
@@ -106,5 +106,5 @@ def main() -> None:
     threading.Thread(target=_listen, args=(inbox, orders), daemon=True).start()
     packed_catalogue = orders.get()
     while True:
-        terms, parcel = orders.get()
-        _do(terms, parcel, packed_catalogue, partial(_post, outbox))
+        options, packed_task = orders.get()
+        _do(options, packed_task, packed_catalogue, partial(_post, outbox))

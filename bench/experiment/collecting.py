@@ -16,8 +16,8 @@ from ..learning.model import Model
 from ..plugins.base import argument_names, call_with
 from ..plugins.catalogue import Catalogue
 from ..plugins.records import ReportPlugin
-from .jobs import Look
-from .outputs import Output, Seen
+from .jobs import ModelOnSplit
+from .model_evidence import ModelEvidence, SplitEvidence
 
 
 def _collect(report: ReportPlugin, offered: Mapping[str, Any], channel: Channel) -> Arrays:
@@ -37,28 +37,36 @@ class Collect(Job):
         return name in argument_names(self.report.collect)
 
     @property
-    def needs(self) -> list[Look]:
-        if not self._asks_for("proba"):
-            return []
-        settled = (form for _, form in self.models if not form.alternatives)
-        return [Look(self.split, model) for model in settled if PROBA in model.gives]
+    def _sources(self) -> dict[str, ModelOnSplit]:
+        """Of the models whose probabilities it gets, by name."""
+        return {
+            model.text: ModelOnSplit(self.split, form)
+            for model, form in self.models
+            if self._asks_for("proba") and PROBA in form.gives and not form.alternatives
+        }
+
+    @property
+    def needs(self) -> list[Job]:
+        return [on.job for on in self._sources.values()]
 
     @property
     def timed(self) -> bool:
         return not self.report.builtin
 
-    def _probabilities(self, inputs: Sequence[Seen | None]) -> dict[str, Output]:
-        trainings = zip(self.needs, inputs, strict=True)
-        name_of = {form: model.text for model, form in self.models}
-        return {name_of[job.model]: seen.outputs[PROBA] for job, seen in trainings if seen}
+    def _probabilities(self, inputs: Sequence[ModelEvidence | None]) -> dict[str, SplitEvidence]:
+        return {
+            name: on.evidence(source, PROBA)
+            for (name, on), source in zip(self._sources.items(), inputs, strict=True)
+            if source and not isinstance(source.tables[on.test], str)
+        }
 
-    def key(self, inputs: Sequence[Seen | None], catalogue: Catalogue) -> str:
+    def key(self, inputs: Sequence[ModelEvidence | None], catalogue: Catalogue) -> str:
         split = self.split
         proba = [(model, output.digest) for model, output in self._probabilities(inputs).items()]
-        rows = split.dataset.checksum, split.training.digest, split.seed, split.name.level
+        rows = split.dataset.checksum, split.model_inputs.digest, split.seed, split.name.level
         return key_of("collect", catalogue.hash_of(self.report), rows, proba)
 
-    def task(self, inputs: Sequence[Seen | None]) -> Task:
+    def task(self, inputs: Sequence[ModelEvidence | None]) -> Task:
         split = self.split
         proba = {
             model: (PROBA.check(output.calibration), PROBA.check(output.test))

@@ -13,7 +13,7 @@ from ..core.arrays import Arrays
 from ..core.hashing import content_hash, key_of
 from ..data import storing
 from ..data.dataset import Dataset, as_data
-from ..data.dividing import Division, Shares, divisions
+from ..data.dividing import Division, SplitSizes, divisions
 from ..execution.job import Job, Place
 from ..execution.protocol import Channel, Task
 from ..plugins.catalogue import Catalogue
@@ -68,10 +68,10 @@ class Load(Job):
         return storing.from_arrays(result) if self.part.plugin.cached else result
 
 
-def _divide(dataset: Dataset, shares: Shares, seeds: Sequence[int], channel: Channel) -> Arrays:
+def _divide(dataset: Dataset, sizes: SplitSizes, seeds: Sequence[int], channel: Channel) -> Arrays:
     n_rows = len(dataset.y)
     by_seed = [
-        [division.part_of_row(n_rows) for division in divisions(dataset, shares, seed)]
+        [division.part_of_row(n_rows) for division in divisions(dataset, sizes, seed)]
         for seed in seeds
     ]
     return {"parts": np.array(by_seed)}
@@ -85,7 +85,7 @@ class Divide(Job):
     """
 
     dataset: Dataset
-    shares: Shares
+    sizes: SplitSizes
     seeds: Sequence[int]
     place = Place.LOCAL_WORKER
     timed = False
@@ -94,10 +94,10 @@ class Divide(Job):
         dataset = self.dataset
         rows = content_hash(dataset.y, dataset.groups, dataset.times, dataset.test_sizes)
         code = engine_hash(DatasetPlugin.kind, builtin=True)
-        return key_of("divide", code, rows, self.shares, list(self.seeds))
+        return key_of("divide", code, rows, self.sizes, list(self.seeds))
 
     def task(self, inputs: Sequence[Any]) -> Task:
-        return partial(_divide, replace(self.dataset, X=None), self.shares, self.seeds)
+        return partial(_divide, replace(self.dataset, X=None), self.sizes, self.seeds)
 
     def value(self, inputs: Sequence[Any], result: Arrays) -> dict[int, list[Division]]:
         by_seed = zip(self.seeds, result["parts"], strict=True)

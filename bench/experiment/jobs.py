@@ -2,39 +2,38 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
 from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Array, Arrays, pack_sets, unpack_json
+from ..core.arrays import Arrays, from_under, unpack_json
 from ..core.compact import Compressed
-from ..core.errors import listed
-from ..core.evidence import SETS, Kind
+from ..core.design import PARTS
+from ..core.evidence import PROBA, Kind
 from ..core.hashing import content_hash, key_of
-from ..core.inputs import Context
-from ..core.messages import warn
 from ..core.rows import LabelledRows, Rows
-from ..core.status import NOT_APPLICABLE
+from ..core.status import FAILED, NOT_APPLICABLE, OK
 from ..core.timing import Seconds
 from ..data.dataset import Dataset
-from ..data.splits import Split, Training
-from ..decision.decision import Decision
+from ..data.splits import ModelInputs, Split
+from ..decision.decision import AS_GIVEN, Decision
 from ..execution.job import Job, Place
 from ..execution.protocol import Outcome, Task
 from ..learning.model import Model
-from ..learning.training import Groundwork
+from ..learning.training import SharedWork
+from ..method import Method
+from ..pipeline import choose
 from ..plugins.catalogue import Catalogue
 from ..plugins.parts import Part
 from ..plugins.records import MetricPlugin
-from ..scoring.merit import Rating, best_rated
-from ..scoring.metrics import Predictions
+from ..scoring.merit import Rating
 from ..scoring.promise import Promise
 from . import tasks
-from .outputs import AllRows, Learned, Output, Seen
-from .tasks import Answer, Occasion
+from .model_evidence import EvidenceTable, ModelEvidence, SplitEvidence, TopClasses
+from .tasks import Answer
 
 _THREADED_CELLS = 5_000_000
 
@@ -57,17 +56,17 @@ def decision_key(decision: Decision, catalogue: Catalogue) -> list[Any]:
 
 @dataclass(frozen=True)
 class _OnTrainingRows(Job):
-    """Its first input is what the model's embedder `Learned`, if it has one."""
+    """Its first input is the `ModelEvidence` of the model's embedder, if it has one."""
 
-    training: Training
+    rows: ModelInputs
     model: Model
 
     def __str__(self) -> str:
-        return f"{self.model.text} on {self.training.name}"
+        return f"{self.model.text} on {self.rows.name}"
 
     @property
     def needs(self) -> list[Job]:
-        return [Train(self.training, self.model.embedder)] if self.model.embedder else []
+        return [FitModel(self.rows, self.model.embedder)] if self.model.embedder else []
 
     @property
     def _on_its_features(self) -> Model:
@@ -75,26 +74,24 @@ class _OnTrainingRows(Job):
         return replace(self.model, embedder=None)
 
     def _features(self, inputs: Sequence[Any]) -> Iterator[Any]:
-        return iter(inputs[0].embedding) if self.model.embedder else self.training.features()
+        return iter(inputs[0].embedding) if self.model.embedder else self.rows.features()
 
     def threaded(self, inputs: Sequence[Any]) -> bool:
-        features = inputs[0].embedding[0] if self.model.embedder else self.training.dataset.X
-        n_cells = len(self.training.y) * math.prod(features.shape[1:])
+        features = inputs[0].embedding[0] if self.model.embedder else self.rows.dataset.X
+        n_cells = len(self.rows.y) * math.prod(features.shape[1:])
         return self.model.plugin.threaded and bool(n_cells > _THREADED_CELLS)
 
     def _key_of(self, model: Model, inputs: Sequence[Any], catalogue: Catalogue) -> str:
-        training = self.training
-        if self.model.embedder:
-            rows = content_hash(inputs[0].embedding_digest, training.y)
-        else:
-            rows = training.digest
-        names = training.dataset.class_names
+        rows = self.rows
+        digest = (
+            content_hash(inputs[0].embedding_digest, rows.y) if self.model.embedder else rows.digest
+        )
+        names = rows.dataset.class_names
         classes = names if model.is_users else len(names)  # `class_weight` goes by name
-        code = model_key(model, catalogue)
-        return key_of(type(self).__name__, code, rows, classes, training.seed)
+        return key_of(type(self).__name__, model_key(model, catalogue), digest, classes, rows.seed)
 
 
-class Share(_OnTrainingRows):
+class SharedStep(_OnTrainingRows):
     """Gives the array that a model's settings share. Its key has only the parameters it names."""
 
     def key(self, inputs: Sequence[Any], catalogue: Catalogue) -> str:
@@ -102,17 +99,18 @@ class Share(_OnTrainingRows):
         return self._key_of(replace(self._on_its_features, part=part), inputs, catalogue)
 
     def task(self, inputs: Sequence[Any]) -> Task:
-        training = self.training
-        rows = next(self._features(inputs)), training.y, len(training.dataset.classes)
-        return partial(tasks.share, self._on_its_features, *rows, training.seed)
+        X, n_classes = next(self._features(inputs)), len(self.rows.dataset.classes)
+        return partial(
+            tasks.share, self._on_its_features, X, self.rows.y, n_classes, self.rows.seed
+        )
 
 
-class Train(_OnTrainingRows):
-    """Gives what the model `Learned`."""
+class FitModel(_OnTrainingRows):
+    """Gives the `ModelEvidence`. Its first table has the calibration rows above the test rows."""
 
     @property
     def needs(self) -> list[Job]:
-        shared = [Share(self.training, self.model)] if self.model.plugin.share else []
+        shared = [SharedStep(self.rows, self.model)] if self.model.plugin.share else []
         return [*super().needs, *shared]
 
     def key(self, inputs: Sequence[Any], catalogue: Catalogue) -> str:
@@ -120,189 +118,182 @@ class Train(_OnTrainingRows):
         return key_of(self._key_of(self._on_its_features, inputs, catalogue), kinds)
 
     def task(self, inputs: Sequence[Any]) -> Task:
-        training = self.training
-        model = self._on_its_features
-        groundwork = Groundwork()
+        model, rows = self._on_its_features, self.rows
+        done = SharedWork()
         if model.plugin.share:
-            groundwork.shared[Groundwork.key(model)] = inputs[-1]["shared"]
-        rows = list(self._features(inputs)), training.y, training.dataset.class_names
-        return partial(tasks.train, model, *rows, training.seed, groundwork)
+            done.shared[SharedWork.key(model)] = inputs[-1]["shared"]
+        features = list(self._features(inputs))
+        return partial(
+            tasks.train, model, features, rows.y, rows.dataset.class_names, rows.seed, done
+        )
 
-    def value(self, inputs: Sequence[Any], result: Arrays) -> Learned:
+    def _tables(self, arrays: Arrays) -> dict[Kind, EvidenceTable] | str:
+        if "refusal" in arrays:
+            return str(unpack_json(arrays["refusal"]))
+        return {kind: EvidenceTable(kind, arrays) for kind in self.model.gives}
+
+    def value(self, inputs: Sequence[Any], result: Arrays) -> ModelEvidence:
+        seconds = result["seconds"]
         borrowed = [inputs[0].seconds, *inputs[0].borrowed] if self.model.embedder else []
         if self.model.plugin.share:
-            borrowed.append(np.append(inputs[-1]["seconds"], 0 * result["seconds"][1:]))
-        return Learned(result, len(self.training.calibration), borrowed)
+            borrowed.append(np.append(inputs[-1]["seconds"], 0 * seconds[1:]))
+        tables = [
+            self._tables(from_under(f"test.{test}", result)) for test in range(len(seconds) - 2)
+        ]
+        parts = range(len(seconds) if self.model.plugin.embeds else 0)
+        embedding = [result[f"embedding.{part}"] for part in parts]
+        return ModelEvidence(tables, unpack_json(result["details"]), seconds, borrowed, embedding)
 
 
 @dataclass(frozen=True)
-class ReadOff(Job):
-    """Gives each kind of evidence on `AllRows`, for a model that was trained elsewhere."""
+class GivenEvidence(Job):
+    """Gives the `ModelEvidence` of a model that was trained elsewhere: one table, of all rows."""
 
     dataset: Dataset
     model: Model
+
     place = Place.THIS_PROCESS
 
     def task(self, inputs: Sequence[Any]) -> Task:
-        return partial(tasks.read_off, self.model, self.dataset.X, len(self.dataset.classes))
+        return partial(tasks.given, self.model, self.dataset.X, len(self.dataset.classes))
 
 
 @dataclass(frozen=True)
-class Look(Job):
-    """Gives what is `Seen` of a trained model on one split."""
+class ModelOnSplit:
+    """Where a model's evidence on one split comes from."""
 
     split: Split
     model: Model
-    place = Place.THIS_PROCESS
 
     @property
-    def needs(self) -> list[Job]:
+    def job(self) -> Job:
         if self.model.learns:
-            return [Train(self.split.training, self.model)]
-        return [ReadOff(self.split.dataset, self.model)]
+            return FitModel(self.split.model_inputs, self.model)
+        return GivenEvidence(self.split.dataset, self.model)
 
-    def _of_learned(self, learned: Learned) -> Seen:
+    @property
+    def test(self) -> int:
+        """The table that has the test rows."""
+        return self.split.model_inputs.tests.index(self.split.test) if self.model.learns else 0
+
+    def evidence(self, source: ModelEvidence, kind: Kind) -> SplitEvidence:
         split = self.split
-        test = split.training.tests.index(split.test)
-        return learned.seen_by(self.model, split.calibration_places, test)
+        held, tested = split.rows["calibration"], split.rows["test"]
+        if self.model.learns:
+            above = 0 if self.test else len(split.model_inputs.calibration)
+            held, tested = split.calibration_places, above + np.arange(len(tested))
+        first, own = source.tables[0], source.tables[self.test]
+        assert not (isinstance(first, str) or isinstance(own, str))
+        return SplitEvidence(first[kind], held, own[kind], tested)
 
-    def _of_given(self, given: dict[Kind, AllRows]) -> Seen:
-        rows = self.split.rows
-        outputs = {kind: given[kind].on(rows["calibration"], rows["test"]) for kind in given}
-        return Seen(outputs, {}, Seconds(0, 0, 0), frozenset())
-
-    def task(self, inputs: Sequence[Any]) -> Task:
-        seen = self._of_learned if self.model.learns else self._of_given
-        return lambda _: seen(inputs[0])
+    def times(self, source: ModelEvidence) -> tuple[Seconds, frozenset[Seconds]]:
+        n_answered = len(self.split.model_inputs.calibration)
+        return source.times(self.test, len(self.split.calibration_places) / max(n_answered, 1))
 
 
 @dataclass(frozen=True)
-class AfterTraining(Job):
-    """With a `judge`, its `Answer` has a rating by that metric on the calibration rows."""
+class _OfRule(Job):
+    """Its one input is the `ModelEvidence`."""
 
-    trained: Look
-    judge: MetricPlugin | None = field(default=None, kw_only=True)
+    on: ModelOnSplit
+    decision: Decision
+    judge: MetricPlugin | None = None
 
     @property
     def needs(self) -> list[Job]:
-        return [self.trained]
+        return [self.on.job]
 
-    def _rating(self, calibration_sets: Array) -> Rating | None:
-        if self.judge is None:
-            return None
-        split = self.trained.split
-        context = split.context("calibration")
-        seen = Predictions.of(split.y["calibration"], calibration_sets, context=context)
-        return Rating.of(self.judge, seen)
+    def obstacle(self, needed: Sequence[Outcome]) -> Outcome | None:
+        """Test rows that the model refuses cost only their own level."""
+        if needed[0].status != OK:
+            return needed[0]
+        table = needed[0].value.tables[self.on.test]
+        return Outcome(FAILED, reason=table) if isinstance(table, str) else None
 
-
-@dataclass(frozen=True)
-class _OfRule(AfterTraining):
-    decision: Decision
-
-    def _output(self, inputs: Sequence[Seen]) -> Output:
-        return inputs[0].outputs[self.decision.rule.plugin.takes]
+    def _evidence(self, inputs: Sequence[ModelEvidence]) -> SplitEvidence:
+        return self.on.evidence(inputs[0], self.decision.rule.plugin.takes)
 
     @property
     def _gets_features(self) -> bool:
-        return "features" in self.decision.needs and self.trained.model.learns
+        return "features" in self.decision.needs and self.on.model.learns
 
-    def _context(self, part: str) -> Context:
-        split = self.trained.split
-        features = split.features(part) if self._gets_features else None
-        return split.context(part) | {"features": features}
-
-    def _occasion(self, inputs: Sequence[Seen]) -> Occasion:
+    def _rows(self, inputs: Sequence[ModelEvidence]) -> tasks.RuleRows:
         """The test rows have no labels."""
-        split = self.trained.split
-        output = self._output(inputs)
-        y = split.y["calibration"]
-        return Occasion(
-            LabelledRows(output.calibration, split.seed, y, context=self._context("calibration")),
-            Rows(output.test, split.seed, context=self._context("test")),
-            split.features("train") if self._gets_features else None,
+        split, evidence = self.on.split, self._evidence(inputs)
+        y, context = split.y["calibration"], split.context("calibration")
+        return tasks.RuleRows(
+            LabelledRows(evidence.calibration, split.seed, y, context=context),
+            Rows(evidence.test, split.seed, context=split.context("test")),
+            list(map(split.features, PARTS)) if self._gets_features else None,
         )
 
-    def key(self, inputs: Sequence[Seen], catalogue: Catalogue) -> str:
-        split = self.trained.split
-        rows = self._output(inputs).digest, content_hash(split.y["calibration"]), split.seed
-        contexts = map(self._context, ("calibration", "test"))
-        known = [context.digest for context in contexts]
+    @property
+    def place(self) -> Place:
+        return Place.THIS_PROCESS if self.decision is AS_GIVEN else Place.ANY_WORKER
+
+    def key(self, inputs: Sequence[ModelEvidence], catalogue: Catalogue) -> str | None:
+        if self.decision is AS_GIVEN:  # which is quicker than the cache
+            return None
+        split = self.on.split
+        rows = self._evidence(inputs).digest, content_hash(split.y["calibration"]), split.seed
+        known = [split.context(part).digest for part in ("calibration", "test")]
         if self._gets_features:
-            known.append(split.training.digest)
+            known.append(content_hash(*map(split.features, PARTS)))
         judge = catalogue.hash_of(self.judge) if self.judge else None
         code = decision_key(self.decision, catalogue)
         return key_of(type(self).__name__, code, rows, known, judge)
 
 
 class Decide(_OfRule):
-    """Gives the `Answer` of a rule and its tuner."""
+    """Gives the `Answer` of a rule and its tuner. With a `judge`, it is rated by that metric."""
 
-    def task(self, inputs: Sequence[Seen]) -> Task:
-        return partial(tasks.decide, self.decision, self._occasion(inputs), self.judge)
+    def task(self, inputs: Sequence[ModelEvidence]) -> Task:
+        return partial(tasks.decide, self.decision, self._rows(inputs), self.judge)
 
-    def value(self, inputs: Sequence[Seen], result: Arrays) -> Answer:
+    def value(self, inputs: Sequence[ModelEvidence], result: Arrays) -> Answer:
         chosen = unpack_json(result["chosen"])
-        chosen["promise"] = Promise.from_json(chosen["promise"])
+        seconds, borrowed = self.on.times(inputs[0])
         return Answer(
             sets=Compressed(result["sets"]),
-            top=self._output(inputs).top,
-            training=inputs[0].details,
+            top=self._evidence(inputs).top,
+            params=chosen["params"],
+            details=inputs[0].details | chosen["details"],
+            promise=Promise.from_json(chosen["promise"]),
+            model=self.on.model,
+            settings=self.on.model.settings | inputs[0].details,
             rating=Rating(*result["rating"]) if self.judge else None,
-            seconds=Seconds(*(inputs[0].seconds + result["seconds"])),
-            borrowed=inputs[0].borrowed,
-            **chosen,
+            seconds=Seconds(*(seconds + result["seconds"])),
+            borrowed=borrowed,
         )
+
+
+@dataclass(frozen=True)
+class Baseline(Decide):
+    """Its sets are the top class of the model's evidence of one kind."""
+
+    kind: Kind = PROBA
+
+    def _evidence(self, inputs: Sequence[ModelEvidence]) -> SplitEvidence:
+        return TopClasses(**vars(self.on.evidence(inputs[0], self.kind)))
 
 
 class Sweep(_OfRule):
     """Gives a rule's packed test sets, by the value of its one open parameter."""
 
-    def task(self, inputs: Sequence[Seen]) -> Task:
-        return partial(tasks.sweep, self.decision, self._occasion(inputs))
+    def task(self, inputs: Sequence[ModelEvidence]) -> Task:
+        return partial(tasks.sweep, self.decision, self._rows(inputs))
 
-    def value(self, inputs: Sequence[Seen], result: Arrays) -> dict[float, Compressed]:
+    def value(self, inputs: Sequence[ModelEvidence], result: Arrays) -> dict[float, Compressed]:
         return dict(zip(result["values"].tolist(), map(Compressed, result["sets"]), strict=True))
-
-
-class TakeSets(AfterTraining):
-    """Gives the `Answer` of a model that needs no rule."""
-
-    place = Place.THIS_PROCESS
-
-    def task(self, inputs: Sequence[Seen]) -> Task:
-        output = inputs[0].outputs[SETS]
-        sets = Compressed(pack_sets(np.asarray(output.test)))
-        rating = self._rating(np.asarray(output.calibration))
-        seen = inputs[0]
-        answer = Answer(sets, None, training=seen.details, rating=rating)
-        return lambda _: replace(answer, seconds=seen.seconds, borrowed=seen.borrowed)
-
-
-@dataclass(frozen=True)
-class TakeTopClass(AfterTraining):
-    """Gives the baseline's `Answer`, from the last of `kinds` that names a top class, or None."""
-
-    kinds: tuple[Kind, ...]
-    place = Place.THIS_PROCESS
-
-    def task(self, inputs: Sequence[Seen]) -> Task:
-        outputs = (inputs[0].outputs[kind] for kind in reversed(self.kinds))
-        output = next((output for output in outputs if output.top is not None), None)
-        if output is None:
-            return lambda _: None
-        alone = np.eye(len(self.trained.split.dataset.classes), dtype=bool)
-        rating = None
-        if self.judge:
-            rating = self._rating(alone[output.kind.top_class(output.calibration)])
-        return lambda _: Answer(Compressed(pack_sets(alone)[output.top]), output.top, rating=rating)
 
 
 @dataclass(frozen=True)
 class Choose(Job):
-    """Gives the `Answer` of the candidate that is rated best on the calibration rows."""
+    """Gives the `Answer` of the model's setting that is rated best on the calibration rows."""
 
-    candidates: tuple[AfterTraining, ...]
+    method: Method
+    candidates: tuple[Decide, ...]
+
     place = Place.THIS_PROCESS
 
     @property
@@ -314,21 +305,17 @@ class Choose(Job):
         is_possible = [need.status != NOT_APPLICABLE for need in needed]
         return super().obstacle(list(compress(needed, is_possible)) or needed)
 
-    def _best(self, inputs: Sequence[Any]) -> Answer | None:
-        models = [candidate.trained.model for candidate in self.candidates]
-        answers = [replace(a, model=model) for a, model in zip(inputs, models, strict=True) if a]
-        if not answers:
-            return None
-        left_out = [model.text for a, model in zip(inputs, models, strict=True) if not a]
-        if left_out:
-            warn(f"These settings do not apply, and are left out: {listed(left_out, 3)}.")
-        judge = self.candidates[0].judge
-        assert judge
-        best: Answer = answers[best_rated([answer.rating for answer in answers], judge.name)]
+    def _best(self, inputs: Sequence[Any]) -> Answer:
+        """It bears the cost of them all."""
+        best: Answer = inputs[choose(self.method, [answer and answer.rating for answer in inputs])]
+        answers = list(filter(None, inputs))
         train, tune, _ = np.sum([answer.seconds for answer in answers], axis=0)
-        borrowed = frozenset(piece for answer in answers for piece in answer.borrowed)
-        best = replace(best, promise=best.promise and best.promise.aimed_at())
-        return replace(best, seconds=Seconds(train, tune, best.seconds.predict), borrowed=borrowed)
+        return replace(
+            best,
+            details=best.details | {"chosen": best.model.text},
+            seconds=Seconds(train, tune, best.seconds.predict),
+            borrowed=frozenset(piece for answer in answers for piece in answer.borrowed),
+        )
 
     def task(self, inputs: Sequence[Answer | None]) -> Task:
         return lambda _: self._best(inputs)

@@ -103,8 +103,8 @@ def _with_distinct_names(items: Sequence[Any], sources: list[Source]) -> list[So
 def _check_splits(source: Source, plugin: DatasetPlugin | None) -> None:
     """Refuse now what cannot be split or spoilt, and warn of test rows that repeat others."""
     first = source.first_split
-    for test in first.training.tests[1:]:
-        first.training.test_features(test)
+    for test in first.model_inputs.tests[1:]:
+        first.model_inputs.test_features(test)
     # A built-in plugin's array is a standard set. Its frame is a table from elsewhere.
     if not (plugin and plugin.builtin) or isinstance(source.usual.X, pd.DataFrame):
         warn_of_repeats(first)
@@ -136,7 +136,7 @@ class Loader:
     def _divided(self, source: Source) -> Source:
         divided = {}
         for dataset, seeds in source.seeds_by_dataset().items():
-            outcome = self.scheduler.outcome(Divide(dataset, self.plan.shares, seeds))
+            outcome = self.scheduler.outcome(Divide(dataset, self.plan.sizes, seeds))
             if outcome.status != OK:
                 raise (InputError if outcome.bad_input else MethodError)(outcome.reason)
             divided[dataset] = outcome.value

@@ -10,7 +10,7 @@ from ..core.errors import InputError, install_hint, listed
 from ..core.inputs import Context, implied_metrics
 from ..core.labels import repeated
 from ..core.messages import say, warn
-from ..data.dividing import Shares
+from ..data.dividing import SplitSizes
 from ..learning.model import Model, from_estimator, given_model
 from ..learning.parsing import check_parameters, lacks_library, parse_model
 from ..method import Method, expand, sparing
@@ -50,9 +50,9 @@ class Plan:
         return tuple(dict.fromkeys(method.model for method in self.methods))
 
     @property
-    def shares(self) -> Shares:
+    def sizes(self) -> SplitSizes:
         trains = any(model.learns for model in self.models)
-        return Shares(self.suite.calibration, self.suite.test, trains, self.suite.folds)
+        return SplitSizes(self.suite.calibration, self.suite.test, trains, self.suite.folds)
 
     @property
     def metric_groups(self) -> list[tuple[MetricPlugin, ...]]:

@@ -22,7 +22,6 @@ from ..reporting.record import CurvePoint, Manifest, Record, Truth, collection_l
 from ..scoring.metrics import Predictions
 from ..scoring.records import BASELINE, MetricFacts, Row, Setting
 from .collecting import Collect
-from .glossary import glossary
 from .jobs import Sweep
 from .plan import Plan
 from .source import Source
@@ -38,9 +37,8 @@ def _setting(name: str, params: Params) -> Setting:
 
 
 def _settings(method: Method, answer: Answer | None) -> dict[str, Setting]:
-    model = answer.model if answer and answer.model else method.model
-    as_used = model.settings | (answer.training if answer and answer.training else {})
-    settings = {"model": _setting(model.plugin.name, as_used)}
+    as_used = answer.settings if answer else method.model.settings
+    settings = {"model": _setting(method.model.plugin.name, as_used)}
     chosen = answer.params if answer else None
     decision = method.decision
     if decision:
@@ -57,9 +55,7 @@ def _row(split: SplitName, method: Method, form: Method, outcome: Outcome) -> Ro
     row = Row(split, method.model.text, method.text, settings, outcome.status, outcome.reason)
     if answer is None:
         return row
-    details = (answer.training or {}) | (answer.details or {})
-    if answer.model:
-        details["chosen"] = answer.model.text
+    details = dict(answer.details)
     if outcome.warnings:
         details["warnings"] = list(dict.fromkeys(outcome.warnings))
     seconds = answer.all_seconds
@@ -103,6 +99,16 @@ def _versions(plan: Plan) -> dict[str, str]:
         "python": platform.python_version(),
         **{name: library_version(name) for name in libraries},
     }
+
+
+def _glossary(plan: Plan) -> dict[str, str]:
+    """What each name in the tables means, from the first line of its plugin's docstring."""
+    links = (link for model in plan.models for link in model.chain())
+    models = [link.plugin for link in links if link.learns and not link.is_users]
+    parts = [plugin for one in plan.methods if one.decision for plugin in one.decision.plugins]
+    terms = {name: metric.summary for name, metric in plan.metrics.items()}
+    terms |= {f"{plugin.name} ({plugin.kind})": plugin.summary for plugin in (*parts, *models)}
+    return {term: meaning or "Its author gave no description." for term, meaning in terms.items()}
 
 
 def _notes(plan: Plan, sources: Sequence[Source]) -> list[str]:
@@ -171,7 +177,7 @@ class Recorder:
                         rows[answered].row_scores[name] = scored.by_row
 
     def _add_curve(self, sweep: Sweep, model: str) -> None:
-        split = sweep.trained.split
+        split = sweep.on.split
         dataset, rule = split.name.dataset, sweep.decision.text
         outcome = self._outcomes[sweep]
         if outcome.status != OK:
@@ -211,6 +217,6 @@ class Recorder:
             command=command,
             levels=[dict(level) for level in plan.levels],
             labels=plan.labels,
-            glossary=glossary(plan),
+            glossary=_glossary(plan),
         )
         return Record(manifest, self._rows, self._truths, self._curves, self._collected)

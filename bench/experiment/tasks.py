@@ -1,7 +1,7 @@
 """The work that a run hands to workers. No model, rule or tuner is ever given a test label."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,25 +16,24 @@ from ..core.arrays import (
 )
 from ..core.compact import Compressed
 from ..core.errors import MethodError, explain, is_out_of_memory
-from ..core.evidence import Kind
 from ..core.inputs import Context
 from ..core.rows import LabelledRows, Rows
 from ..core.timing import Seconds, Stopwatch
 from ..data.dataset import stacked
-from ..decision import predictor
-from ..decision.calibrating import fit_rule
 from ..decision.decision import Decision
+from ..decision.predictor import sets_of
 from ..decision.sweep import sets_along
 from ..execution.protocol import Channel
 from ..learning.model import Model
-from ..learning.preparation import Preparation
-from ..learning.training import Checkpoint, Groundwork, Trained, shared_step
-from ..plugins.base import Params
+from ..learning.training import Checkpoint, SharedWork, Trained, shared_step
+from ..pipeline import calibrate_and_rate, feature_preparation, with_features
+from ..plugins.base import Params, Plugin
+from ..plugins.by_value import import_libraries
 from ..plugins.records import MetricPlugin
 from ..scoring.merit import Rating
 from ..scoring.metrics import Predictions, mean_score, row_scores
 from ..scoring.promise import Promise
-from .outputs import AllRows
+from .model_evidence import EvidenceTable, ModelEvidence
 
 R = TypeVar("R", bound=Rows)
 
@@ -46,22 +45,22 @@ _SPENT = "bench.seconds"
 class Answer:
     """A method's packed sets on the test rows, its model's top classes, and what was chosen.
 
-    params, details: those of its rule and tuner.
-    training: the model's own details.
+    params: those of its rule.
+    details: what its model and its tuner noted.
+    model, settings: the model's setting, and its parameters as they were used.
     rating: on the calibration rows, if it is one of several candidates.
-    model: the setting that was chosen, if there were several.
     """
 
     sets: Compressed
     top: Array | None
-    params: Params | None = None
-    details: Params | None = None
-    promise: Promise | None = None
-    training: Params | None = None
-    rating: Rating | None = None
-    model: Model | None = None
-    seconds: Seconds = field(default_factory=Seconds)
-    borrowed: frozenset[Seconds] = frozenset()
+    params: Params
+    details: Params
+    promise: Promise | None
+    model: Model
+    settings: Params
+    rating: Rating | None
+    seconds: Seconds
+    borrowed: frozenset[Seconds]
 
     @property
     def all_seconds(self) -> Seconds:
@@ -78,9 +77,16 @@ class Scored:
     by_row: Array | None
 
 
+def _started(plugins: Iterable[Plugin]) -> Stopwatch:
+    """Only a process's first task would pay for the plugins' imports, so they come before."""
+    for plugin in plugins:
+        import_libraries(plugin)
+    return Stopwatch()
+
+
 def share(model: Model, X: Any, y: Array, n_classes: int, seed: int, channel: Channel) -> Arrays:
-    with Stopwatch() as watch:
-        shared = shared_step(model, X, y, n_classes, seed, channel.progress)
+    watch = _started(link.plugin for link in model.chain())
+    shared = shared_step(model, X, y, n_classes, seed, channel.progress)
     return {"shared": shared, "seconds": np.array(watch.seconds)}
 
 
@@ -114,30 +120,30 @@ def train(
     y: Array,
     classes: Sequence[str],
     seed: int,
-    groundwork: Groundwork,
+    shared_work: SharedWork,
     channel: Channel,
 ) -> Arrays:
     """Each kind of evidence on each set of test rows. The first has the calibration rows on top."""
     X, calibration, *tests = features
-    with Stopwatch() as watch:
-        checkpoint, spent = _timed_checkpoint(channel, watch)
-        trained = Trained(
-            model,
-            X,
-            y,
-            len(classes),
-            seed=seed,
-            classes=classes,
-            progress=channel.progress,
-            checkpoint=checkpoint,
-            groundwork=groundwork,
-        )
-        training = spent + watch.lap()
-        arrays = {"details": pack_json(dict(trained.details))}
-        answering = []
-        for place, rows in enumerate([stacked(calibration, tests[0]), *tests[1:]]):
-            arrays |= under(f"test.{place}", _answers(trained, model, rows, may_fail=place > 0))
-            answering.append(watch.lap())
+    watch = _started(link.plugin for link in model.chain())
+    checkpoint, spent = _timed_checkpoint(channel, watch)
+    trained = Trained(
+        model,
+        X,
+        y,
+        len(classes),
+        seed=seed,
+        classes=classes,
+        progress=channel.progress,
+        checkpoint=checkpoint,
+        shared_work=shared_work,
+    )
+    training = spent + watch.lap()
+    arrays = {"details": pack_json(dict(trained.details))}
+    answering = []
+    for place, rows in enumerate([stacked(calibration, tests[0]), *tests[1:]]):
+        arrays |= under(f"test.{place}", _answers(trained, model, rows, may_fail=place > 0))
+        answering.append(watch.lap())
     tuning = answering[0] * len(calibration) / (len(calibration) + len(tests[0]))
     seconds = [training, tuning, answering[0] - tuning, *answering[1:]]
     arrays["seconds"] = np.array(seconds)
@@ -148,59 +154,50 @@ def train(
     return arrays
 
 
-def read_off(model: Model, X: Array, n_classes: int, channel: Channel) -> dict[Kind, AllRows]:
+def given(model: Model, X: Array, n_classes: int, channel: Channel) -> ModelEvidence:
     """The evidence of a model whose features are its probabilities."""
     trained = Trained(model, X[:0], np.array([], dtype=int), n_classes, seed=0)
-    return {kind: AllRows(kind, trained.evidence(kind, X)) for kind in model.gives}
+    arrays = _answers(trained, model, X, may_fail=False)
+    return ModelEvidence([{kind: EvidenceTable(kind, arrays) for kind in model.gives}])
 
 
 @dataclass(frozen=True, eq=False)
-class Occasion:
-    """A rule's rows. If it needs features, they are still raw, as are the `training` rows'."""
+class RuleRows:
+    """A rule's rows. If it needs `features`, these are the raw ones of each part of the split."""
 
     calibration: LabelledRows
     test: Rows
-    training: Any = None
+    features: Sequence[Any] | None
 
-    def arrived(self, kind: Kind) -> tuple[LabelledRows, Rows]:
+    def checked(self, decision: Decision) -> tuple[LabelledRows, Rows]:
         """Arrays that were pickled can be written to, until they are checked again."""
-        prepare = None if self.training is None else Preparation(self.training, as_codes=False)
+        X_train, X_calibration, X_test = self.features or (None,) * 3
+        prepare = feature_preparation(decision, X_train) if self.features else None
 
-        def checked(rows: R) -> R:
-            context = rows.context
-            if prepare:
-                context |= prepare.as_inputs(context["features"])
-            return replace(rows, evidence=kind.check(rows.evidence), context=context)
+        def ready(rows: R, X: Any) -> R:
+            evidence = decision.rule.plugin.takes.check(rows.evidence)
+            return replace(rows, evidence=evidence, context=with_features(rows.context, prepare, X))
 
-        return checked(self.calibration), checked(self.test)
+        return ready(self.calibration, X_calibration), ready(self.test, X_test)
 
 
 def decide(
-    decision: Decision, occasion: Occasion, judge: MetricPlugin | None, channel: Channel
+    decision: Decision, rows: RuleRows, judge: MetricPlugin | None, channel: Channel
 ) -> Arrays:
-    kind = decision.rule.plugin.takes
-    calibration, test = occasion.arrived(kind)
-    with Stopwatch() as watch:
-        rule = fit_rule(decision, calibration)
-        tuning = watch.lap()
-        sets = predictor.sets_of(rule, test)
-        seconds = np.array([0, tuning if decision.needs_calibration else 0, watch.lap()])
-    chosen = {
-        "params": rule.params,
-        "details": rule.details,
-        "promise": rule._promise and asdict(rule._promise),
-    }
-    arrays = {"sets": pack_sets(sets), "chosen": pack_json(chosen), "seconds": seconds}
-    if judge:
-        own_sets = predictor.sets_of(rule, calibration)
-        top = kind.top_class(calibration.evidence)
-        seen = Predictions.of(calibration.y, own_sets, top, calibration.context)
-        arrays["rating"] = np.array(Rating.of(judge, seen))
-    return arrays
+    calibration, test = rows.checked(decision)
+    watch = _started(decision.plugins)
+    rule, rating = calibrate_and_rate(decision, calibration, judge)
+    tuning = watch.lap()
+    sets = sets_of(rule, test)
+    seconds = np.array([0, tuning if decision.needs_calibration else 0, watch.lap()])
+    promise = rule._promise and asdict(rule._promise)
+    chosen = pack_json({"params": rule.params, "details": rule.details, "promise": promise})
+    rated = np.array(rating or ())
+    return {"sets": pack_sets(sets), "chosen": chosen, "seconds": seconds, "rating": rated}
 
 
-def sweep(decision: Decision, occasion: Occasion, channel: Channel) -> Arrays:
-    sets = sets_along(decision, *occasion.arrived(decision.rule.plugin.takes))
+def sweep(decision: Decision, rows: RuleRows, channel: Channel) -> Arrays:
+    sets = sets_along(decision, *rows.checked(decision))
     return {"values": np.array(list(sets)), "sets": np.array(list(sets.values()))}
 
 

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 
+from ..core.evidence import SETS
 from ..data.splits import Split
 from ..decision.sweep import left_open
 from ..execution.job import Job
 from ..learning.model import Model
 from ..method import Method
-from .jobs import AfterTraining, Choose, Decide, Look, Score, Sweep, TakeSets, TakeTopClass
+from .jobs import Baseline, Choose, Decide, ModelOnSplit, Score, Sweep
 from .plan import Plan
 
 
@@ -33,9 +34,11 @@ class Trial:
     @property
     def jobs(self) -> list[Job]:
         """Model by model, so that each one's evidence can be let go before the next trains."""
-        by_model = {model: [job] for model, job in self.baselines.items()}
+        by_model = defaultdict(list)
         for method, job in (*self.answers.items(), *self.sweeps.items()):
             by_model[method.model].append(job)
+        for model, job in self.baselines.items():
+            by_model[model].append(job)
         return [*chain.from_iterable(by_model.values()), *self.scores]
 
 
@@ -44,23 +47,21 @@ def _rows_for(split: Split, method: Method) -> Split:
     return split if method.needs_calibration else split.refitted or split
 
 
-def _best_setting(split: Split, method: Method, answer: Callable[..., AfterTraining]) -> Job:
-    """`answer` on each setting of the method's model, of which the calibration rows choose."""
-    trainings = (Look(split, model) for model in method.model.candidates)
-    candidates = tuple(answer(trained, judge=method.judge) for trained in trainings)
-    return Choose(candidates) if method.judge else candidates[0]
+def _answer(split: Split, method: Method, decide: Callable[..., Decide] = Decide) -> Job:
+    """Each setting of the model gets its own rule, and the calibration rows choose among them."""
+    settings = (ModelOnSplit(split, model) for model in method.model.candidates)
+    candidates = tuple(decide(on, method.deciding, method.judge) for on in settings)
+    return Choose(method, candidates) if method.judge else candidates[0]
 
 
-def _answer(split: Split, method: Method) -> Job:
-    answer = partial(Decide, decision=method.decision) if method.decision else TakeSets
-    return _best_setting(_rows_for(split, method), method, answer)
-
-
-def _baseline(split: Split, methods: Sequence[Method]) -> Job:
+def _baseline(split: Split, methods: Sequence[Method]) -> Job | None:
     """The top class of these methods' model, trained on the most rows that any of them uses."""
+    kinds = [one.kind for one in methods if one.kind is not SETS]
+    if not kinds:
+        return None
     least_needy = min(methods, key=lambda method: method.needs_calibration)
-    top_class = partial(TakeTopClass, kinds=tuple(method.kind for method in methods))
-    return _best_setting(_rows_for(split, least_needy), Method(least_needy.model, None), top_class)
+    alone = Method(least_needy.model, None)
+    return _answer(_rows_for(split, least_needy), alone, partial(Baseline, kind=kinds[-1]))
 
 
 def _sweeps(split: Split, forms: Mapping[Method, Method]) -> dict[Method, Sweep]:
@@ -68,18 +69,18 @@ def _sweeps(split: Split, forms: Mapping[Method, Method]) -> dict[Method, Sweep]
     for method, form in forms.items():
         rule = left_open(form.decision) if form.decision else None
         if rule and not form.model.alternatives and _rows_for(split, form) is split:
-            sweeps[method] = Sweep(Look(split, form.model), rule)
+            sweeps[method] = Sweep(ModelOnSplit(split, form.model), rule)
     return sweeps
 
 
 def trial(split: Split, plan: Plan, with_curves: bool) -> Trial:
     """Train, decide, score."""
     forms = plan.levels[split.name.level]
-    answers = {method: _answer(split, form) for method, form in forms.items()}
+    answers = {method: _answer(_rows_for(split, form), form) for method, form in forms.items()}
     on_model: dict[Model, list[Method]] = defaultdict(list)
     for method, form in forms.items():
         on_model[method.model].append(form)
-    baselines = {model: _baseline(split, methods) for model, methods in on_model.items()}
+    baselines = {model: job for model in on_model if (job := _baseline(split, on_model[model]))}
     answered = (*answers.values(), *baselines.values())
     scores = [Score(split, answered, metrics) for metrics in plan.metric_groups]
     sweeps = _sweeps(split, forms) if with_curves else {}

@@ -88,7 +88,7 @@ def shared_step(
 
 
 @dataclass
-class Groundwork:
+class SharedWork:
     """What the settings of one model have in common on the same rows, so that it is done once."""
 
     embedders: dict[Model, "Trained"] = field(default_factory=dict)
@@ -152,10 +152,10 @@ class Trained:
         classes: Sequence[Any] | None = None,
         progress: Callable[[int, int], None] = no_progress,
         checkpoint: Checkpoint | None = None,
-        groundwork: Groundwork | None = None,
+        shared_work: SharedWork | None = None,
         weights: Array | None = None,
     ) -> None:
-        done = groundwork or Groundwork()
+        done = shared_work or SharedWork()
         self.name = model.text
         self.n_classes = n_classes
         self.prepare: Callable[[Any], Any] | None = None
@@ -169,7 +169,7 @@ class Trained:
             return
 
         self.prepare = preparation = _preparation(model, X)
-        key = Groundwork.key(model)
+        key = SharedWork.key(model)
         if model.plugin.share and key not in done.shared:
             done.shared[key] = shared_step(model, X, y, n_classes, seed, progress)
         estimator = build(

@@ -5,11 +5,13 @@ import io
 import pickle
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from types import CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
 
 from ..core.errors import InputError
 from ..core.hashing import hash_bytes
+from .base import Plugin
 from .imported import is_local, package_hash
 
 _INCIDENTAL = {
@@ -110,3 +112,34 @@ def value_hash(value: Any, owner: str = "A parameter") -> str:
     except Exception as error:  # an object may refuse to be pickled in any way
         raise cannot_travel(owner, error) from error
     return hash_bytes(stream.getvalue())
+
+
+def _functions_behind(values: list[Any], module: str) -> Iterator[FunctionType]:
+    """Those of a module among these values, and any that they or its classes refer to."""
+    met = set()
+    while values:
+        value = values.pop()
+        is_code = isinstance(value, FunctionType | type)
+        if not is_code or value in met or value.__module__ != module:
+            continue
+        met.add(value)
+        if isinstance(value, type):
+            values += vars(value).values()
+            continue
+        yield value
+        values += map(value.__globals__.get, _operands(value, "LOAD_GLOBAL"))
+        with suppress(ValueError):  # of a variable that is not yet set
+            values += [cell.cell_contents for cell in value.__closure__ or ()]
+
+
+def import_libraries(plugin: Plugin) -> None:
+    """Run the imports inside a plugin's functions. One that fails is left for them to meet."""
+    for function in _functions_behind(
+        [plugin.function, *plugin.helpers], plugin.function.__module__
+    ):
+        steps = list(_instructions(function.__code__))
+        for level, names, step in zip(steps, steps[1:], steps[2:], strict=False):
+            if step.opname == "IMPORT_NAME":
+                load = function.__builtins__["__import__"]  # type: ignore[attr-defined]
+                with suppress(Exception):
+                    load(step.argval, function.__globals__, None, names.argval, level.argval)

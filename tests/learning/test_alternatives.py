@@ -146,6 +146,6 @@ def test_a_setting_that_does_not_apply_is_left_out_with_a_warning():
     with pytest.warns(UserWarning, match="left out: fussy:depth=1, fussy:depth=3"):
         table = run(methods=["fussy:depth=1|2|3/argmax", "fussy:depth=1|3/argmax"]).table
     assert table["status"].tolist() == ["ok", "not applicable"]
-    with pytest.warns(UserWarning, match="fussy:depth=1 does not apply"):
+    with pytest.warns(UserWarning, match="left out: fussy:depth=1"):
         fitted = bench.CautiousClassifier("fussy:depth=1|2/argmax").fit(X, Y)
     assert fitted.model_params_ == {"depth": 2}

@@ -139,7 +139,7 @@ def test_a_text_column_costs_an_estimator_none_of_its_missing_values():
     X = pd.DataFrame(GAPS, columns=["a", "b"]).assign(word=np.where(NUMBERS[:, 1] > 0, "p", "q"))
     with pytest.warns(UserWarning, match="one-hot encoded.$"):
         fitted = bench.CautiousClassifier("ndc", BOOSTED).fit(X[:150], Y[:150])
-    assert np.isnan(fitted._model.prepare(X)[1, 0])
+    assert np.isnan(fitted._fitted.model.prepare(X)[1, 0])
     assert np.array_equal(fitted.predict(X[150:]), Y[150:])
 
 

@@ -1,4 +1,7 @@
-"""Making data worse by degrees. Each level's damage holds that of the milder ones."""
+"""Making data worse by degrees.
+
+Corruption is nested: a row that is corrupted at one level is corrupted at every higher level.
+"""
 
 from typing import Any
 
@@ -16,10 +19,10 @@ _ROWS, _CALIBRATION_LABELS, _CELLS, _SHIFTS = range(1, 5)
 def with_noise(y: Array, share: float, n_classes: int, seed: int, calibration: bool) -> Array:
     """That share of the labels, each moved to another class at random."""
     rng = np.random.default_rng([seed, _CALIBRATION_LABELS] if calibration else seed)
-    spoilt = rng.permutation(len(y))[: round(share * len(y))]
-    shifts = rng.integers(1, n_classes, len(spoilt))
+    corrupted = rng.permutation(len(y))[: round(share * len(y))]
+    shifts = rng.integers(1, n_classes, len(corrupted))
     noisy = y.copy()
-    noisy[spoilt] = (y[spoilt] + shifts) % n_classes
+    noisy[corrupted] = (y[corrupted] + shifts) % n_classes
     return np.where(y == UNKNOWN, y, noisy)
 
 

@@ -5,18 +5,18 @@ import pytest
 
 from bench.core.arrays import read_only
 from bench.core.compact import Selection
-from bench.execution import parcel
-from bench.execution.parcel import Parcel
+from bench.execution import transfer
+from bench.execution.transfer import PackedTask
 
 
 def sent(value):
     stream = io.BytesIO()
-    Parcel.of(value).send(stream)
+    PackedTask.of(value).send(stream)
     return stream.getvalue()
 
 
 def test_arrays_arrive_as_they_were(monkeypatch):
-    monkeypatch.setattr(parcel, "_BLOCK_BYTES", 10_000)
+    monkeypatch.setattr(transfer, "_BLOCK_BYTES", 10_000)
     large = np.random.default_rng(0).random((3000, 7))
     value = {
         "large": large,
@@ -28,7 +28,7 @@ def test_arrays_arrive_as_they_were(monkeypatch):
         "some": Selection(large, np.array([2999, 0, 5, 5])),
         "none": Selection(large, np.array([], dtype=int)),
     }
-    arrived = Parcel.receive(io.BufferedReader(io.BytesIO(sent(value)))).open()
+    arrived = PackedTask.receive(io.BufferedReader(io.BytesIO(sent(value)))).open()
     for name, array in value.items():
         assert type(arrived[name]) is np.ndarray
         np.testing.assert_array_equal(arrived[name], np.asarray(array), strict=True)
@@ -43,4 +43,4 @@ def test_a_selection_travels_without_the_other_rows():
 
 def test_a_parcel_that_is_cut_short_is_not_taken_for_whole():
     with pytest.raises(EOFError):
-        Parcel.receive(io.BufferedReader(io.BytesIO(sent(np.ones(100_000))[:-1])))
+        PackedTask.receive(io.BufferedReader(io.BytesIO(sent(np.ones(100_000))[:-1])))

@@ -32,12 +32,12 @@ class _Unpickler(pickle.Unpickler):
 
 
 @dataclass(frozen=True)
-class Parcel:
+class PackedTask:
     pickled: bytes
     arrays: list[Array | Selection]
 
     @classmethod
-    def of(cls, value: Any) -> "Parcel":
+    def of(cls, value: Any) -> "PackedTask":
         arrays: list[Array | Selection] = []
         places: dict[int, int] = {}
 
@@ -71,7 +71,7 @@ class Parcel:
                 stream.write(np.ascontiguousarray(array[start : start + step]).data)
 
     @classmethod
-    def receive(cls, stream: io.BufferedReader) -> "Parcel":
+    def receive(cls, stream: io.BufferedReader) -> "PackedTask":
         pickled, layouts = pickle.load(stream)
         arrays: list[Array | Selection] = []
         for shape, dtype, is_writeable in layouts:
