@@ -3,11 +3,16 @@
 import argparse
 from typing import Any, NoReturn
 
-from ..core.inputs import ARGUMENTS, FLAGGED, LABELS, NUMBER
+from ..core.inputs import BY_ROW, FLAGGED
 from ..core.messages import abridged
 from ..core.version import __version__
+from ..data.files.reading import READING
+from ..experiment.options import EXECUTION, OPTIONS, STUDY
+from ..plugins.options import Option
 from ..plugins.values import pieces, read_value
 from .scaffold import TEMPLATES
+
+_OPTION = {one.key: one for one in OPTIONS}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -15,56 +20,13 @@ class _Parser(argparse.ArgumentParser):
         super().error(abridged(message))
 
 
-def _many(parser: Any, flag: str, metavar: str, help: str, **options: Any) -> None:
-    parser.add_argument(flag, nargs="+", action="extend", metavar=metavar, help=help, **options)
+class _Once(argparse.Action):
+    """A flag that says what to read. A second value must not silently replace the first."""
 
-
-def _add_outputs(parser: Any) -> None:
-    parser.add_argument(
-        "--proba", metavar="FILE", help="a model's probabilities: a table, an .npy or an .npz"
-    )
-    parser.add_argument("--logits", metavar="FILE", help="the same, before the softmax")
-
-
-def _add_reading(parser: argparse.ArgumentParser, labelled: bool = True) -> None:
-    flags = parser.add_argument_group("reading files")
-    if labelled:
-        target = "the column of labels (default: the last)"
-        flags.add_argument("--target", metavar="COL", help=target)
-        _many(flags, "--labels", "FILE", "labels kept in a file of their own; more for --test")
-    for name in FLAGGED:
-        one = ARGUMENTS[name]
-        flag, form = "--" + name.replace("_", "-"), str(one.flag)
-        if form == LABELS and labelled:
-            _many(flags, flag, form, one.meaning)
-        elif labelled or one.by_row:
-            kind = float if form == NUMBER else str
-            flags.add_argument(flag, type=kind, metavar=form, help=one.meaning)
-    _many(flags, "--classes", "NAME", "the class columns in order, or the classes of unnamed ones")
-    _many(flags, "--drop", "COL", "columns to leave out")
-    no_header = "the first row is data; columns are then named 1, 2, ..."
-    flags.add_argument("--no-header", action="store_true", help=no_header)
-    sheet = "a workbook's sheet (default: the first visible one with a table)"
-    flags.add_argument("--sheet", metavar="NAME", help=sheet)
-    encoding = "of a text file that is not UTF-8, UTF-16 or Windows-1252"
-    flags.add_argument("--encoding", metavar="NAME", help=encoding)
-
-
-def _add_ranking(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--rank-by", metavar="METRIC", help="the metric that orders the leaderboard (default: u65)"
-    )
-    parser.add_argument(
-        "--against", metavar="SPEC", help="a method from which to show each paired difference"
-    )
-
-
-def _add_cache(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--cache",
-        metavar="DIR",
-        help="the cache folder (default: $BENCH_CACHE, or the user's cache)",
-    )
+    def __call__(self, parser: Any, namespace: Any, value: Any, flag: str | None = None) -> None:
+        if getattr(namespace, self.dest) not in (None, value):
+            parser.error(f"{flag} is given twice, and takes one value.")
+        setattr(namespace, self.dest, value)
 
 
 def _axis(text: str) -> tuple[str, list[Any]]:
@@ -75,70 +37,52 @@ def _axis(text: str) -> tuple[str, list[Any]]:
     return name.strip(), list(map(read_value, texts))
 
 
-def _add_study(run: argparse.ArgumentParser) -> None:
-    flags = run.add_argument_group("studies")
-    folds = "cross-validation; --seeds then counts its repeats"
-    flags.add_argument("--folds", type=int, metavar="N", help=folds)
-    axes = "noise, noise-all, train, calibration, missing, shift, or PLUGIN.PARAMETER"
-    _many(flags, "--sweep", "NAME=V,V", f"an axis: {axes}", type=_axis)
-    apart = "move one axis at a time, in place of every combination"
-    flags.add_argument("--apart", action="store_true", default=None, help=apart)
-    time = "train on the earliest rows, calibrate on the next, and test on the latest"
-    flags.add_argument("--time", metavar="COL", help=time)
-    refit = "a method that needs no calibration rows trains on them too"
-    flags.add_argument("--refit", action="store_true", default=None, help=refit)
+def _add_flag(parser: Any, option: Option, dest: str | None = None) -> None:
+    """One that is not given is None."""
+    settings: dict[str, Any] = {"metavar": option.metavar, "type": option.form}
+    if option.form is bool:
+        settings = {"action": "store_true", "default": None}
+    elif option.form in (tuple, dict):
+        settings |= {
+            "nargs": "+",
+            "action": "extend",
+            "type": str if option.form is tuple else _axis,
+        }
+    elif option.reads or option in READING:
+        settings["action"] = _Once
+    parser.add_argument(
+        f"--{option.flag}", dest=dest or option.argument, help=option.help, **settings
+    )
+
+
+def _add_flags(parser: Any, *keys: str) -> None:
+    for key in keys:
+        _add_flag(parser, _OPTION[key])
+
+
+def _add_reading(parser: argparse.ArgumentParser, labelled: bool = True) -> None:
+    """Of a command that makes no split."""
+    of_labels = ["target", "label_files", *(name for name in FLAGGED if name not in BY_ROW)]
+    left_out = ["group", "time", *([] if labelled else of_labels)]
+    keys = (one.key for one in READING if one.key not in left_out)
+    _add_flags(parser.add_argument_group("reading files"), *keys)
+
+
+def _add_outputs(parser: Any) -> None:
+    _add_flags(parser, "proba", "logits")
 
 
 def _add_run(run: argparse.ArgumentParser) -> None:
-    run.add_argument(
-        "--suite", metavar="NAME|FILE", help="one that `bench list` shows, or a TOML file"
-    )
-    source = run.add_mutually_exclusive_group()
-    _many(
-        source,
-        "--data",
-        "FILE",
-        "tables (CSV, TSV, xlsx, Parquet, ARFF), or datasets such as iris and openml:41",
-    )
-    _add_outputs(source)
-    _many(run, "--test", "FILE", "fixed test rows, in the form of the first file; each is ranked")
-    _add_reading(run)
-    run.add_argument(
-        "--group", metavar="COL", help="a column whose rows must stay together in a split"
-    )
-    _many(run, "--methods", "SPEC", "[model/]rule[:k=v,...][+tuner], in place of the suite's")
-    _many(run, "--models", "SPEC", "the base models, in place of the suite's")
-    run.add_argument("--seeds", type=int, metavar="N", help="how many splits")
-    run.add_argument(
-        "--calibration",
-        type=float,
-        metavar="SHARE",
-        help="of the rows that are not test rows (default: 0.2)",
-    )
-    _add_study(run)
-    _add_ranking(run)
-    run.add_argument("--out", metavar="DIR", help="the result folder (default: results/NAME)")
-    _add_cache(run)
-    run.add_argument("--data-dir", metavar="DIR", help="where datasets look for their files first")
-    run.add_argument(
-        "--jobs",
-        type=int,
-        default=1,
-        metavar="N",
-        help="worker processes; -1: one per core; 0: none",
-    )
-    run.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
-    run.add_argument("--timeout", type=float, metavar="SECONDS", help="the limit for each task")
-    run.add_argument(
-        "--force", action="store_true", help="compute everything again, whatever is cached"
-    )
+    suite = "one that `bench list` shows, or a TOML file; any other flag replaces its key"
+    run.add_argument("--suite", metavar="NAME|FILE", help=suite)
+    groups = {"the study": STUDY, "reading files": READING, "doing the work": EXECUTION}
+    for title, options in groups.items():
+        _add_flags(run.add_argument_group(title), *(one.key for one in options if one.help))
 
 
 def _add_report(report: argparse.ArgumentParser) -> None:
     report.add_argument("folder", metavar="DIR")
-    _add_ranking(report)
-    _many(report, "--metrics", "METRIC", "those that the leaderboard and the sweeps show")
-    report.add_argument("--digits", type=int, metavar="N", help="decimals in tables (default: 4)")
+    _add_flags(report, "rank_by", "against", "metrics", "digits")
 
 
 def _add_new(new: argparse.ArgumentParser) -> None:
@@ -149,10 +93,10 @@ def _add_new(new: argparse.ArgumentParser) -> None:
 def _add_score(score: argparse.ArgumentParser) -> None:
     forms = "a 0/1 column per class, or one column such as a|b"
     source = score.add_mutually_exclusive_group(required=True)
-    source.add_argument("--sets", metavar="FILE", help=forms)
+    source.add_argument("--sets", action=_Once, metavar="FILE", help=forms)
     _add_outputs(source)
     rule = "hold this saved rule to its promise; the exit status is 1 if the rows contradict it"
-    score.add_argument("--rule", metavar="RULE.json", help=rule)
+    score.add_argument("--rule", action=_Once, metavar="RULE.json", help=rule)
     _add_reading(score)
 
 
@@ -160,7 +104,7 @@ def _add_calibrate(calibrate: argparse.ArgumentParser) -> None:
     _add_outputs(calibrate.add_mutually_exclusive_group(required=True))
     _add_reading(calibrate)
     examples = "such as ndc+exact or lac:epsilon=0.05"
-    calibrate.add_argument("--method", required=True, metavar="SPEC", help=examples)
+    calibrate.add_argument("--method", action=_Once, required=True, metavar="SPEC", help=examples)
     calibrate.add_argument("--save", required=True, metavar="FILE", help="the JSON file to write")
     calibrate.add_argument("--note", metavar="TEXT", help="to keep in it, such as its model's name")
 
@@ -177,8 +121,7 @@ def _add_predict(predict: argparse.ArgumentParser) -> None:
 
 def _add_cache_actions(cache: argparse.ArgumentParser) -> None:
     cache.add_argument("action", nargs="?", choices=["show", "clear"], default="show")
-    cache.add_argument("--clear", action="store_true", help="the same as `clear`")
-    _add_cache(cache)
+    _add_flags(cache, "cache")
 
 
 def parser() -> argparse.ArgumentParser:
@@ -191,13 +134,13 @@ def parser() -> argparse.ArgumentParser:
     def command(name: str, handler: str, help: str, plugins: bool = True) -> Any:
         # An abbreviation would stop working once a later flag shared its first letters.
         sub = commands.add_parser(name, help=help, description=help, allow_abbrev=False)
-        sub.set_defaults(handler=handler, plugins=[])
+        sub.set_defaults(handler=handler, plugin_files=[])
         if plugins:
-            _many(sub, "--plugin", "FILE|DIR", "plugin files, or folders of them", dest="plugins")
+            _add_flag(sub, _OPTION["plugins"], dest="plugin_files")
         return sub
 
     compare = "compare methods on a suite, on tables, or on a model's outputs"
-    _add_run(command("run", "comparing.run", compare))
+    _add_run(command("run", "comparing.run", compare, plugins=False))
     command("list", "extending.list_plugins", "show what is registered, with parameters")
     _add_report(command("report", "comparing.report", "render a finished run's reports again"))
     _add_new(command("new", "extending.new", "write a plugin file that works", plugins=False))

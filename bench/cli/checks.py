@@ -19,8 +19,8 @@ from ..decision import predictor
 from ..decision.calibrating import fit_rule
 from ..decision.decision import parse_decision
 from ..decision.tuning import Tuning
-from ..experiment.request import Request
 from ..experiment.runner import execute
+from ..experiment.suite import resolve
 from ..learning.parsing import parse_model
 from ..learning.training import Trained
 from ..plugins.base import REQUIRED, Plugin
@@ -215,8 +215,8 @@ def _report_checks(report: ReportPlugin) -> Checks:
             suite = Path(scratch, "check.toml")
             suite.write_text(f'datasets = ["iris"]\nmodels = ["nbc"]\nreports = ["{report.name}"]')
             out = Path(scratch, "out")
-            request = Request(suite, methods=["argmax", "ndc"], out=out, cache=scratch, jobs=0)
-            results, _ = execute(request)
+            options = {"methods": ["argmax", "ndc"], "out": out, "cache": scratch, "jobs": 0}
+            results, _ = execute(resolve(suite, options))
         failures = results.manifest["failures"]
         for what in (report_label(report.name), collection_label(report.name)):
             _require(what not in failures, failures.get(what, ""))

@@ -14,13 +14,14 @@ from ..core.messages import printable, say
 from ..execution.places import executors
 from ..execution.scheduler import Scheduler
 from ..execution.store import Store, cache_folder
+from ..experiment.options import STUDY
 from ..experiment.plan import with_usual_reports
 from ..experiment.publishing import publish
-from ..experiment.request import Request
 from ..experiment.runner import execute
-from ..experiment.suite import Suite
+from ..experiment.suite import resolve
 from ..plugins import registry
 from ..plugins.catalogue import Catalogue
+from ..plugins.options import checked_values
 from ..plugins.records import ReportPlugin
 from ..reporting.record import report_label
 from ..reporting.rendering import Rendered
@@ -39,15 +40,16 @@ def _show(results: Results, rendered: Sequence[Rendered], out: Path) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    given = {name: value for name, value in vars(arguments).items() if value is not None}
+    given = dict(vars(arguments))
     if arguments.sweep:
         twice = repeated(name for name, _ in arguments.sweep)
         if twice:
             raise InputError(f"--sweep names {listed(twice)} twice. Write NAME=V,V,... once.")
         given["sweep"] = dict(arguments.sweep)
-    request = Request(**given)
-    out = Path(request.out or request.default_out())
-    results, rendered = execute(replace(request, out=out))
+    options = resolve(arguments.suite, given)
+    out = Path(options.execution.out or options.study.default_out)
+    execution = replace(options.execution, out=str(out))
+    results, rendered = execute(replace(options, execution=execution), arguments.command)
     _show(results, rendered, out)
     return 1 if results._problems() else 0
 
@@ -66,10 +68,7 @@ def _reports_at_hand(names: Sequence[str]) -> list[ReportPlugin]:
 def report(arguments: Namespace) -> int:
     out = Path(arguments.folder)
     record = read_record(out)
-    asked = Suite().with_values(metrics=arguments.metrics, digits=arguments.digits)
-    look = {
-        key: vars(asked)[key] for key in ("metrics", "digits") if vars(arguments)[key] is not None
-    }
+    look = checked_values(STUDY, vars(arguments))
     record = record.with_manifest(
         suite={**record.manifest.suite, **look},
         rank_by=arguments.rank_by or record.manifest.rank_by,
@@ -91,7 +90,7 @@ def cache(arguments: Namespace) -> int:
     files = store.files()
     megabytes = sum(file.stat().st_size for file in files) / 1e6
     amount = f"{len(files):,} entries, {megabytes:,.1f} MB"
-    if arguments.clear or arguments.action == "clear":
+    if arguments.action == "clear":
         with writing_to(store.folder):
             for file in files:
                 file.unlink(missing_ok=True)

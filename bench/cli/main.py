@@ -28,12 +28,12 @@ def _dispatch(arguments: Namespace, words: Sequence[str]) -> int:
     module, _, function = given.pop("handler").partition(".")
     handler = getattr(import_module(f".{module}", __package__), function)
     given["command"] = shlex.join(["python", "-m", "bench", *words])
-    with loaded(given.pop("plugins")):
+    with loaded(given["plugin_files"] or ()):
         return int(handler(Namespace(**given)))
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Exit status: 0 for success, 1 when a method failed or memory ran out, 2 for bad input."""
+    """Exit status: see docs/reference.md."""
     words = list(sys.argv[1:] if argv is None else argv)
     arguments = parser().parse_args(words)
     earlier = signal.signal(signal.SIGTERM, _terminate)

@@ -61,6 +61,7 @@ def _hold_to_promise(rule: Predictor, seen: Predictions, broken: list[str]) -> i
 def score(arguments: Namespace) -> int:
     rule = load(arguments.rule) if arguments.rule else None
     reading = Reading.of(vars(arguments))
+    reading.check_label_files(0)
     if rule:  # a flag that is not given keeps its saved value
         unknown = [*reading.unknown, *map(str, rule.unknown)]
         inputs = {**rule._context.arguments, **reading.inputs, "unknown": unknown}

@@ -1,12 +1,14 @@
 """The commands that make and apply a saved rule: calibrate and predict."""
 
 import gzip
+import os
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import replace
 from io import TextIOWrapper
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -35,6 +37,8 @@ from ..decision import predictor
 from ..decision.calibrating import fit_rule
 from ..decision.decision import parse_decision
 from ..decision.drift import size_drift
+from ..experiment.options import OPTIONS
+from ..plugins.options import as_list
 from ..plugins.records import RulePlugin
 from ..reporting.formats.spreadsheet import as_csv
 
@@ -56,11 +60,14 @@ def outputs_file(arguments: Namespace) -> tuple[str, str]:
     return (arguments.logits, "logits") if arguments.logits else (arguments.proba, "proba")
 
 
-def _refuse_to_overwrite(target: str | None, *inputs: str | None) -> None:
-    if not (target and Path(target).exists()):
+def _refuse_to_overwrite(target: str | None, arguments: Namespace, *others: str) -> None:
+    """`new/../p.csv` is p.csv, although it exists only once `new` is made."""
+    if not (target and os.path.exists(os.path.realpath(target))):
         return
-    for path in map(Path, filter(None, inputs)):
-        if path.exists() and path.samefile(target):
+    given = (vars(arguments).get(one.argument) or () for one in OPTIONS if one.reads)
+    inputs = [*others, *(arguments.plugin_files or ()), *chain.from_iterable(map(as_list, given))]
+    for path in filter(os.path.exists, inputs):
+        if os.path.samefile(path, os.path.realpath(target)):
             raise InputError(f"{target} is one of the inputs. Write to another file.")
 
 
@@ -89,7 +96,8 @@ def calibrate(arguments: Namespace) -> int:
     check_takes_probabilities(decision.rule.plugin)
     path, kind = outputs_file(arguments)
     reading = Reading.of(vars(arguments))
-    _refuse_to_overwrite(arguments.save, path, arguments.costs, *reading.labels)
+    _refuse_to_overwrite(arguments.save, arguments)
+    reading.check_label_files(0)
     outputs = read_labelled(path, kind, reading)
     context = Context.of(len(outputs.y), outputs.classes, read_inputs(reading) | outputs.inputs)
     evidence = decision.rule.plugin.takes.check(outputs.values)
@@ -148,7 +156,7 @@ def _write_answers(sets: Array, outputs: Outputs, out: str) -> None:
 def predict(arguments: Namespace) -> int:
     path, kind = outputs_file(arguments)
     out = arguments.out
-    _refuse_to_overwrite(out, path, arguments.rule)
+    _refuse_to_overwrite(out, arguments, arguments.rule)
     if out and suffix_of(out) in (*WORKBOOKS, *ARRAYS, ".arff"):
         raise InputError(f"predict writes CSV or Parquet, which {out} would not be taken for.")
     rule = predictor.load(arguments.rule)

@@ -4,12 +4,11 @@ Each input is declared once, in `INPUTS`. Its record gives the argument of the p
 flag and the suite's key, and lets plugins ask for it. A `Context` holds the checked values.
 """
 
-import inspect
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -19,9 +18,8 @@ from .errors import InputError, NotApplicable
 from .hashing import content_hash
 from .labels import as_labels, cells_by_name, distinct, label_list, spelling
 from .matrices import as_matrix
+from .signatures import F, with_keywords
 from .values import admitted
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 # How a flag gives an input.
 COLUMN, FILE, NUMBER, LABELS = "COL", "FILE", "X", "LABEL"
@@ -172,26 +170,10 @@ FLAGGED = tuple(one.argument for one in INPUTS if one.flag)
 
 
 def taking(arguments: Sequence[str], keeps_others: bool = False) -> Callable[[F], F]:
-    """Shows these inputs in the signature and the help of a function that takes them as `**`."""
-
-    def decorate(function: F) -> F:
-        signature = inspect.signature(function)
-        *own, others = signature.parameters.values()
-        keyword = inspect.Parameter.KEYWORD_ONLY
-        added = [inspect.Parameter(name, keyword, default=None) for name in arguments]
-        shown = signature.replace(parameters=[*own, *added, *[others] * keeps_others])
-        meanings = (f"{name}: {ARGUMENTS[name].meaning}." for name in arguments)
-        function.__doc__ = "\n".join([inspect.cleandoc(function.__doc__ or ""), "", *meanings])
-        vars(function)["__signature__"] = shown
-        return function
-
-    return decorate
-
-
-def check_arguments(given: Iterable[str], allowed: Sequence[str]) -> None:
-    for name in given:
-        if name not in allowed:
-            raise TypeError(f"Unexpected argument {name!r}. The inputs are: {', '.join(allowed)}.")
+    """For a function that takes these inputs as `**`."""
+    return with_keywords(
+        {name: (None, ARGUMENTS[name].meaning) for name in arguments}, keeps_others
+    )
 
 
 class Context(Mapping[str, Any]):
@@ -203,12 +185,10 @@ class Context(Mapping[str, Any]):
     @classmethod
     def of(cls, n_rows: int, classes: Iterable[Any], arguments: Mapping[str, Any]) -> "Context":
         """From a user's values, under the names of their arguments."""
-        check_arguments(arguments, ALL)
         return cls({"classes": list(classes)})._with(INPUTS, n_rows, arguments)
 
     def with_rows(self, n_rows: int, arguments: Mapping[str, Any]) -> "Context":
         """What a rule has kept, with a user's values for new rows."""
-        check_arguments(arguments, BY_ROW)
         return self._with((one for one in INPUTS if one.by_row), n_rows, arguments)
 
     def _with(self, inputs: Iterable[Input], n_rows: int, given: Mapping[str, Any]) -> "Context":

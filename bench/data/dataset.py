@@ -136,8 +136,6 @@ class Dataset:
     test_sizes: the number of rows in each set of those.
     groups, times: of the other rows, as numbers.
     context: the inputs of all rows.
-    variant_of: the name of the table, if this is a variant of it such as `wine:noise=0.2`.
-    noise: the share of training labels that each split makes wrong.
     """
 
     name: str
@@ -147,8 +145,6 @@ class Dataset:
     test_sizes: tuple[int, ...] = ()
     groups: Array | None = field(default=None, repr=False)
     note: str | None = None
-    variant_of: str | None = None
-    noise: float = 0.0
     times: Array | None = field(default=None, repr=False)
     context: Context = field(default_factory=Context, repr=False)
 
@@ -210,11 +206,6 @@ class Dataset:
         return sum(self.test_sizes)
 
     @property
-    def condition(self) -> dict[str, float]:
-        """How it differs from its source."""
-        return {"noise": self.noise} if self.noise else {}
-
-    @property
     def class_names(self) -> list[str]:
         return [str(name) for name in self.classes]
 
@@ -235,4 +226,4 @@ class Dataset:
     def checksum(self) -> str:
         dated = () if self.times is None else (self.times,)
         rows = self.X, self.y, self.class_names, self.n_test, self.groups
-        return content_hash(*rows, self.noise, *dated)
+        return content_hash(*rows, *dated)

@@ -139,12 +139,13 @@ class Splitter:
             )
         return self._trainings[key]
 
-    def split(self, level: Level, refit: bool) -> Split:
-        values: dict[str, Any] = PLAIN | dict(level)
+    def split(self, level: Level, fixed: Mapping[str, float], refit: bool) -> Split:
+        """`fixed` has the axes that stand still for this dataset."""
+        values: dict[str, Any] = {**PLAIN, **dict(level), **fixed}
         division = self._division
         place = self._test_names.index(values[TEST]) if TEST in values else 0
         test = TestSet(place, values["missing"], values["shift"])
-        noise = self._dataset.noise or values["noise"] or values["noise-all"]
+        noise = values["noise"] or values["noise-all"]
         trained, y_train = self._part("train", values, noise)
         held, y_held = self._part("calibration", values, values["noise-all"])
         rows = {

@@ -78,17 +78,6 @@ class Decision:
     def guarantee(self) -> float | None:
         return guaranteed_coverage(self.promise)
 
-    def with_parts(
-        self, text: str, rule: Part[RulePlugin], tuner: Part[TunerPlugin] | None
-    ) -> "Decision":
-        """With these in place of its own, checked."""
-        rule, inner = wrapping(rule)
-        if tuner is None:
-            return Decision(text, rule, self.ranges, inner=inner)
-        _check_trials(tuner, self.ranges)
-        metric = find_metric(tuner.params["metric"]) if "metric" in tuner.params else None
-        return Decision(text, rule, self.ranges, tuner, metric, inner)
-
     def rule_with(self, chosen: Mapping[str, Any]) -> Part[RulePlugin]:
         """The rule with these parameters, checked, in place of its own."""
         plugin = self.rule.plugin
@@ -203,12 +192,14 @@ def parse_decision(text: str, overrides: Mapping[str, Any] | None = None) -> Dec
     rule = _find_rule(rule_name)
     ranges = {name: ends for name, ends in rule.tune.items() if name not in given}
     if tuner_text is None:
-        rule_part = Part(rule, rule.resolve(given))
-        return Decision(text, rule_part, ranges).with_parts(text, rule_part, None)
+        rule_part, inner = wrapping(Part(rule, rule.resolve(given)))
+        return Decision(text, rule_part, ranges, inner=inner)
 
     tuner_name, tuner_given = parse_part(tuner_text)
-    tuner = registry.find(TunerPlugin, tuner_name)
-    _check_pairing(rule, tuner, ranges)
-    tuner_part = Part(tuner, tuner.resolve(tuner_given))
-    rule_part = Part(rule, rule.resolve(_placeholders(rule, ranges) | given))
-    return Decision(text, rule_part, ranges).with_parts(text, rule_part, tuner_part)
+    plugin = registry.find(TunerPlugin, tuner_name)
+    _check_pairing(rule, plugin, ranges)
+    tuner = Part(plugin, plugin.resolve(tuner_given))
+    rule_part, inner = wrapping(Part(rule, rule.resolve(_placeholders(rule, ranges) | given)))
+    _check_trials(tuner, ranges)
+    metric = find_metric(tuner.params["metric"]) if "metric" in tuner.params else None
+    return Decision(text, rule_part, ranges, tuner, metric, inner)

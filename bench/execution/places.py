@@ -9,7 +9,6 @@ from joblib import cpu_count
 
 from ..core.errors import InputError, install_hint
 from ..plugins.catalogue import Catalogue
-from ..plugins.limits import checked_value
 from .executors import AtOnce, Executor, InProcess, LocalPool
 from .job import Place
 
@@ -27,8 +26,6 @@ def executors(
     catalogue: Catalogue, jobs: int, timeout: float | None = None, address: str | None = None
 ) -> Iterator[dict[Place, Executor]]:
     """`jobs` local workers, and the Dask cluster at `address`. None outlives the block."""
-    jobs = checked_value("jobs", jobs, 1, "[-1, 4096]")
-    timeout = checked_value("timeout", timeout, None, "(0, 1e9]")
     if jobs == 0 and (timeout or address):
         raise InputError(
             "With jobs 0 all runs in this process, so there can be no timeout or scheduler."

@@ -14,45 +14,52 @@ from ..core.errors import InputError, MethodError, listed
 from ..core.labels import repeated
 from ..core.messages import say, warn
 from ..core.status import OK
-from ..data.data import Data
 from ..data.dataset import Dataset, as_data
 from ..data.files.features import table_data
 from ..data.files.input_files import read_inputs
 from ..data.files.outputs import outputs_data
-from ..data.files.reading import Reading, is_path
+from ..data.files.reading import Reading
 from ..data.repeats import warn_of_repeats
 from ..execution.protocol import Outcome
 from ..execution.scheduler import Scheduler
 from ..plugins import registry
-from ..plugins.limits import checked_value
-from ..plugins.parts import Part, parse_part, part_name, without_setting
+from ..plugins.options import is_path
+from ..plugins.parts import Part, parse_part, part_name, with_texts, without_setting
 from ..plugins.records import DatasetPlugin
 from .data_jobs import Divide, Load
 from .items import is_table, plugin_of
+from .levels import checked_axes
 from .parameters import parameters, value_of
 from .plan import Plan
-from .request import Request
 from .source import Source, with_tables_named
 
 _SLOW_SECONDS = 5
 
 
-def _parse_dataset(text: str, level: Level) -> tuple[Part[DatasetPlugin], float]:
-    """The plugin, and the noise that is to be added to it. A parameter of that name comes first."""
+def _parse_dataset(text: str, level: Level) -> Part[DatasetPlugin]:
     plugin = registry.find(DatasetPlugin, part_name(text))
     _, given = parse_part(text, first=next(iter(plugin.defaults), None))
-    values = dict(level)
-    for axis, parameter in parameters(values).items():
+    for axis, parameter in parameters(dict(level)).items():
         if parameter.names(plugin.name):
-            given[parameter.name] = value_of(values[axis])
-    noise = 0.0
-    if "noise" not in plugin.defaults:
-        noise = checked_value("noise", given.pop("noise", 0), 0.0, "[0, 1)")
+            given[parameter.name] = value_of(dict(level)[axis])
+    return Part(plugin, plugin.resolve(given))
+
+
+def _table_and_condition(text: str, plan: Plan) -> tuple[str, dict[str, float]]:
+    """`wine:noise=0.2` is wine, at a level of the axis `noise` that is fixed for this dataset.
+
+    A plugin's own parameter of that name comes first.
+    """
+    plugin = registry.find(DatasetPlugin, part_name(text))
+    _, given = parse_part(text, first=next(iter(plugin.defaults), None))
+    if "noise" not in given or "noise" in plugin.defaults:
+        return text, {}
+    (noise,) = checked_axes({"noise": [given["noise"]]})["noise"]
     if noise and plugin.gives_outputs:
         raise InputError(f"{plugin.name} has no training labels for noise to spoil.")
-    if noise and values.keys() & {"noise", "noise-all"}:
+    if noise and plan.study.sweep.keys() & {"noise", "noise-all"}:
         raise InputError(f"{text} has noise of its own, so the sweep cannot add any.")
-    return Part(plugin, plugin.resolve(given)), noise
+    return without_setting(text, "noise"), {"noise": noise} if noise else {}
 
 
 def _checked(data: Any, plugin: DatasetPlugin, text: str, unknown: Sequence[str]) -> Dataset:
@@ -69,21 +76,6 @@ def _checked(data: Any, plugin: DatasetPlugin, text: str, unknown: Sequence[str]
         data, X=outputs.X, y=outputs.y, X_test=None, y_test=None, classes=outputs.classes
     )
     return Dataset.checked(data, text, tests, unknown)
-
-
-def _variant(
-    data: Any, plugin: DatasetPlugin, text: str, noise: float, unknown: Sequence[str]
-) -> Dataset:
-    dataset = _checked(data, plugin, text, unknown)
-    if "noise" in plugin.defaults:
-        return replace(dataset, variant_of=without_setting(text, "noise"))
-    if not noise:
-        return dataset
-    if isinstance(data, Data) and data.name:
-        return replace(
-            dataset, name=f"{data.name}:noise={noise:g}", variant_of=data.name, noise=noise
-        )
-    return replace(dataset, variant_of=without_setting(text, "noise"), noise=noise)
 
 
 def _with_distinct_names(items: Sequence[Any], sources: list[Source]) -> list[Source]:
@@ -112,19 +104,18 @@ def _check_splits(source: Source, plugin: DatasetPlugin | None) -> None:
 
 @dataclass(frozen=True)
 class Loader:
-    request: Request
     plan: Plan
     scheduler: Scheduler
     downloads: Path
 
     def sources(self) -> list[Source]:
-        if self.request.outputs is not None:
+        if self.plan.study.outputs is not None:
             sources = [self._from_outputs()]
             items: Sequence[Any] = [None]
         else:
-            items = self.plan.suite.datasets
+            items = self.plan.study.datasets
             self._check_flags_apply(items)
-            if self.request.tests and len(items) > 1:
+            if self.plan.study.test_files and len(items) > 1:
                 raise InputError("A test file goes with one data file, not with several.")
             sources = _with_distinct_names(items, [self._source(item) for item in items])
         sources = [self._divided(source) for source in with_tables_named(sources)]
@@ -145,8 +136,8 @@ class Loader:
     def _check_flags_apply(self, items: Sequence[Any]) -> None:
         if any(map(is_table, items)):
             return
-        idle = self.request.reading.flags
-        tests = self.request.tests
+        idle = self.plan.options.reading.flags
+        tests = self.plan.study.test_files
         are_pairs = all(isinstance(test, tuple) for test in tests)
         if tests and (isinstance(items[0], str) or not are_pairs):
             idle.append("test")
@@ -154,13 +145,14 @@ class Loader:
             idle = [flag for flag in idle if flag not in plugin.needs]
         if idle:
             raise InputError(
-                f"{listed(idle)} can apply only to a table given as data, and there is none."
+                f"{listed(idle)} can apply only to a table given as data, and there is none. "
+                f"If a suite sets it, clear it with --{idle[0].replace('_', '-')} ''."
             )
 
     @property
     def _reading(self) -> Reading:
         """A column that gives an input is read even if it is to be no feature."""
-        reading = self.request.reading
+        reading = self.plan.options.reading
         kept = reading.columns.values()
         return replace(reading, drop=tuple(name for name in reading.drop if name not in kept))
 
@@ -169,7 +161,7 @@ class Loader:
         return read_inputs(self._reading)
 
     def _with_inputs(self, dataset: Dataset) -> Dataset:
-        reading = self.request.reading
+        reading = self.plan.options.reading
         return dataset.with_inputs(self._inputs).with_columns(reading.columns, reading.drop)
 
     def _alone(self, dataset: Dataset) -> Source:
@@ -180,25 +172,25 @@ class Loader:
         return self._alone(self._with_inputs(dataset))
 
     def _from_outputs(self) -> Source:
-        request = self.request
-        kind = "proba" if request.logits is None else "logits"
-        data, tests, columns = outputs_data(request.outputs, kind, self._reading, request.tests)
+        study = self.plan.study
+        kind = "proba" if study.logits is None else "logits"
+        data, tests, columns = outputs_data(study.outputs, kind, self._reading, study.test_files)
         dataset = Dataset.checked(data, "data", tests, self._reading.unknown)
         return self._alone(dataset.with_inputs(self._inputs | columns))
 
     def _source(self, item: Any) -> Source:
         if is_table(item):
-            return self._of_users_rows(*table_data(item, self._reading, self.request.tests))
+            return self._of_users_rows(*table_data(item, self._reading, self.plan.study.test_files))
         if isinstance(item, str):
             return self._from_plugin(item)
-        return self._of_users_rows(item, self.request.tests)
+        return self._of_users_rows(item, self.plan.study.test_files)
 
-    def _draws(self, text: str, part: Part[DatasetPlugin], noise: float) -> list[Dataset] | Outcome:
+    def _draws(self, text: str, part: Part[DatasetPlugin]) -> list[Dataset] | Outcome:
         """One dataset for each seed or one for all; or else the plugin's failure."""
         plugin = part.plugin
         self.scheduler.catalogue.hash_of(plugin)  # which says so if it cannot go to a worker
-        data_dir = Path(self.request.data_dir) if self.request.data_dir else None
-        n_draws = self.plan.suite.seeds if "seed" in plugin.inputs else 1
+        data_dir = Path(self.plan.execution.data_dir) if self.plan.execution.data_dir else None
+        n_draws = self.plan.study.seeds if "seed" in plugin.inputs else 1
         datasets = []
         start = time.monotonic()
         for seed in range(n_draws):
@@ -212,9 +204,7 @@ class Loader:
             for message in outcome.warnings:
                 warn(f"{text}: {message}")
             datasets.append(
-                self._with_inputs(
-                    _variant(outcome.value, plugin, text, noise, self._reading.unknown)
-                )
+                self._with_inputs(_checked(outcome.value, plugin, text, self._reading.unknown))
             )
         seconds = time.monotonic() - start
         if seconds > _SLOW_SECONDS and not (plugin.builtin or plugin.cached):
@@ -225,18 +215,24 @@ class Loader:
         return datasets
 
     def _from_plugin(self, text: str) -> Source:
-        parsed = {level: _parse_dataset(text, level) for level in self.plan.levels}
+        table, condition = _table_and_condition(text, self.plan)
         loaded: dict[str, list[Dataset]] = {}  # by what the plugin is given
         datasets = {}
-        for level, (part, noise) in parsed.items():
-            key = repr((part.params, noise))
+        for level in self.plan.levels:
+            part = _parse_dataset(table, level)
+            key = repr(part.params)
             if key not in loaded:
-                draws = self._draws(text, part, noise)
+                draws = self._draws(table, part)
                 if isinstance(draws, Outcome):
                     return Source(text, self.plan, {}, failure=draws)
                 loaded[key] = draws
             datasets[level] = loaded[key]
         if len({tuple(draws[0].class_names) for draws in loaded.values()}) > 1:
             raise InputError(f"The sweep changes the classes of {text}. List each as a dataset.")
-        name = datasets[self.plan.usual_level][0].name
-        return Source(name, self.plan, datasets, fresh=part.plugin.fresh)
+        own_name = datasets[self.plan.usual_level][0].name
+        settings = ((axis, f"{value:g}") for axis, value in condition.items())
+        name = text if own_name == table else with_texts(own_name, settings)
+        variant_of = without_setting(own_name, "noise") if own_name == table else own_name
+        return Source(
+            name, self.plan, datasets, part.plugin.fresh, table=variant_of, condition=condition
+        )

@@ -6,19 +6,23 @@ from typing import Any
 
 from ..core.design import PLAIN, TEST
 from ..core.errors import InputError
-from ..decision.decision import Decision
+from ..decision.decision import Decision, parse_decision
 from ..learning.model import Model
 from ..learning.users_estimators import unfitted_copy
 from ..method import Method
+from ..plugins import registry
 from ..plugins.parts import (
     P,
     Part,
+    parse_part,
     part_name,
     split_model,
     split_part,
     split_tuner,
+    with_setting,
     without_setting,
 )
+from ..plugins.records import RulePlugin
 from ..plugins.values import alternatives, read_value
 
 
@@ -50,12 +54,17 @@ class Parameter:
                 text = without_setting(text, key)
         return text
 
+    def _cleared_decision(self, text: str) -> str:
+        rule, tuner = split_tuner(text)
+        plugin = registry.get(RulePlugin, part_name(rule))
+        inner = parse_part(rule)[1].get(plugin.wraps) if plugin and plugin.wraps else None
+        if plugin and isinstance(inner, str) and self._cleared_decision(inner) != inner:
+            rule = with_setting(rule, str(plugin.wraps), self._cleared_decision(inner))
+        return "+".join(self.cleared(part) for part in (rule, tuner) if part is not None)
+
     def cleared_method(self, text: str) -> str:
         model, rest = split_model(text)
-        rule, tuner = split_tuner(rest)
-        rest = (
-            self.cleared(rule) if tuner is None else f"{self.cleared(rule)}+{self.cleared(tuner)}"
-        )
+        rest = self._cleared_decision(rest)
         return rest if model is None else f"{self.cleared(model)}/{rest}"
 
     def in_part(self, part: Part[P], value: Any) -> Part[P]:
@@ -99,14 +108,24 @@ class Parameter:
             return model
         return replace(model, text=f"{model.text} ({self.plugin}.{self.name}={value})", **changes)
 
-    def in_decision(self, decision: Decision, value: Any) -> Decision:
+    def _written_in(self, decision: Decision, value: Any) -> str:
+        """The decision's text with this value, also in any method that it wraps."""
+        rule, tuner = split_tuner(decision.text)
         is_tuned = decision.tuner and self.name in decision.ranges
-        rule = decision.rule if is_tuned else self.in_part(decision.rule, value)
-        tuner = decision.tuner and self.in_part(decision.tuner, value)
-        if rule is decision.rule and tuner is decision.tuner:
-            return decision
-        text = f"{decision.text} ({self.plugin}.{self.name}={value})"
-        return decision.with_parts(text, rule, tuner)
+        if (
+            decision.inner
+            and (inner := self._written_in(decision.inner, value)) != decision.inner.text
+        ):
+            rule = with_setting(rule, str(decision.rule.plugin.wraps), inner)
+        if self.names(rule) and not is_tuned:
+            rule = with_setting(rule, self.name, value)
+        if tuner and self.names(tuner):
+            tuner = with_setting(tuner, self.name, value)
+        return rule if tuner is None else f"{rule}+{tuner}"
+
+    def in_decision(self, decision: Decision, value: Any) -> Decision:
+        text = self._written_in(decision, value)
+        return decision if text == decision.text else parse_decision(text)
 
     def in_method(self, method: Method, value: Any) -> Method:
         decision = method.decision and self.in_decision(method.decision, value)

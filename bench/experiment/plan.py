@@ -21,9 +21,8 @@ from ..scoring.comparison import entry_name, find_entries
 from ..scoring.metrics import all_metrics, check_can_score, find_metric
 from .items import gives_outputs, plugin_of
 from .levels import NEED_FEATURES, Axes, checked_axes, levels_of
+from .options import Execution, Options, Study
 from .parameters import method_at, parameters
-from .request import Request
-from .suite import Suite
 
 _LIBRARY_NAMES = {"torch": "PyTorch"}
 _MOST_RESULTS = 500_000
@@ -31,15 +30,21 @@ _MOST_RESULTS = 500_000
 
 @dataclass(frozen=True)
 class Plan:
-    suite: Suite
+    options: Options
     methods: list[Method]
     metrics: dict[str, MetricPlugin]
     reports: list[ReportPlugin]
     notes: list[str]
-    rank_by: str
-    against: str | None
     levels: Mapping[Level, Mapping[Method, Method]]  # each method as it is at each level
     labels: Mapping[str, str]  # by the method's full name
+
+    @property
+    def study(self) -> Study:
+        return self.options.study
+
+    @property
+    def execution(self) -> Execution:
+        return self.options.execution
 
     @property
     def usual_level(self) -> Level:
@@ -52,7 +57,7 @@ class Plan:
     @property
     def sizes(self) -> SplitSizes:
         trains = any(model.learns for model in self.models)
-        return SplitSizes(self.suite.calibration, self.suite.test, trains, self.suite.folds)
+        return SplitSizes(self.study.calibration, self.study.test, trains, self.study.folds)
 
     @property
     def metric_groups(self) -> list[tuple[MetricPlugin, ...]]:
@@ -61,16 +66,16 @@ class Plan:
         return [built_in, *((metric,) for metric in self.metrics.values() if not metric.builtin)]
 
 
-def _or_stand_in(model: Any, suite: Suite, notes: list[str]) -> Any:
+def _or_stand_in(model: Any, study: Study, notes: list[str]) -> Any:
     """A base model whose library is missing gives way to the suite's stand-in, with a note."""
     name = part_name(model) if isinstance(model, str) else None
-    if name is None or name not in suite.stand_ins:
+    if name is None or name not in study.stand_ins:
         return model
     plugin = registry.find(ModelPlugin, name)
     if not lacks_library(plugin):
         return model
     library = str(plugin.requires)
-    stand_in = suite.stand_ins[name]
+    stand_in = study.stand_ins[name]
     notes.append(
         f"{_LIBRARY_NAMES.get(library, library)} is not installed, so {part_name(stand_in)} stands "
         f"in for {name}: these are not the {name}'s results. {install_hint(library)}"
@@ -79,10 +84,10 @@ def _or_stand_in(model: Any, suite: Suite, notes: list[str]) -> Any:
     return stand_in
 
 
-def _base_models(suite: Suite, notes: list[str]) -> list[Model]:
+def _base_models(study: Study, notes: list[str]) -> list[Model]:
     bases = []
-    for model in suite.models:
-        model = _or_stand_in(model, suite, notes)
+    for model in study.models:
+        model = _or_stand_in(model, study, notes)
         bases.append(parse_model(model) if isinstance(model, str) else from_estimator(model))
     names = [base.text for base in bases]
     if repeated(names):
@@ -130,43 +135,43 @@ def with_usual_reports(named: Sequence[ReportPlugin]) -> list[ReportPlugin]:
     return list(dict.fromkeys([*named, *usual]))
 
 
-def _is_on_outputs(request: Request, suite: Suite) -> bool:
-    if request.outputs is not None:
+def _is_on_outputs(study: Study, names_models: bool) -> bool:
+    if study.outputs is not None:
         return True
-    of_outputs = [item for item in suite.datasets if gives_outputs(item)]
-    if of_outputs and len(of_outputs) < len(suite.datasets):
+    of_outputs = [item for item in study.datasets if gives_outputs(item)]
+    if of_outputs and len(of_outputs) < len(study.datasets):
         raise InputError(
             f"{listed(of_outputs)} gives a model's outputs, and the other datasets give features. "
             "Run them apart."
         )
-    if of_outputs and request.models:
+    if of_outputs and names_models:
         raise InputError(f"{listed(of_outputs)} gives a model's outputs, so models cannot apply.")
     return bool(of_outputs)
 
 
-def _without_swept_values(suite: Suite, axes: Axes) -> Suite:
+def _without_swept_values(study: Study, axes: Axes) -> Study:
     for axis, parameter in parameters(axes).items():
-        for key, label in suite.labels.items():
+        for key, label in study.labels.items():
             if parameter.cleared_method(key) != key:
                 warn(
                     f"The sweep over {axis} replaces the value in {key}, whose label is {label!r}."
                 )
-        suite = replace(
-            suite,
-            datasets=tuple(parameter.cleared(i) if plugin_of(i) else i for i in suite.datasets),
-            models=tuple(parameter.cleared(m) if isinstance(m, str) else m for m in suite.models),
-            methods=tuple(map(parameter.cleared_method, suite.methods)),
-            labels={parameter.cleared_method(key): name for key, name in suite.labels.items()},
+        study = replace(
+            study,
+            datasets=tuple(parameter.cleared(i) if plugin_of(i) else i for i in study.datasets),
+            models=tuple(parameter.cleared(m) if isinstance(m, str) else m for m in study.models),
+            methods=tuple(map(parameter.cleared_method, study.methods)),
+            labels={parameter.cleared_method(key): name for key, name in study.labels.items()},
         )
-    return suite
+    return study
 
 
-def _check_axes_apply(axes: Axes, suite: Suite, methods: Sequence[Method]) -> None:
+def _check_axes_apply(axes: Axes, study: Study, methods: Sequence[Method]) -> None:
     if not any(method.model.learns for method in methods):
-        idle = [axis for axis in axes if axis in NEED_FEATURES] + ["refit"] * suite.refit
+        idle = [axis for axis in axes if axis in NEED_FEATURES] + ["refit"] * study.refit
         if idle:
             raise InputError(f"{listed(idle)} cannot apply to a model's outputs: nothing trains.")
-    plugins = [plugin.name for plugin in map(plugin_of, suite.datasets) if plugin]
+    plugins = [plugin.name for plugin in map(plugin_of, study.datasets) if plugin]
     for axis, parameter in parameters(axes).items():
         changes_any = any(method_at(one, {axis: axes[axis][0]}) != one for one in methods)
         if not (changes_any or any(map(parameter.names, plugins))):
@@ -176,11 +181,11 @@ def _check_axes_apply(axes: Axes, suite: Suite, methods: Sequence[Method]) -> No
             )
 
 
-def _check_size(suite: Suite, n_levels: int, methods: Sequence[Method]) -> None:
+def _check_size(study: Study, n_levels: int, methods: Sequence[Method]) -> None:
     counts = {
-        "datasets": max(len(suite.datasets), 1),
-        "seeds": suite.seeds,
-        "folds": suite.folds,
+        "datasets": max(len(study.datasets), 1),
+        "seeds": study.seeds,
+        "folds": study.folds,
         "levels": n_levels,
         "methods": sum(len(method.model.candidates) for method in methods),
     }
@@ -196,12 +201,12 @@ def _full_name(method: Method) -> str:
     return entry_name(method.model.text, method.text)
 
 
-def _labels(suite: Suite, bases: Sequence[Model], methods: Sequence[Method]) -> dict[str, str]:
+def _labels(study: Study, bases: Sequence[Model], methods: Sequence[Method]) -> dict[str, str]:
     """A key is a method as the suite writes it, or as the leaderboard does."""
     labels = {}
-    for key, label in suite.labels.items():
+    for key, label in study.labels.items():
         named = [method for method in methods if key in (_full_name(method), method.text)]
-        if key in suite.methods:
+        if key in study.methods:
             named = expand(key, bases)
         if not named:
             say(f"The label {label!r} is not used, as the run has no {key}.")
@@ -215,16 +220,20 @@ def _labels(suite: Suite, bases: Sequence[Model], methods: Sequence[Method]) -> 
     return labels
 
 
-def make_plan(request: Request) -> Plan:
-    suite = request.resolved_suite()
-    axes = checked_axes(suite.sweep)
-    suite = _without_swept_values(suite, axes)
+def make_plan(options: Options) -> Plan:
+    study, inputs = options.study, options.reading.inputs
+    axes = checked_axes(study.sweep)
+    study = _without_swept_values(study, axes)
     notes: list[str] = []
-    bases = [given_model()] if _is_on_outputs(request, suite) else _base_models(suite, notes)
-    methods = _methods(suite.methods, bases)
-    _check_axes_apply(axes, suite, methods)
-    levels = levels_of(axes, suite.apart, request.test_names)
-    _check_size(suite, len(levels), methods)
+    bases = (
+        [given_model()]
+        if _is_on_outputs(study, options.names_models)
+        else _base_models(study, notes)
+    )
+    methods = _methods(study.methods, bases)
+    _check_axes_apply(axes, study, methods)
+    levels = levels_of(axes, study.apart, study.test_names)
+    _check_size(study, len(levels), methods)
     at_level = {level: {one: method_at(one, dict(level)) for one in methods} for level in levels}
     all_forms = [method for forms in at_level.values() for method in forms.values()]
     spared = sparing(all_forms)
@@ -232,39 +241,36 @@ def make_plan(request: Request) -> Plan:
         forms.update({method: spared[form] for method, form in forms.items()})
     for model in dict.fromkeys(method.model for method in all_forms):
         check_parameters(model)
-    all_others_calibrate = not bases[0].learns and (request.tests or suite.folds > 1)
-    if not (suite.calibration or all_others_calibrate):
+    all_others_calibrate = not bases[0].learns and (study.test_files or study.folds > 1)
+    if not (study.calibration or all_others_calibrate):
         _check_need_no_calibration(methods)
-    labels = _labels(suite, bases, methods)
-    against = request.against
+    labels = _labels(study, bases, methods)
+    against = study.against
     if against:
         for parameter in parameters(axes).values():
             against = parameter.cleared_method(against)
         find_entries(against, [(one.model.text, one.text) for one in methods], labels)
-    rank_by = find_metric(request.rank_by).name
-    named_reports = [registry.find(ReportPlugin, name) for name in suite.reports]
-    shown = tuple(find_metric(name).name for name in suite.metrics)
-    implied = implied_metrics(request.reading.inputs)
-    if request.review_cost is None:
+    rank_by = find_metric(study.rank_by).name
+    named_reports = [registry.find(ReportPlugin, name) for name in study.reports]
+    shown = tuple(find_metric(name).name for name in study.metrics)
+    implied = implied_metrics(inputs)
+    if "review_cost" not in inputs:
         asked = map(find_metric, [rank_by, *shown])
         check_can_score((metric for metric in asked if "costs" in metric.needs), Context())
     as_run = replace(
-        suite,
+        study,
         models=tuple(base.text for base in bases),
         sweep=axes,
-        test_files=tuple(request.test_names),
-        time=request.time or "",
-        by=request.reading.columns.get("by", ""),
+        rank_by=rank_by,
+        against=against,
         metrics=shown,
     )
     return Plan(
-        suite=as_run,
+        options=replace(options, study=as_run),
         methods=methods,
-        metrics=_metrics(all_forms, [rank_by, *shown, *suite.more_metrics, *implied]),
+        metrics=_metrics(all_forms, [rank_by, *shown, *study.more_metrics, *implied]),
         reports=with_usual_reports(named_reports),
         notes=notes,
-        rank_by=rank_by,
-        against=against,
         levels=at_level,
         labels=labels,
     )

@@ -25,6 +25,7 @@ from ..reporting.formats.spreadsheet import as_csv
 from ..reporting.record import Record, collection_label, report_label
 from ..reporting.rendering import Rendered, files_of, pack_rendered, render, unpack_rendered
 from ..reporting.results import Results
+from .options import EXECUTION
 
 
 def _render(
@@ -63,7 +64,9 @@ class _Render(Job):
 
 
 def _digest(record: Record, files: Mapping[str, Content]) -> str:
-    about = replace(record.manifest, files={}, command=None, failures={})
+    """How the work was done changes no report."""
+    suite = dict(record.manifest.suite) | dict.fromkeys(one.key for one in EXECUTION)
+    about = replace(record.manifest, suite=suite, files={}, command=None, failures={})
     return key_of(*map(folder.hash_of, [*files.values(), stored.manifest_file(about)]))
 
 

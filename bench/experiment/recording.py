@@ -18,11 +18,19 @@ from ..execution.job import Job
 from ..execution.protocol import Outcome
 from ..method import Method
 from ..plugins.base import Params
-from ..reporting.record import CurvePoint, Manifest, Record, Truth, collection_label
+from ..reporting.record import (
+    CurvePoint,
+    Manifest,
+    Record,
+    Truth,
+    collection_label,
+    experiment_hash,
+)
 from ..scoring.metrics import Predictions
 from ..scoring.records import BASELINE, MetricFacts, Row, Setting
 from .collecting import Collect
 from .jobs import Sweep
+from .options import OPTIONS
 from .plan import Plan
 from .source import Source
 from .tasks import Answer
@@ -136,8 +144,8 @@ class Recorder:
 
     def add_unloaded(self, source: Source) -> None:
         assert source.failure
-        suite, levels = self._plan.suite, self._plan.levels
-        for repeat, fold, level in product(range(suite.seeds), range(suite.folds), levels):
+        study, levels = self._plan.study, self._plan.levels
+        for repeat, fold, level in product(range(study.seeds), range(study.folds), levels):
             split = SplitName(source.name, repeat, fold, level)
             self._rows += [_row(split, *forms, source.failure) for forms in levels[level].items()]
 
@@ -203,19 +211,24 @@ class Recorder:
         for message, places in self._places_warned.items():
             warn(f"{listed(dict.fromkeys(places), 3)}: {message}")
         plan = self._plan
-        suite = replace(plan.suite, datasets=tuple(source.name for source in sources))
+        suite = unpack_json(pack_json(plan.options.recorded()))
+        datasets = [source.facts for source in sources]
+        levels = [dict(level) for level in plan.levels]
+        design = {one.key: suite[one.key] for one in OPTIONS if one.is_design}
         manifest = Manifest(
-            suite=unpack_json(pack_json(vars(suite))),
+            suite=suite,
+            experiment=experiment_hash(datasets, design, levels),
+            test_names=plan.study.test_names,
             versions=_versions(plan),
-            datasets=[source.facts for source in sources],
+            datasets=datasets,
             metrics={name: MetricFacts.of(metric) for name, metric in plan.metrics.items()},
             reports=[report.name for report in plan.reports],
             notes=_notes(plan, sources),
             failures=self._failures,
-            rank_by=plan.rank_by,
-            against=plan.against,
+            rank_by=plan.study.rank_by,
+            against=plan.study.against,
             command=command,
-            levels=[dict(level) for level in plan.levels],
+            levels=levels,
             labels=plan.labels,
             glossary=_glossary(plan),
         )

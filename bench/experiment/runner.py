@@ -1,17 +1,17 @@
 """A run from start to finish: plan, load, train, decide, score, report."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from ..core.messages import say
-from ..data.files.reading import FilePath, as_list
 from ..execution.job import Job
 from ..execution.places import executors
 from ..execution.scheduler import Scheduler
 from ..execution.store import Store, cache_folder
 from ..plugins.catalogue import Catalogue
 from ..plugins.loading import loaded
+from ..plugins.options import FilePath, accepting
 from ..reporting import folder
 from ..reporting.record import Record
 from ..reporting.rendering import Rendered
@@ -19,30 +19,31 @@ from ..reporting.results import Results
 from .collecting import Collect
 from .jobs import decision_key, model_key
 from .loading import Loader
+from .options import OPTIONS, Options
 from .plan import Plan, make_plan
 from .publishing import publish
 from .recording import Recorder
-from .request import Request
 from .source import Source
+from .suite import resolve
 from .trial import trial
 
 
-def _check_can_travel(request: Request, plan: Plan, catalogue: Catalogue) -> None:
+def _check_can_travel(plan: Plan, catalogue: Catalogue) -> None:
     """Fail now, and not once other methods have been trained."""
     for method in plan.methods:
         model_key(method.model, catalogue)
         if method.decision:
             decision_key(method.decision, catalogue)
-    reports = plan.reports if request.out else []
+    reports = plan.reports if plan.execution.out else []
     for plugin in (*plan.metrics.values(), *reports):
         catalogue.hash_of(plugin)
 
 
 def _compute(
-    request: Request, plan: Plan, sources: Sequence[Source], scheduler: Scheduler
+    plan: Plan, sources: Sequence[Source], scheduler: Scheduler, command: str | None
 ) -> Record:
     """Only a run with a result folder draws curves, on each first split, and collects."""
-    reporting = bool(request.out)
+    reporting = bool(plan.execution.out)
     splits = [split for source in sources for split in source.splits]
     firsts = [source.first_split for source in sources if reporting and not source.failure]
     trials = {split: trial(split, plan, with_curves=split in firsts) for split in splits}
@@ -63,7 +64,7 @@ def _compute(
             recorder.add_trial(trials[split])
     for collection in collections:
         recorder.add_collection(collection)
-    return recorder.record(sources, request.command)
+    return recorder.record(sources, command)
 
 
 def _tally(scheduler: Scheduler, store: Store) -> str:
@@ -73,69 +74,32 @@ def _tally(scheduler: Scheduler, store: Store) -> str:
     return text + "."
 
 
-def execute(request: Request) -> tuple[Results, list[Rendered]]:
-    with loaded(as_list(request.plugins)):
-        request = request.completed()
-        plan = make_plan(request)
-        cache = cache_folder(request.cache)
-        store = Store(cache, fresh=request.force)
+def execute(options: Options, command: str | None = None) -> tuple[Results, list[Rendered]]:
+    """`command` is the one that was typed, if one was."""
+    how = options.execution
+    with loaded(how.plugins):
+        plan = make_plan(options)
+        cache = cache_folder(how.cache)
+        store = Store(cache, fresh=how.force)
         catalogue = Catalogue()
-        _check_can_travel(request, plan, catalogue)
-        with executors(catalogue, request.jobs, request.timeout, request.scheduler) as places:
-            loader = Loader(request, plan, Scheduler(catalogue, places, store), cache / "data")
-            sources = loader.sources()
+        _check_can_travel(plan, catalogue)
+        with executors(catalogue, how.jobs, how.timeout, how.scheduler) as places:
+            sources = Loader(plan, Scheduler(catalogue, places, store), cache / "data").sources()
             store.check_writable()
-            if request.out:
-                folder.check_writable(Path(request.out))
+            if how.out:
+                folder.check_writable(Path(how.out))
             scheduler = Scheduler(catalogue, places, store)  # which counts the methods' work alone
-            record = _compute(request, plan, sources, scheduler)
+            record = _compute(plan, sources, scheduler, command)
             del sources  # the reports can use the data's memory
             say(_tally(scheduler, store))
-            if not request.out:
+            if not how.out:
                 return Results(record), []
-            return publish(record, plan.reports, Path(request.out), scheduler)
+            return publish(record, plan.reports, Path(how.out), scheduler)
 
 
-def run(
-    suite: FilePath | None = None,
-    *,
-    data: Any = None,
-    proba: Any = None,
-    logits: Any = None,
-    test: Any = None,
-    target: str | None = None,
-    group: str | None = None,
-    drop: Sequence[str] = (),
-    labels: FilePath | Sequence[FilePath] = (),
-    classes: Sequence[Any] = (),
-    no_header: bool = False,
-    sheet: str | None = None,
-    encoding: str | None = None,
-    methods: Sequence[str] | None = None,
-    models: Sequence[Any] | None = None,
-    plugins: Iterable[FilePath] = (),
-    seeds: int | None = None,
-    calibration: float | None = None,
-    rank_by: str = "u65",
-    against: str | None = None,
-    out: FilePath | None = None,
-    cache: FilePath | None = None,
-    data_dir: FilePath | None = None,
-    jobs: int = 1,
-    scheduler: str | None = None,
-    timeout: float | None = None,
-    force: bool = False,
-    folds: int | None = None,
-    sweep: Mapping[str, Any] | None = None,
-    apart: bool | None = None,
-    time: str | None = None,
-    refit: bool | None = None,
-    by: Any = None,
-    unknown: Any = (),
-    costs: Any = None,
-    review_cost: float | None = None,
-) -> Results:
-    """Compare methods. The arguments are the flags of `bench run`: see docs/reference.md.
+@accepting(OPTIONS)
+def run(suite: FilePath | None = None, **options: Any) -> Results:
+    """Compare methods. Each argument is a flag of `bench run`, and replaces the suite's key.
 
     `data` also takes a DataFrame, a `bench.Data` or a pair (X, y); `proba` and `logits` a pair
     (values, y); `test` such a pair, a DataFrame, or a list; `sweep` a dict of lists;
@@ -143,7 +107,7 @@ def run(
     `models` scikit-learn classifiers. Reports are made only when `out` is given. A method that
     fails does not raise: see the table's `status` and `reason`.
     """
-    results, _ = execute(Request(**locals()))
+    results, _ = execute(resolve(suite, options))
     results._warn_of_broken_guarantees()
     for problem in results._problems():
         say(problem)

@@ -23,6 +23,7 @@ class Source:
     datasets: at each level, one for each seed or one for all. Levels share them where they can.
     fresh: rows that change with the seed are independent draws.
     table: the name that it shares with the other variants of its table.
+    condition: the axes that are fixed for it, such as noise.
     divisions: of each of the datasets, by seed and fold.
     """
 
@@ -32,6 +33,7 @@ class Source:
     fresh: bool = False
     failure: Outcome | None = None
     table: str | None = None
+    condition: Mapping[str, float] = field(default_factory=dict)
     divisions: Mapping[Dataset, Mapping[int, list[Division]]] = field(default_factory=dict)
 
     @property
@@ -44,13 +46,13 @@ class Source:
 
     def seeds_by_dataset(self) -> dict[Dataset, list[int]]:
         seeds = defaultdict(list)
-        for repeat in range(self.plan.suite.seeds):
+        for repeat in range(self.plan.study.seeds):
             for dataset in dict.fromkeys(self._drawn(repeat).values()):
                 seeds[dataset].append(repeat)
         return seeds
 
     def _splitters(self, dataset: Dataset, repeat: int) -> list[Splitter]:
-        tests = self.plan.suite.test_files
+        tests = self.plan.study.test_names
         return [
             Splitter(dataset, SplitName(self.name, repeat, fold), division, tests)
             for fold, division in enumerate(self.divisions[dataset][repeat])
@@ -60,12 +62,14 @@ class Source:
     def splits(self) -> list[Split]:
         """In order of seed, fold and level."""
         splits = []
-        for repeat in range(self.plan.suite.seeds):
+        for repeat in range(self.plan.study.seeds):
             drawn = self._drawn(repeat)
             splitters = {one: self._splitters(one, repeat) for one in dict.fromkeys(drawn.values())}
-            for fold in range(self.plan.suite.folds):
+            for fold in range(self.plan.study.folds):
                 for level, dataset in drawn.items():
-                    splits.append(splitters[dataset][fold].split(level, self.plan.suite.refit))
+                    splits.append(
+                        splitters[dataset][fold].split(level, self.condition, self.plan.study.refit)
+                    )
         return splits
 
     @property
@@ -101,8 +105,8 @@ class Source:
         checksums = dict.fromkeys(split.dataset.checksum for split in self.splits)
         return DatasetFacts(
             name=self.name,
-            source=self.table or self.usual.variant_of or self.name,
-            condition=self.usual.condition,
+            source=self.table or self.name,
+            condition=self.condition,
             classes=self.usual.class_names,
             checksums=list(checksums),
             rows={part: len(self.first_split.y[part]) for part in PARTS},
@@ -120,7 +124,7 @@ def with_tables_named(sources: Sequence[Source]) -> list[Source]:
     named = []
     for source in sources:
         if not source.failure:
-            own = source.usual.variant_of or source.name
+            own = source.table or source.name
             signs = [("name", own), ("rows", source.usual.scored_rows)]
             table = next((table_of[sign] for sign in signs if sign in table_of), own)
             table_of |= dict.fromkeys(signs, table)

@@ -1,81 +1,22 @@
-"""A suite: which methods run on which datasets, as a TOML file."""
+"""A suite: a run's options as a TOML file, and how those that are typed replace them."""
 
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import InputError, unknown
-from ..data.files.reading import as_list
+from ..core.errors import InputError, listed, unknown
+from ..core.inputs import LABELS
+from ..core.messages import say
 from ..plugins.limits import check_sane, checked_value
+from ..plugins.options import FilePath, Option, checked_values, is_path, matching
+from .options import OPTIONS, SOURCES, Options, Study
 
 VERSION = 1
 _FOLDER = Path(__file__).parents[1] / "suites"
-_LIMITS = {
-    "seeds": "[1, 10000]",
-    "calibration": "[0, 1)",
-    "test": "(0, 1)",
-    "folds": "[1, 10000]",
-    "digits": "[0, 12]",
-}
-_CHECKED_LATER = ("sweep",)
-_MAY_BE_EMPTY = ("reports", "metrics", "more_metrics", "drop", "test_files")
-_SHAPES: dict[type, tuple[type, str]] = {  # by the type of a key's default
-    tuple: (list, 'a list of texts, as in ["a", "b"]'),
-    dict: (dict, "a table of texts"),
-    str: (str, "a text"),
-}
+_OF_ITS_OWN_ROWS = ("test_files", "label_files")
 
-
-@dataclass(frozen=True)
-class Suite:
-    """docs/reference.md describes the keys."""
-
-    name: str = "run"
-    description: str = ""
-    datasets: tuple[Any, ...] = ()
-    models: tuple[Any, ...] = ("logistic", "forest")
-    methods: tuple[str, ...] = ("argmax", "ndc+exact", "utility:metric=u65", "lac:epsilon=0.1")
-    reports: tuple[str, ...] = ()
-    seeds: int = 1
-    calibration: float = 0.2
-    test: float = 0.2
-    stand_ins: Mapping[str, str] = field(default_factory=dict)
-    folds: int = 1
-    refit: bool = False
-    sweep: Mapping[str, Any] = field(default_factory=dict)
-    apart: bool = False
-    test_files: tuple[Any, ...] = ()  # in a file, `test` with files in place of a share
-    target: str = ""
-    group: str = ""
-    time: str = ""
-    by: str = ""
-    drop: tuple[str, ...] = ()
-    labels: Mapping[str, str] = field(default_factory=dict)
-    metrics: tuple[str, ...] = ()
-    more_metrics: tuple[str, ...] = ()
-    digits: int = 4
-
-    def with_values(self, **values: Any) -> "Suite":
-        """The suite with the values that are not None put in, checked."""
-        given = {key: value for key, value in values.items() if value is not None}
-        return replace(self, **{key: _checked(key, value) for key, value in given.items()})
-
-
-_DEFAULTS = vars(Suite())
-
-
-def _checked(key: str, value: Any) -> Any:
-    if key in _LIMITS or isinstance(_DEFAULTS[key], bool):
-        return checked_value(key, value, _DEFAULTS[key], _LIMITS.get(key))
-    if not isinstance(_DEFAULTS[key], tuple):
-        return value
-    items = tuple(value) if isinstance(value, list | tuple) else (value,)
-    if not items and key not in _MAY_BE_EMPTY:
-        raise InputError(f"{key} is empty. Name at least one.")
-    return items
+Values = dict[str, Any]  # checked, by key
 
 
 def builtin_suites() -> dict[str, Path]:
@@ -91,19 +32,37 @@ def _check_version(value: Any) -> None:
         )
 
 
-def _check_shape(key: str, value: Any, default: Any) -> None:
-    if type(default) not in _SHAPES or key in _CHECKED_LATER:
+def _check_shape(name: str, value: Any, option: Option) -> None:
+    """Numbers are checked by their limits, and a sweep or a table of costs where it is used."""
+    texts = (
+        (str, int, float) if option.metavar in (LABELS, "NAME") and option.form is tuple else str
+    )
+    if option.form is tuple:
+        one_will_do = option.reads or option.metavar == LABELS
+        items = value if isinstance(value, list) else [value if one_will_do else None]
+        shape = 'a list of texts, as in ["a", "b"]'
+    elif option.form is dict and option.key != "sweep":
+        items, shape = (
+            list(value.values()) if isinstance(value, dict) else [None],
+            "a table of texts",
+        )
+    elif option.form is str and option.key != "costs":
+        items, shape = [value], "a text"
+    else:
         return
-    shape, in_words = _SHAPES[type(default)]
-    items = value.values() if isinstance(value, dict) else value
-    if not isinstance(value, shape) or not all(isinstance(item, str) for item in items):
-        raise InputError(f"{key} must be {in_words}, not {value!r}.")
+    if not all(isinstance(item, texts) for item in items):
+        raise InputError(f"{name} must be {shape}, not {value!r}.")
 
 
-def _beside(path: Path, name: str) -> str | Path:
-    """The file of that name beside a suite's own, if there is one."""
-    file = path.parent / name
-    return file if file.is_file() else name
+def _from_folder(folder: Path, value: Any, option: Option) -> Any:
+    """A path that is read may also start from the current folder, or be a dataset's name."""
+    if isinstance(value, list):
+        return [_from_folder(folder, item, option) for item in value]
+    if not (isinstance(value, str) and value and (option.reads or option.writes)):
+        return value
+    path = folder / value
+    is_there = path.exists() if "DIR" in str(option.metavar) else path.is_file()
+    return path if option.writes or is_there else value
 
 
 def _table(text: str) -> dict[str, Any]:
@@ -118,31 +77,42 @@ def _table(text: str) -> dict[str, Any]:
     return table
 
 
-def _from_file(path: Path, extenders: tuple[Path, ...]) -> Suite:
+def _own_values(table: Mapping[str, Any], folder: Path) -> Values:
+    values = {}
+    for name, value in table.items():
+        option = matching(OPTIONS, name, value)
+        if option is None:
+            raise unknown("key", name, ["version", "extends", *(one.key for one in OPTIONS)])
+        if option.key in values:
+            raise InputError(f"{name} sets {option.key}, which another key has set.")
+        _check_shape(name, value, option)
+        values[option.key] = option.checked(_from_folder(folder, value, option))
+    return values
+
+
+def _over(below: Values, above: Values) -> Values:
+    """Each value replaces that of its own key. A source of rows replaces one of any kind."""
+    sources = [key for key in SOURCES if key in above]
+    if len(sources) > 1:
+        raise InputError("Say what to run on: a suite, or one of data, proba and logits.")
+    return {key: below[key] for key in below if not (sources and key in SOURCES)} | above
+
+
+def _from_file(path: Path, extenders: tuple[Path, ...]) -> Values:
     table = _table(path.read_text(encoding="utf-8-sig"))
     _check_version(table.pop("version", VERSION))
-    defaults = {"extends": "", **_DEFAULTS}
-    keys = ["version", *defaults]
-    keys.remove("test_files")
-    for key in table:
-        if key not in keys:
-            raise unknown("key", key, keys)
-    if isinstance(table.get("test"), str | list):
-        table["test_files"] = as_list(table.pop("test"))
-    for key, value in table.items():
-        _check_shape(key, value, defaults[key])
-    for key in table.keys() & {"datasets", "test_files"}:
-        table[key] = [_beside(path, name) for name in table[key]]
-    suite = Suite()
-    if "extends" in table:
-        parent = table.pop("extends")
-        source = parent if parent in builtin_suites() else path.parent / parent
-        suite = read_suite(source, (*extenders, path.resolve()))
-    return replace(suite, name=path.stem).with_values(**table)
+    parent = table.pop("extends" if "extends" in table else "suite", None)
+    own = {"name": path.stem} | _own_values(table, path.parent)
+    if parent is None:
+        return _over({}, own)
+    if not isinstance(parent, str):
+        raise InputError(f"extends must be a text, not {parent!r}.")
+    source = parent if parent in builtin_suites() else path.parent / parent
+    return _over(_suite_values(source, (*extenders, path.resolve())), own)
 
 
-def read_suite(source: str | PathLike[str], extenders: tuple[Path, ...] = ()) -> Suite:
-    """A built-in suite by name, or a file. `extenders` are the files that led to it."""
+def _suite_values(source: FilePath, extenders: tuple[Path, ...] = ()) -> Values:
+    """`extenders` are the files that led to it."""
     path = builtin_suites().get(str(source), Path(source))
     if not path.is_file():
         if path.suffix or len(path.parts) > 1:
@@ -158,3 +128,45 @@ def read_suite(source: str | PathLike[str], extenders: tuple[Path, ...] = ()) ->
         ) from error
     except (OSError, InputError) as error:
         raise InputError(f"The suite {path} is malformed. {error}") from error
+
+
+def read_suite(source: FilePath) -> Study:
+    """A built-in suite by name, or a file."""
+    return Options.of(_suite_values(source)).study
+
+
+def _on_other_rows(suite: Values, given: Values) -> Values:
+    """A suite's reports, test files and label files go with its own rows. All else stays."""
+    has_rows = not suite.keys().isdisjoint(SOURCES)
+    files = [key for key in _OF_ITS_OWN_ROWS if has_rows and suite.get(key) and key not in given]
+    if files:
+        paths = listed(path for key in files for path in suite[key])
+        say(f"These go with the suite's own data, so they are not used: {paths}.")
+    return {key: suite[key] for key in suite if key not in ("reports", *files)}
+
+
+def _name_after(source: Any) -> str:
+    if isinstance(source, tuple):
+        source = source[0]
+    return Path(source).stem if is_path(source) else "run"
+
+
+def resolve(suite: FilePath | None, arguments: Mapping[str, Any]) -> Options:
+    """The suite's options, with those of the arguments that are not None in their place."""
+    given = checked_values(OPTIONS, arguments)
+    sources = [given[key] for key in SOURCES if key in given]
+    if not (suite or sources):
+        raise InputError("Say what to run on: a suite, or one of data, proba and logits.")
+    values = _suite_values(suite) if suite else {"name": _name_after(sources[0])}
+    values = _over(_on_other_rows(values, given) if sources else values, given)
+    options = Options.of(values, names_models="models" in given)
+    study, data_dir = options.study, options.execution.data_dir
+    if not study.datasets and study.outputs is None:
+        raise InputError(
+            f"The suite {study.name} lists no datasets. Add `datasets = [...]`, or give data."
+        )
+    if study.outputs is not None and options.names_models:
+        raise InputError("models apply to data with features, not to proba or logits.")
+    if data_dir and not Path(data_dir).is_dir():
+        raise InputError(f"The data folder {data_dir} does not exist.")
+    return options

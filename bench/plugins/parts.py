@@ -72,6 +72,11 @@ def without_setting(text: str, key: str) -> str:
     return f"{name}:{','.join(kept)}".removesuffix(":")
 
 
+def with_setting(text: str, key: str, value: Any) -> str:
+    """In place of any that it has."""
+    return with_settings(without_setting(text, key), [(key, value)])
+
+
 def split_model(text: str) -> tuple[str | None, str]:
     """The model's part of a method string, if it has one, and the rest."""
     if not isinstance(text, str):

@@ -9,7 +9,7 @@ from .limits import DEEPEST
 _WORDS = {"true": True, "false": False, "none": None}
 _OPENS_VALUE = re.compile(r"(?:^|[=|:,])\s*\(")
 _ENDS_VALUE = re.compile(r"\s*(?:$|[,|/+])")
-_SEPARATOR = re.compile(r"[,/+|]|^\(")
+_SEPARATOR = re.compile(r"[,/+|]|^\(|:.*=")
 _NO_TUPLE = re.compile(r"[:=/\\]")
 
 

@@ -35,7 +35,7 @@ def _plugin_name(row: Row, part: str) -> str:
 def _place(split: SplitName, manifest: Manifest) -> dict[str, Any]:
     """The columns that tell a split from the others of its dataset and seed."""
     level = dict(split.level)
-    only_test = next(iter(manifest.suite["test_files"]), "")
+    only_test = next(iter(manifest.test_names), "")
     place = {"fold": split.fold, TEST: level.pop(TEST, only_test)}
     return place | {f"sweep.{axis}": value for axis, value in level.items()}
 

@@ -1,11 +1,12 @@
 """All that a run leaves behind, from which every report can be made again."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..core.arrays import Array, Arrays, unpack_sets
 from ..core.design import Level, SplitName, usual_level
+from ..core.hashing import key_of
 from ..core.inputs import Context
 from ..scoring.metrics import Predictions
 from ..scoring.records import DatasetFacts, MetricFacts, Row
@@ -15,7 +16,8 @@ from ..scoring.records import DatasetFacts, MetricFacts, Row
 class Manifest:
     """What was run.
 
-    suite: the keys of a suite file, resolved.
+    suite: every key of a suite file, as the run used it.
+    experiment: a hash, equal for two runs of the same methods on the same splits and inputs.
     levels: every level of the run. With no sweep there is one, which is empty.
     labels: short names, by the methods' full names.
     glossary: the meaning of each metric, and of each part of a method.
@@ -24,6 +26,8 @@ class Manifest:
     """
 
     suite: Mapping[str, Any]
+    experiment: str
+    test_names: list[str]
     versions: Mapping[str, str]
     datasets: list[DatasetFacts]
     metrics: Mapping[str, MetricFacts]
@@ -38,13 +42,14 @@ class Manifest:
     glossary: Mapping[str, str]
     files: Mapping[str, str] = field(default_factory=dict)
 
-    @property
-    def experiment(self) -> tuple[Any, ...]:
-        """Equal for two runs of the same methods on the same splits."""
-        data = sorted((one.name, one.checksums, one.inputs_checksum) for one in self.datasets)
-        compared = [sorted(self.suite[key]) for key in ("models", "methods")]
-        splits = [self.suite[key] for key in ("seeds", "calibration", "test", "folds", "refit")]
-        return data, compared, splits, self.levels
+
+def experiment_hash(
+    datasets: Sequence[DatasetFacts], design: Mapping[str, Any], levels: Sequence[Mapping[str, Any]]
+) -> str:
+    """`design` has the options that shape the results. The order within a list does not."""
+    data = sorted((one.name, one.checksums, one.inputs_checksum) for one in datasets)
+    unordered = {key: sorted(own) if isinstance(own, list) else own for key, own in design.items()}
+    return key_of(data, unordered, levels)
 
 
 @dataclass(frozen=True, eq=False)

@@ -138,7 +138,11 @@ def _manifest(folder: Path, stored: Json) -> Manifest:
                 "levels": [{}],
                 "labels": {},
             }
-        return _manifest_from_json({"glossary": {}} | stored)
+        if stored["format_version"] < 4:
+            # No later run is taken for the same experiment, so none replaces it without a copy.
+            added = {"experiment": "before version 4", "test_names": stored["suite"]["test_files"]}
+            stored = {"glossary": {}} | stored | added
+        return _manifest_from_json(stored)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{folder / MANIFEST} is damaged: a field is missing or wrong.") from error
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ..core.arrays import Array, of_truth, read_only, set_sizes
 from ..core.errors import InputError, MethodError, NotApplicable, unknown
 from ..core.evidence import SETS
-from ..core.inputs import FLAGGED, Context, check_arguments, implied_metrics, taking
+from ..core.inputs import FLAGGED, Context, implied_metrics, taking
 from ..core.labels import (
     UNKNOWN,
     class_list,
@@ -181,7 +181,6 @@ def score(
 
     Labels are column numbers, unless `classes` or a DataFrame's columns name the classes.
     """
-    check_arguments(inputs, FLAGGED)
     table, names = named_columns(sets, classes)
     matrix = np.asarray(SETS.check(table))
     if names is not None:

@@ -16,12 +16,13 @@ from ...core.errors import InputError, listed
 from ...core.labels import are_among, as_labels, class_key
 from ...core.messages import warn
 from ...core.values import admitted, is_frame
+from ...plugins.options import FilePath, accepting, options_of
 from ..data import Data
 from ..dataset import Pair
 from ..target import sorted_classes, unlearnable
 from .numbers import Numbers
 from .opening import from_frame, read_table
-from .reading import FilePath, Reading
+from .reading import Reading
 from .suspects import warn_of_suspects
 from .table import Table, holds_lists, label_name
 from .times import take_times
@@ -191,6 +192,7 @@ def _test_rows(data: Data, source: str, test: Any, reading: Reading) -> tuple[Da
 
 def table_data(source: Any, reading: Reading, tests: Sequence[Any]) -> tuple[Data, list[Pair]]:
     """`source` is a file or a frame. So is each of `tests`, unless it is a pair already."""
+    reading.check_label_files(len(tests))
     table, target = _open(source, reading)
     groups = table.take_labels(table.find(reading.group), "group") if reading.group else None
     times = take_times(table, reading.time)
@@ -209,7 +211,7 @@ def table_data(source: Any, reading: Reading, tests: Sequence[Any]) -> tuple[Dat
         if not isinstance(test, tuple):
             # A column that was dropped need not be in the test table.
             of_test = replace(reading.of_test_file(number), drop=())
-            if not reading.labels:
+            if not reading.label_files:
                 of_test = replace(of_test, target=column)
             data, test = _test_rows(data, table.source, test, of_test)
         pairs.append(test)
@@ -217,20 +219,8 @@ def table_data(source: Any, reading: Reading, tests: Sequence[Any]) -> tuple[Dat
     return data, pairs
 
 
-def read_data(
-    path: FilePath,
-    *,
-    test: FilePath | None = None,
-    target: str | None = None,
-    group: str | None = None,
-    drop: Sequence[str] = (),
-    labels: FilePath | Sequence[FilePath] = (),
-    classes: Sequence[Any] = (),
-    no_header: bool = False,
-    sheet: str | None = None,
-    encoding: str | None = None,
-    time: str | None = None,
-) -> Data:
+@accepting(options_of(Reading))
+def read_data(path: FilePath, *, test: FilePath | None = None, **options: Any) -> Data:
     """Read a table as `bench run --data` does with these flags, and describe it."""
-    data, tests = table_data(path, Reading.of(locals()), [] if test is None else [test])
+    data, tests = table_data(path, Reading.of(options), [] if test is None else [test])
     return replace(data, X_test=tests[0][0], y_test=tests[0][1]) if tests else data

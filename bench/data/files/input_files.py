@@ -5,10 +5,11 @@ from typing import Any
 import pandas as pd
 
 from ...core.errors import InputError
+from ...plugins.options import FilePath, is_path
 from .naming import is_number
 from .numbers import Numbers
 from .opening import read_table
-from .reading import FilePath, Reading, is_path
+from .reading import Reading
 from .table import label_name
 
 

@@ -11,10 +11,11 @@ import pandas as pd
 
 from ...core.errors import InputError, listed, raise_if_out_of_memory
 from ...core.labels import NUMBER, as_labels, class_key, repeated
+from ...plugins.options import FilePath
 from . import arrays, delimited, limits
 from .arff import read_arff
 from .grid import Grid
-from .reading import FilePath, Reading
+from .reading import Reading
 from .table import BLANKS, Table, holds_lists, stripped
 
 PARQUET = (".parquet", ".pq")
@@ -171,7 +172,7 @@ def read_table(source: FilePath, reading: Reading) -> tuple[Table, str | None]:
     path = Path(source)
     if reading.sheet and suffix_of(path) not in WORKBOOKS:
         raise InputError(f"--sheet applies to an Excel workbook, which {path} is not.")
-    target = None if reading.labels else reading.target
+    target = None if reading.label_files else reading.target
     with _opening(path):
         if suffix_of(path) == ".npz":
             table, target = arrays.read_npz(path, target, reading.drop)
@@ -180,11 +181,11 @@ def read_table(source: FilePath, reading: Reading) -> tuple[Table, str | None]:
             if target and target in table.columns and not NUMBER.fullmatch(target):
                 table.doubt = ""  # the user knows a name in it
             table.drop(reading.drop)
-    if not reading.labels:
+    if not reading.label_files:
         return table, target
     if target:
         table.drop([target])
-    apart = Path(reading.labels[0])
+    apart = Path(reading.label_files[0])
     with _opening(apart):
         labels = _labels_apart(apart, reading, len(table.lines))
     if labels.shape != table.lines.shape:

@@ -25,12 +25,13 @@ from ...core.labels import (
 )
 from ...core.matrices import RowError, as_matrix, softmax
 from ...core.members import Members, are_members
+from ...plugins.options import FilePath, is_path
 from ..data import Data
 from ..dataset import Pair
 from .class_columns import ClassColumns, Finder
 from .listed_sets import TRUTH, read_listed
 from .opening import ARRAYS, read_table, suffix_of
-from .reading import FilePath, Reading, is_path
+from .reading import Reading
 from .table import Table, holds_lists, stripped
 from .times import take_times
 
@@ -317,6 +318,7 @@ def outputs_data(
 
     `source` and each of `tests` is a file, or (values, y).
     """
+    reading.check_label_files(len(tests))
     is_in_memory = not all(map(is_path, [source, *tests]))
     if (reading.columns and is_in_memory) or (
         (reading.group or reading.time) and not is_path(source)

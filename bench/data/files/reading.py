@@ -1,77 +1,65 @@
 """What a user says about how files are to be read."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
-from numbers import Real
-from os import PathLike
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...core.errors import InputError
-from ...core.inputs import BY_ROW, FLAGGED
-
-FilePath = str | PathLike[str]
-
-
-def is_path(value: Any) -> bool:
-    return isinstance(value, str | PathLike)
-
-
-def as_list(value: Any) -> list[Any]:
-    """One name, number or path may stand for a list of one."""
-    return [value] if is_path(value) or isinstance(value, Real) else list(value)
-
-
-def as_tests(test: Any) -> list[Any]:
-    """Each set of test rows that an argument gives: a file, a frame, or a pair (values, y)."""
-    if test is None:
-        return []
-    are_several = isinstance(test, list) or (isinstance(test, tuple) and all(map(is_path, test)))
-    return list(test) if are_several else [test]
+from ...core.inputs import BY_ROW, FILE, FLAGGED, INPUTS, LABELS, NUMBER, Input
+from ...plugins.options import Option, as_texts, checked_values, option, options_of
 
 
 @dataclass(frozen=True)
 class Reading:
-    """Each field is the flag of its name. `labels` has a file for each file of rows, or none."""
+    """`inputs` has those that are given, by their arguments."""
 
-    target: str | None = None
-    group: str | None = None
-    drop: tuple[str, ...] = ()
-    labels: tuple[str, ...] = ()
-    classes: tuple[str, ...] = ()
-    no_header: bool = False
-    sheet: str | None = None
-    encoding: str | None = None
-    time: str | None = None
-    inputs: Mapping[str, Any] = field(default_factory=dict)  # those given, by their arguments
+    target: str | None = option(None, "COL", "the column of labels (default: the last)")
+    label_files: tuple[str, ...] = option(
+        (),
+        "FILE",
+        "labels kept in a file of their own, and one more for each test file",
+        argument="labels",
+        convert=as_texts,
+        reads=True,
+    )
+    classes: tuple[str, ...] = option(
+        (), "NAME", "the class columns in order, or the classes of unnamed ones", convert=as_texts
+    )
+    drop: tuple[str, ...] = option((), "COL", "columns to leave out", convert=as_texts)
+    group: str | None = option(None, "COL", "a column whose rows must stay together in a split")
+    time: str | None = option(
+        None, "COL", "train on the earliest rows, calibrate on the next, and test on the latest"
+    )
+    no_header: bool = option(False, None, "the first row is data; columns are then named 1, 2, ...")
+    sheet: str | None = option(
+        None, "NAME", "a workbook's sheet (default: the first visible one with a table)"
+    )
+    encoding: str | None = option(
+        None, "NAME", "of a text file that is not UTF-8, UTF-16 or Windows-1252"
+    )
+    inputs: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, arguments: Mapping[str, Any]) -> "Reading":
         """From a command's or a function's arguments, of which it takes its own."""
-        inputs = {name: arguments[name] for name in FLAGGED if arguments.get(name) is not None}
-        if not as_list(inputs.get("unknown", ())):
-            inputs.pop("unknown", None)
-        values: dict[str, Any] = {"inputs": inputs}
-        for item in fields(cls):
-            value = arguments.get(item.name)
-            if value is not None and item.default == ():
-                values[item.name] = tuple(map(str, as_list(value)))
-            elif value is not None:
-                values[item.name] = value if item.default is False else str(value)
-        reading = cls(**values)
-        n_files = 1 + len(as_tests(arguments.get("test")))
-        if len(reading.labels) not in (0, n_files):
+        values = checked_values(READING, arguments)
+        inputs = {name: values.pop(name, None) for name in FLAGGED}
+        return cls(**values, inputs={name: own for name, own in inputs.items() if own is not None})
+
+    def check_label_files(self, n_tests: int) -> None:
+        if len(self.label_files) not in (0, 1 + n_tests):
             raise InputError("--labels takes one file, and then one more for each --test file.")
-        return reading
 
     @property
     def flags(self) -> list[str]:
-        """The names of those that are set."""
-        own = (item for item in fields(self) if item.name != "inputs")
-        return [item.name for item in own if getattr(self, item.name) != item.default]
+        """The arguments that are set, but for the inputs."""
+        return [
+            one.argument for one in options_of(Reading) if getattr(self, one.key) != one.default
+        ]
 
     @property
     def unknown(self) -> tuple[str, ...]:
-        return tuple(map(str, as_list(self.inputs.get("unknown", ()))))
+        return tuple(self.inputs.get("unknown", ()))
 
     @property
     def columns(self) -> dict[str, str]:
@@ -80,4 +68,15 @@ class Reading:
         return {name: value for name, value in given if name in BY_ROW and isinstance(value, str)}
 
     def of_test_file(self, number: int) -> "Reading":
-        return replace(self, labels=self.labels[1 + number :])
+        return replace(self, label_files=self.label_files[1 + number :])
+
+
+def _as_option(one: Input) -> Option:
+    """Python may give the values themselves, in place of a column or a file."""
+    form = {LABELS: tuple, NUMBER: float}.get(str(one.flag), str)
+    convert = (lambda labels: as_texts(labels) or None) if form is tuple else lambda value: value
+    declared = Option(None, form, one.flag, one.meaning, convert=convert, reads=one.flag == FILE)
+    return declared.named(one.argument)
+
+
+READING = [*options_of(Reading), *(_as_option(one) for one in INPUTS if one.flag)]
