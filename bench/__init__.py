@@ -10,10 +10,10 @@ from . import old_pickles
 from .core.arrays import Array
 from .core.calibration import Calibration
 from .core.errors import InputError, NotApplicable
+from .core.libraries import __version__ as __version__
 from .core.masses import Masses
 from .core.members import Members
 from .core.ranked import Ranked
-from .core.version import __version__ as __version__
 from .data.data import Data
 from .decision.analysis import breakpoints, curve
 from .decision.calibrating import calibrate, decide

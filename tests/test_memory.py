@@ -15,8 +15,8 @@ from samples import SMALL, plugin, probabilities, write
 
 import bench
 from bench.core import compact
-from bench.data.files import arff, delimited, limits
-from bench.execution import store
+from bench.data.files import arff, delimited, size_limits
+from bench.execution import cache
 from bench.execution.executors import LocalPool
 from bench.execution.transfer import PackedTask
 
@@ -120,7 +120,7 @@ def test_running_out_is_never_blamed_on_a_file(cli, no_figures, monkeypatch, err
 
     np.save("proba.npy", np.eye(3))
     assert cli(*SMALL).returncode == 0
-    monkeypatch.setattr(store, "read_arrays", fail)
+    monkeypatch.setattr(cache, "read_arrays", fail)
     monkeypatch.setattr(np, "load", fail)
     for words in (SMALL, ("run", "--proba=proba.npy")):
         result = cli(*words)
@@ -132,7 +132,7 @@ def test_a_file_past_the_cell_limit_is_refused_before_it_is_parsed(monkeypatch, 
     write("big.csv", "a,b\n" + "1,2\n" * 6)
     write("big.arff", "@attribute a real\n@attribute b real\n@data\n% none\n" + "1,2\n" * 6)
     np.savez("big.npz", X=np.ones((6, 2), dtype=bool))
-    monkeypatch.setattr(limits, "MOST_CELLS", 11)
+    monkeypatch.setattr(size_limits, "MOST_CELLS", 11)
     for module, parser in ((delimited, "_parsed"), (arff, "_row"), (pd, "Series")):
         monkeypatch.setattr(module, parser, None)
     with pytest.raises(bench.InputError, match="too many cells"):

@@ -4,12 +4,12 @@ import argparse
 from typing import Any, NoReturn
 
 from ..core.inputs import BY_ROW, FLAGGED
+from ..core.libraries import __version__
 from ..core.messages import abridged
-from ..core.version import __version__
 from ..data.files.reading import READING
 from ..experiment.options import EXECUTION, OPTIONS, STUDY
-from ..plugins.options import Option
-from ..plugins.values import pieces, read_value
+from ..plugins.option_fields import Option
+from ..plugins.parts import pieces, read_value
 from .scaffold import TEMPLATES
 
 _OPTION = {one.key: one for one in OPTIONS}

@@ -11,9 +11,9 @@ from ..core.atomic import writing_to
 from ..core.errors import InputError, listed
 from ..core.labels import repeated
 from ..core.messages import printable, say
+from ..execution.cache import Store, cache_folder
 from ..execution.places import executors
 from ..execution.scheduler import Scheduler
-from ..execution.store import Store, cache_folder
 from ..experiment.options import STUDY
 from ..experiment.plan import with_usual_reports
 from ..experiment.publishing import publish
@@ -21,7 +21,7 @@ from ..experiment.runner import execute
 from ..experiment.suite import resolve
 from ..plugins import registry
 from ..plugins.catalogue import Catalogue
-from ..plugins.options import checked_values
+from ..plugins.option_fields import checked_values
 from ..plugins.records import ReportPlugin
 from ..reporting.record import report_label
 from ..reporting.rendering import Rendered

@@ -36,9 +36,9 @@ from ..data.files.reading import Reading
 from ..decision import predictor
 from ..decision.calibrating import fit_rule
 from ..decision.decision import parse_decision
-from ..decision.drift import size_drift
+from ..decision.monitoring import size_drift
 from ..experiment.options import OPTIONS
-from ..plugins.options import as_list
+from ..plugins.option_fields import as_list
 from ..plugins.records import RulePlugin
 from ..reporting.formats.spreadsheet import as_csv
 

@@ -1,9 +1,10 @@
-"""What tells one split from another, and how the splits of a dataset are related."""
+"""What tells one split from another, how splits are related, and how work on one can end."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 PARTS = ("train", "calibration", "test")
 
@@ -12,6 +13,11 @@ Level = tuple[tuple[str, Any], ...]
 TEST = "test"
 # The axes that change the rows, with the value at which each changes nothing.
 PLAIN = {"noise": 0, "noise-all": 0, "train": 1, "calibration": 1, "missing": 0, "shift": 0}
+
+# How a piece of work, and so a row of the results, can end.
+OK = "ok"
+FAILED = "failed"
+NOT_APPLICABLE = "not applicable"
 
 
 def usual_value(axis: str, values: Sequence[Any]) -> Any:
@@ -53,3 +59,11 @@ class SplitName:
         fold = f", fold {self.fold}" if self.fold else ""
         level = f", {level_in_words(dict(self.level))}" if self.level else ""
         return f"{self.dataset}, seed {self.repeat}{fold}{level}"
+
+
+class Seconds(NamedTuple):
+    """Wall time: to fit the model, to use the calibration rows, and to answer the test rows."""
+
+    train: float = math.nan
+    tune: float = math.nan
+    predict: float = math.nan

@@ -1,4 +1,4 @@
-"""Which code is an installed library's, and which is a user's own."""
+"""Which code is an installed library's, and which is a user's own; and their versions."""
 
 import importlib.metadata
 import site
@@ -8,6 +8,7 @@ from pathlib import Path
 
 _SITE_FOLDERS = (*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib"))
 _DISTRIBUTION_OF = {"sklearn": "scikit-learn"}  # saves reading the metadata of all
+__version__ = importlib.metadata.version("cautious-bench")
 
 
 def _top_name(place: str) -> str:

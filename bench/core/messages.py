@@ -1,4 +1,4 @@
-"""What goes to standard error: remarks and warnings."""
+"""Users' text in a terminal or a spreadsheet, and what goes to standard error."""
 
 import re
 import sys
@@ -6,6 +6,14 @@ import warnings
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _ENDLESS = re.compile(r"\S{300,}")
+
+# In a CSV file, a text that a spreadsheet would run is guarded by a leading apostrophe.
+# A text that looks guarded is guarded again, so that reading gives back just what was written.
+_FORMULA = r"'*\s*[=+\-@]"
+RISKY = f"^{_FORMULA}"
+GUARDED = f"^'({_FORMULA})"
+UNGUARDED = r"^\s*[=+\-@]"
+HARMLESS = r"\s*(?:[+\-]|[+\-](?:[0-9.,]+(?:[eE][+\-]?[0-9]+)?%?|inf))\s*"  # a sign, or a number
 
 
 def printable(text: object) -> str:

@@ -1,12 +1,11 @@
-"""Whether labelled rows contradict a saved rule's promise."""
+"""Whether new rows contradict a saved rule's promise, or differ from its calibration rows."""
 
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
-from ..core.arrays import Array
+from ..core.arrays import Array, set_sizes
 from ..core.errors import InputError, listed
 from ..core.messages import warn
 from ..scoring.metrics import Predictions
@@ -52,6 +51,8 @@ def _places(seen: Predictions) -> Iterator[tuple[str, Array | slice]]:
 
 def intervals(rule: Predictor, seen: Predictions) -> pd.DataFrame:
     """Each share that can be promised, with Clopper and Pearson's 95% interval."""
+    from scipy import stats  # which would slow `predict` by half
+
     promise = rule._promise
     segments = promise.segments if promise else []
     of_metric = {metric: outcomes(metric, seen) for metric in PROMISABLE}
@@ -68,3 +69,42 @@ def intervals(rule: Predictor, seen: Predictions) -> pd.DataFrame:
             lines.append((place, metric, count, successes / count, low, high, promised))
     columns = ["segment", "metric", "rows", "value", "95% low", "95% high", "promise"]
     return pd.DataFrame(lines, columns=columns)
+
+
+def fisher_tail(marked: int, rows: int, marked_of_all: int, all_rows: int) -> float:
+    """The smaller tail of the hypergeometric law. It has no need of SciPy."""
+    unmarked = all_rows - marked_of_all
+    fewest = max(0, rows - unmarked)
+    counts = np.arange(fewest, min(rows, marked_of_all), dtype=float)
+    to_next = (marked_of_all - counts) * (rows - counts)
+    to_next /= (counts + 1) * (unmarked - rows + counts + 1)
+    log_weights = np.append(0, np.log(to_next).cumsum())
+    weights = np.exp(log_weights - log_weights.max())
+    place = marked - fewest
+    return float(min(weights[: place + 1].sum(), weights[place:].sum()) / weights.sum())
+
+
+def size_drift(rule: Predictor, sets: Array) -> str | None:
+    """How the sets' sizes differ from those at calibration, if by more than chance.
+
+    Each size parts the rows into smaller sets and larger ones, and gets Fisher's exact test.
+    """
+    if not (rule._sizes and len(sets)):
+        return None
+    width = sets.shape[1] + 1
+    then = np.pad(rule._sizes, (0, width - len(rule._sizes)))
+    now = np.bincount(set_sizes(sets), minlength=width)
+    cuts = np.flatnonzero(then + now)[:-1]
+    if not len(cuts):
+        return None
+    small_then, small = then.cumsum(), (then + now).cumsum()
+    tail = min(fisher_tail(small_then[cut], small_then[-1], small[cut], small[-1]) for cut in cuts)
+    if 2 * tail * len(cuts) >= FALSE_ALARMS:
+        return None
+    mean_then, mean_now = (np.average(np.arange(width), weights=own) for own in (then, now))
+    return (
+        "The set sizes differ from those at calibration by more than chance: "
+        f"{now[1] / now.sum():.1%} of rows get one answer, against {then[1] / then.sum():.1%}, "
+        f"and the mean size is {mean_now:.3f}, against {mean_then:.3f}. "
+        "Label some rows, and check them with `bench score --rule`."
+    )

@@ -51,8 +51,8 @@ class Predictor(rules.Calibrated):
     classes: list[Any]
     calibration: Params
     details: Params
-    made: str | None
-    note: str | None
+    made: str | None = field(default=None, kw_only=True)
+    note: str | None = field(default=None, kw_only=True)
     _rule: RulePlugin = field(repr=False)
     _learned: Any = field(repr=False)
     _seed: int = field(repr=False)

@@ -21,7 +21,7 @@ from ..core.json_values import (
     unpack_arrays,
     untagged,
 )
-from ..core.version import __version__
+from ..core.libraries import __version__
 from ..plugins.base import Params
 from . import old_rules
 

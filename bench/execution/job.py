@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from typing import Any, ClassVar
 
-from ..core.status import OK
+from ..core.design import OK
 from ..plugins.catalogue import Catalogue
 from .protocol import Outcome, Task
 

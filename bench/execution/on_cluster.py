@@ -14,7 +14,7 @@ from typing import Any
 
 from distributed import get_worker
 
-from ..core.status import FAILED
+from ..core.design import FAILED
 from .process import WorkerProcess, thread_count
 from .protocol import News, Outcome
 

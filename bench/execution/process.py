@@ -10,8 +10,8 @@ from contextlib import suppress
 
 from joblib import cpu_count
 
+from ..core.design import FAILED
 from ..core.errors import OUT_OF_MEMORY
-from ..core.status import FAILED
 from .protocol import NO_ROOM_FOR_TASK, News, Outcome, Post, TaskOptions
 from .transfer import PackedTask
 

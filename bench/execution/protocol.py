@@ -9,9 +9,9 @@ from enum import Enum, auto
 from typing import Any
 
 from ..core.arrays import Array, Arrays, storable
+from ..core.design import FAILED, NOT_APPLICABLE, OK
 from ..core.errors import InputError, NotApplicable, explain, is_out_of_memory
 from ..core.messages import one_line
-from ..core.status import FAILED, NOT_APPLICABLE, OK
 from ..plugins import usage
 from ..plugins.catalogue import Catalogue, Stamp
 

@@ -8,15 +8,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from ..core.status import FAILED, OK
+from ..core.design import FAILED, OK
 from ..plugins.catalogue import Catalogue
-from .cache import Cache
+from .cache import Cache, Store
 from .executors import Executor
 from .graph import Graph
 from .job import Job, Place
 from .progress import Progress
 from .protocol import News, Outcome, TaskOptions
-from .store import Store
 
 
 class Scheduler:

@@ -11,12 +11,10 @@ import numpy as np
 
 from ..core.arrays import Arrays, from_under, unpack_json
 from ..core.compact import Compressed
-from ..core.design import PARTS
+from ..core.design import FAILED, NOT_APPLICABLE, OK, PARTS, Seconds
 from ..core.evidence import PROBA, Kind
 from ..core.hashing import content_hash, key_of
 from ..core.rows import LabelledRows, Rows
-from ..core.status import FAILED, NOT_APPLICABLE, OK
-from ..core.timing import Seconds
 from ..data.dataset import Dataset
 from ..data.splits import ModelInputs, Split
 from ..decision.decision import AS_GIVEN, Decision

@@ -9,9 +9,9 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.compact import Selection
+from ..core.design import Seconds
 from ..core.evidence import Kind, blocks_of
 from ..core.hashing import content_hash
-from ..core.timing import Seconds
 from ..plugins.base import Params
 
 

@@ -3,13 +3,18 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError, listed
 from ..core.labels import repeated
+from ..core.values import is_frame
 from ..data.files.reading import READING, Reading
-from ..plugins.options import as_list, is_path, option, options_of
+from ..plugins import registry
+from ..plugins.option_fields import as_list, is_path, option, options_of
+from ..plugins.parts import part_name
+from ..plugins.records import DatasetPlugin
 
 SOURCES = ("datasets", "proba", "logits")
 _IN_MEMORY = "(in memory)"
@@ -205,3 +210,28 @@ class Options:
                 is_rows = isinstance(value, list)
                 recorded[one.key] = _IN_MEMORY if is_rows else _recordable(value)
         return recorded
+
+
+def _is_file(item: Any) -> bool:
+    if not isinstance(item, str):
+        return isinstance(item, PathLike)
+    name, _, _ = item.partition(":")
+    if name in registry.available(DatasetPlugin):
+        return False
+    return Path(item).exists() or any(mark in name for mark in "./\\")
+
+
+def is_table(item: Any) -> bool:
+    return _is_file(item) or is_frame(item) or hasattr(type(item), "to_pandas")
+
+
+def plugin_of(item: Any) -> DatasetPlugin | None:
+    if not isinstance(item, str) or _is_file(item):
+        return None
+    return registry.find(DatasetPlugin, part_name(item))
+
+
+def gives_outputs(item: Any) -> bool:
+    """Whether it names a plugin that gives a model's outputs in place of features."""
+    plugin = plugin_of(item)
+    return plugin is not None and plugin.gives_outputs

@@ -19,10 +19,8 @@ from ..plugins.parts import part_name
 from ..plugins.records import MetricPlugin, ModelPlugin, ReportPlugin
 from ..scoring.comparison import entry_name, find_entries
 from ..scoring.metrics import all_metrics, check_can_score, find_metric
-from .items import gives_outputs, plugin_of
-from .levels import NEED_FEATURES, Axes, checked_axes, levels_of
-from .options import Execution, Options, Study
-from .parameters import method_at, parameters
+from .options import Execution, Options, Study, gives_outputs, plugin_of
+from .sweeps import NEED_FEATURES, Axes, checked_axes, levels_of, method_at, parameters
 
 _LIBRARY_NAMES = {"torch": "PyTorch"}
 _MOST_RESULTS = 500_000

@@ -9,23 +9,46 @@ from typing import Any
 
 from ..core.arrays import Arrays
 from ..core.atomic import writing_to
+from ..core.design import FAILED, NOT_APPLICABLE
 from ..core.errors import MethodError
 from ..core.hashing import content_hash, key_of
 from ..core.messages import say, warn
-from ..core.status import FAILED, NOT_APPLICABLE
 from ..execution.job import Job, Place
 from ..execution.protocol import Channel, Outcome, Task
 from ..execution.scheduler import Scheduler
 from ..plugins.catalogue import Catalogue
 from ..plugins.records import ReportPlugin
 from ..reporting import folder, frames, stored
-from ..reporting.exhibition import Exhibition
 from ..reporting.folder import Content
 from ..reporting.formats.spreadsheet import as_csv
 from ..reporting.record import Record, collection_label, report_label
 from ..reporting.rendering import Rendered, files_of, pack_rendered, render, unpack_rendered
 from ..reporting.results import Results
 from .options import EXECUTION
+
+
+class Exhibition:
+    """Where a user's report and a built-in one write the same file, the user's is kept."""
+
+    def __init__(self) -> None:
+        self._shown: list[tuple[ReportPlugin, Rendered]] = []
+
+    def add(self, report: ReportPlugin, items: Sequence[Rendered]) -> None:
+        peers = [item for other, item in self._shown if other.builtin == report.builtin]
+        twice = files_of(items).keys() & files_of(peers).keys()
+        if twice:
+            raise MethodError(f"Another report already writes {min(twice)}.")
+        self._shown += [(report, item) for item in items]
+        users_files = files_of([item for other, item in self._shown if not other.builtin])
+        for other, item in list(self._shown):
+            taken = item.files.keys() & users_files.keys()
+            if other.builtin and taken:
+                warn(f"Your report writes {min(taken)}, so the built-in {item.name} is left out.")
+                self._shown.remove((other, item))
+
+    @property
+    def items(self) -> list[Rendered]:
+        return [item for _, item in self._shown]
 
 
 def _render(

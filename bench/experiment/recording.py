@@ -7,12 +7,10 @@ from dataclasses import replace
 from itertools import product
 
 from ..core.arrays import Array, Arrays, pack_json, unpack_json, unpack_sets
-from ..core.design import SplitName
+from ..core.design import FAILED, OK, SplitName
 from ..core.errors import listed
-from ..core.libraries import library_version
+from ..core.libraries import __version__, library_version
 from ..core.messages import warn
-from ..core.status import FAILED, OK
-from ..core.version import __version__
 from ..data.splits import Split
 from ..execution.job import Job
 from ..execution.protocol import Outcome
@@ -27,7 +25,7 @@ from ..reporting.record import (
     experiment_hash,
 )
 from ..scoring.metrics import Predictions
-from ..scoring.records import BASELINE, MetricFacts, Row, Setting
+from ..scoring.result_rows import BASELINE, MetricFacts, Row, Setting
 from .collecting import Collect
 from .jobs import Sweep
 from .options import OPTIONS

@@ -5,20 +5,20 @@ from pathlib import Path
 from typing import Any
 
 from ..core.messages import say
+from ..execution.cache import Store, cache_folder
 from ..execution.job import Job
 from ..execution.places import executors
 from ..execution.scheduler import Scheduler
-from ..execution.store import Store, cache_folder
 from ..plugins.catalogue import Catalogue
 from ..plugins.loading import loaded
-from ..plugins.options import FilePath, accepting
+from ..plugins.option_fields import FilePath, accepting
 from ..reporting import folder
 from ..reporting.record import Record
 from ..reporting.rendering import Rendered
 from ..reporting.results import Results
 from .collecting import Collect
 from .jobs import decision_key, model_key
-from .loading import Loader
+from .load_data import Loader
 from .options import OPTIONS, Options
 from .plan import Plan, make_plan
 from .publishing import publish

@@ -10,7 +10,7 @@ from ..data.dataset import Dataset
 from ..data.dividing import Division
 from ..data.splits import Split, Splitter
 from ..execution.protocol import Outcome
-from ..scoring.records import DatasetFacts
+from ..scoring.result_rows import DatasetFacts
 from .plan import Plan
 
 _APPROXIMATE = "so a coverage guarantee, which assumes exchangeable rows, is approximate."

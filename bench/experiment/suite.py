@@ -9,7 +9,7 @@ from ..core.errors import InputError, listed, unknown
 from ..core.inputs import LABELS
 from ..core.messages import say
 from ..plugins.limits import check_sane, checked_value
-from ..plugins.options import FilePath, Option, checked_values, is_path, matching
+from ..plugins.option_fields import FilePath, Option, checked_values, is_path, matching
 from .options import OPTIONS, SOURCES, Options, Study
 
 VERSION = 1

@@ -1,5 +1,6 @@
 """The work that a run hands to workers. No model, rule or tuner is ever given a test label."""
 
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, TypeVar
@@ -15,14 +16,14 @@ from ..core.arrays import (
     unpack_sets,
 )
 from ..core.compact import Compressed
+from ..core.design import Seconds
 from ..core.errors import MethodError, explain, is_out_of_memory
 from ..core.inputs import Context
 from ..core.rows import LabelledRows, Rows
-from ..core.timing import Seconds, Stopwatch
 from ..data.dataset import stacked
+from ..decision.analysis import sets_along
 from ..decision.decision import Decision
 from ..decision.predictor import sets_of
-from ..decision.sweep import sets_along
 from ..execution.protocol import Channel
 from ..learning.model import Model
 from ..learning.training import Checkpoint, SharedWork, Trained, shared_step
@@ -75,6 +76,21 @@ class Scored:
 
     mean: float
     by_row: Array | None
+
+
+class Stopwatch:
+    def __init__(self) -> None:
+        self._start = time.perf_counter()
+
+    @property
+    def seconds(self) -> float:
+        """Since the last lap."""
+        return time.perf_counter() - self._start
+
+    def lap(self) -> float:
+        seconds = self.seconds
+        self._start += seconds
+        return seconds
 
 
 def _started(plugins: Iterable[Plugin]) -> Stopwatch:

@@ -8,7 +8,7 @@ from itertools import chain
 
 from ..core.evidence import SETS
 from ..data.splits import Split
-from ..decision.sweep import left_open
+from ..decision.analysis import left_open
 from ..execution.job import Job
 from ..learning.model import Model
 from ..method import Method

@@ -11,9 +11,17 @@ from ..core.errors import InputError, explain, install_hint
 from ..core.evidence import PROBA
 from ..plugins import registry
 from ..plugins.base import Params
-from ..plugins.parts import Part, parse_part, split_part, with_settings, with_texts
+from ..plugins.parts import (
+    Part,
+    alternatives,
+    parse_part,
+    pieces,
+    read_value,
+    split_part,
+    with_settings,
+    with_texts,
+)
 from ..plugins.records import ModelPlugin
-from ..plugins.values import alternatives, pieces, read_value
 from .model import Model, from_estimator
 from .training import build
 from .users_estimators import follows_protocol

@@ -12,7 +12,7 @@ from typing import Any
 from ..core.errors import InputError
 from ..core.hashing import hash_bytes
 from .base import Plugin
-from .imported import is_local, package_hash
+from .sources import is_local, package_hash
 
 _INCIDENTAL = {
     "__module__",

@@ -14,9 +14,9 @@ from . import registry
 from .base import Plugin
 from .by_value import cannot_travel, value_hash
 from .fingerprint import code_hash, engine_files, engine_hash
-from .imported import local_modules
 from .parts import Part
 from .records import RECORDS
+from .sources import local_modules
 from .usage import Name
 
 _LOOKED_UP_BY_NAME = ("model", "rule", "tuner", "metric")

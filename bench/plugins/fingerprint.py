@@ -9,9 +9,8 @@ from ..core.hashing import hash_bytes, key_of
 from ..core.libraries import library_version
 from .base import Plugin
 from .by_value import value_hash
-from .imported import is_local, snapshot_hash
 from .loading import used_on_import
-from .sources import Snapshot, read_once
+from .sources import Snapshot, is_local, read_once, snapshot_hash
 
 _ENGINE = Path(__file__).parents[1]
 _LIBRARIES = ("numpy", "scipy", "pandas", "sklearn")

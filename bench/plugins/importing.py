@@ -11,9 +11,7 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
-from .sources import NEVER_LOCAL, Snapshot, read_once
-
-FILE_PACKAGE = "bench_plugin_"
+from .sources import FILE_PACKAGE, NEVER_LOCAL, Snapshot, read_once
 
 
 class _SnapshotImporter(importlib.abc.MetaPathFinder, importlib.abc.Loader):

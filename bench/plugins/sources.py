@@ -1,16 +1,19 @@
-"""A plugin's source: its file, and the local files that it imports."""
+"""A plugin's source: its file, the local files that it imports, and their hashes."""
 
 import ast
+import importlib.util
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib.machinery import PathFinder
 from pathlib import Path, PurePosixPath
+from types import ModuleType
 
-from ..core.hashing import hash_bytes
-from ..core.libraries import is_library
+from ..core.hashing import hash_bytes, key_of
+from ..core.libraries import is_library, library_version
 
+FILE_PACKAGE = "bench_plugin_"  # starts the name of the package in which a plugin file runs
 NEVER_LOCAL = {"bench", *sys.stdlib_module_names}
 
 
@@ -133,3 +136,52 @@ class Snapshot:
         """A hash of the contents. Moving or renaming the entry file leaves it as it is."""
         named = [("" if place == self.entry else place, source) for place, source in self.files]
         return hash_bytes(repr(sorted(named)).encode())
+
+
+def is_local(module: ModuleType | None) -> bool:
+    """Whether a module is a user's script, notebook or helper. A plugin file's are not."""
+    if module is None or module.__name__ == "__main__":
+        return True
+    package = module.__name__.partition(".")[0]
+    if package == "bench" or package.startswith(FILE_PACKAGE):
+        return False
+    file = vars(module).get("__file__")
+    return isinstance(file, str) and not is_library(file)
+
+
+def local_modules() -> list[ModuleType]:
+    """Those that are imported. A library's lazy stand-ins for modules are left untouched."""
+    plain = {name: item for name, item in sys.modules.copy().items() if type(item) is ModuleType}
+    return [
+        module for name, module in plain.items() if module.__name__ == name and is_local(module)
+    ]
+
+
+def _python_files(place: Path) -> list[Path]:
+    files = sorted(place.rglob("*.py")) if place.is_dir() else [place]
+    return [file for file in files if file.is_file()]
+
+
+def package_hash(package: str, seen: frozenset[str] = frozenset()) -> str:
+    if package in {"__main__", *NEVER_LOCAL, *seen}:
+        return ""
+    spec = importlib.util.find_spec(package)
+    if spec is None:
+        return ""
+    places = list(spec.submodule_search_locations or [spec.origin or ""])
+    if is_library(places[0]):
+        return library_version(package)
+    hashes = []
+    for place in map(Path, places):
+        for file in _python_files(place):
+            # Once imported, a package may be older than its files. With both versions in the
+            # hash, it never passes for new.
+            for read in (Path.read_bytes, read_once):
+                snapshot = Snapshot.take(file, place.parent, read)
+                hashes.append(snapshot_hash(snapshot, seen | {package}))
+    return key_of(hashes)
+
+
+def snapshot_hash(snapshot: Snapshot, seen: frozenset[str] = frozenset()) -> str:
+    outside = {package: package_hash(package, seen) for package in snapshot.outside}
+    return key_of(snapshot.digest, outside)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..core.design import TEST, SplitName
 from ..scoring.comparison import entry_name
-from ..scoring.records import BROKEN, Row, free_name
+from ..scoring.result_rows import BROKEN, Row, free_name
 from .record import CurvePoint, Manifest, Record
 
 _PARTS = ("model", "rule", "tuner")

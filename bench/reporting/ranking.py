@@ -12,10 +12,9 @@ from ..plugins.parts import part_name, split_part, with_texts
 from ..plugins.records import MetricPlugin
 from ..scoring.comparison import Display
 from ..scoring.designs import TestRows
-from ..scoring.grouped import RowScores
 from ..scoring.leaderboard import Leaderboard
-from ..scoring.metrics import as_named, measure, row_scores
-from ..scoring.records import DatasetFacts, MetricFacts, Row
+from ..scoring.metrics import RowScores, as_named, measure, row_scores
+from ..scoring.result_rows import DatasetFacts, MetricFacts, Row
 from .record import Record
 
 

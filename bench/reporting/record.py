@@ -9,7 +9,7 @@ from ..core.design import Level, SplitName, usual_level
 from ..core.hashing import key_of
 from ..core.inputs import Context
 from ..scoring.metrics import Predictions
-from ..scoring.records import DatasetFacts, MetricFacts, Row
+from ..scoring.result_rows import DatasetFacts, MetricFacts, Row
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,11 @@ from typing import Any
 import pandas as pd
 
 from ..core.arrays import Array, unpack_sets
-from ..core.design import TEST, Level, SplitName, level_in_words, usual_level
+from ..core.design import FAILED, TEST, Level, SplitName, level_in_words, usual_level
 from ..core.errors import InputError, listed, unknown
 from ..core.messages import warn
-from ..core.status import FAILED
 from ..scoring.comparison import Comparison, entry_name
-from ..scoring.records import DatasetFacts, Row, broken_in_words, broken_rows, free_name
+from ..scoring.result_rows import DatasetFacts, Row, broken_in_words, broken_rows, free_name
 from . import frames, stored
 from .formats.cells import Cells
 from .formats.markup import as_html

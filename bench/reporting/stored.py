@@ -25,15 +25,14 @@ from ..core.arrays import (
     write_arrays,
 )
 from ..core.compact import Compressed
-from ..core.design import PARTS, Design, SplitName
+from ..core.design import PARTS, Design, Seconds, SplitName
 from ..core.errors import InputError
 from ..core.hashing import hash_file
 from ..core.inputs import INPUTS, Context
 from ..core.json_values import pack_arrays, unpack_arrays
 from ..core.messages import warn
-from ..core.timing import Seconds
 from ..scoring.promise import COVERAGE, Check, Promise
-from ..scoring.records import DatasetFacts, MetricFacts, Row, Setting
+from ..scoring.result_rows import DatasetFacts, MetricFacts, Row, Setting
 from . import version_1
 from .record import CurvePoint, Manifest, Record, Truth
 

@@ -10,8 +10,7 @@ import pandas as pd
 from ..core.errors import unknown
 from ..plugins.parts import split_model
 from .promise import Promise
-from .records import Row, broken_in_words
-from .series import Entry
+from .result_rows import Entry, Row, broken_in_words
 
 _IN_BRIEF = ("acc", "u50", "u65", "u80", "impr.acc")
 

@@ -10,10 +10,8 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.design import Design
 from ..plugins.records import MetricPlugin
-from .grouped import Grouped, RowScores
-from .metrics import summarise
-from .records import DatasetFacts, Row
-from .series import Series
+from .metrics import Grouped, RowScores, summarise
+from .result_rows import DatasetFacts, Row, Series
 from .statistics import DRAWS, OverDatasets, OverRows, OverSeeds, Uncertainty
 from .units import Units
 

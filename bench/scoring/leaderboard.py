@@ -8,13 +8,21 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Array
+from ..core.design import OK
 from ..core.inputs import ALL, implied_metrics
-from ..core.status import OK
 from .comparison import Comparison, Display, entry_name, find_entries
 from .designs import Assessment, TestRows, assess
 from .metrics import MAIN
-from .records import BASELINE, BROKEN, DatasetFacts, MetricFacts, Row, free_name
-from .series import Series, by_method
+from .result_rows import (
+    BASELINE,
+    BROKEN,
+    DatasetFacts,
+    MetricFacts,
+    Row,
+    Series,
+    by_method,
+    free_name,
+)
 from .statistics import ALPHA, OverRows, allow_for_unseen, friedman, holm
 
 Rivals = Mapping[int, Series]  # by the place of a ranked method

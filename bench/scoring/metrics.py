@@ -23,9 +23,42 @@ from ..plugins.base import call_with
 from ..plugins.limits import UTILITY
 from ..plugins.parts import parse_part, part_name, split_part, with_texts
 from ..plugins.records import MetricPlugin
-from .grouped import Grouped, RowScores
 
 MAIN = ("acc", "u50", "u65", "u80", "impr.acc", "size", "determinacy")
+
+
+@dataclass(frozen=True, eq=False)
+class Grouped:
+    """It stands for an array (n, groups) that is NaN but for one cell in each row.
+
+    scores, groups: (n,). A row whose score is NaN, or whose group is negative, counts in none.
+    """
+
+    scores: Array
+    groups: Array
+    n_groups: int
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.scores), self.n_groups
+
+    @property
+    def counted(self) -> Array:
+        """The numbers of the rows that count."""
+        return np.flatnonzero((self.groups >= 0) & ~np.isnan(self.scores))
+
+    def totals(self) -> tuple[Array, Array]:
+        """Each group's sum of scores, and its number of rows."""
+        rows = self.counted
+        sums = np.bincount(self.groups[rows], self.scores[rows], minlength=self.n_groups)
+        return sums, np.bincount(self.groups[rows], minlength=self.n_groups)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        is_own = self.groups[:, None] == np.arange(self.n_groups)
+        return np.where(is_own, self.scores[:, None], np.nan)
+
+
+RowScores = Array | Grouped
 
 
 def find_metric(name: str) -> MetricPlugin:

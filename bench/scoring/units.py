@@ -8,7 +8,7 @@ import pandas as pd
 import scipy
 
 from ..core.arrays import Array
-from .grouped import Grouped
+from .metrics import Grouped
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ import numpy as np
 import bench
 from bench import Array, Masses
 
-from ..metrics._utility import utility_by_size
+from ..metrics.utilities import utility_by_size
 from ..rules._subset_search import best_subsets, containment
 from .credal_tree import leaf_sets
 

@@ -9,12 +9,44 @@ import numpy as np
 import bench
 from bench import Array
 
-from ._cells import above, in_blocks, row_max, unsettled
-from ._excess import excess, ranked_excess
-from ._ranking import descending, only
+from ._cells import NARROW, above, in_blocks, row_max, unsettled
+from ._ranking import by_class, descending, only
 
 _TIE = 1 + 1e-14  # at a breakpoint, the smaller set wins
 _NO_GAP = 1e-11  # a β² below this comes from a tie that rounding has split
+
+
+def ranked_excess(ranked: Array) -> Array:
+    """`excess` for rows that are sorted from largest to smallest, (n, K)."""
+    # Summed from the gaps between neighbours, so that tied values get equal results.
+    gaps = ranked[:, :-1] - ranked[:, 1:]
+    n_before = np.arange(1, ranked.shape[1])
+    result = np.zeros(ranked.shape)
+    result[:, 1:] = np.cumsum(n_before * gaps, axis=1)
+    return result
+
+
+def _excess_by_pairs(values: Array) -> Array:
+    """Of each pair of columns, the smaller value falls short by their gap."""
+    columns = np.ascontiguousarray(values.T)
+    result = np.zeros(columns.shape)
+    for place, column in enumerate(columns[:-1]):
+        later = slice(place + 1, None)
+        gaps = columns[later] - column
+        shortfall = np.maximum(gaps, 0)
+        result[place] += shortfall.sum(axis=0)
+        shortfall -= gaps  # now that of the later columns
+        result[later] += shortfall
+    return result.T
+
+
+def excess(values: Array) -> Array:
+    """By how much, in all, the larger values of its row exceed each value, (n, K)."""
+    if values.shape[1] <= NARROW:  # comparing all pairs is then quicker than sorting
+        return _excess_by_pairs(values)
+    order = np.argsort(-values, axis=1)  # ties may fall in any order
+    ranked = np.take_along_axis(values, order, axis=1)
+    return by_class(order, ranked_excess(ranked))
 
 
 def _enters_above(p: Array, shortfall: Array) -> Array:

@@ -5,7 +5,7 @@ import numpy as np
 import bench
 from bench import Array
 
-from ..metrics._utility import utility_by_size
+from ..metrics.utilities import utility_by_size
 from ._cells import row_max
 from ._ranking import first_best
 

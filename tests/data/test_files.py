@@ -9,7 +9,7 @@ from samples import write
 from sklearn.datasets import load_diabetes
 
 import bench
-from bench.data.files import limits
+from bench.data.files import size_limits
 
 CLEAN = "width,weight,colour,kind\n1.5,1200.25,red,NA\n2.25,,blé,None\n-0.5,3,red,1\n4,5.5,,1\n"
 FRAME = pd.DataFrame(
@@ -115,10 +115,10 @@ def test_a_damaged_file_is_refused(suffix):
 
 
 def test_limits(monkeypatch):
-    monkeypatch.setattr(limits, "MOST_ROWS", 30)
+    monkeypatch.setattr(size_limits, "MOST_ROWS", 30)
     with pytest.raises(ValueError, match="too many rows"):
         bench.read_data(write("long.csv", MANY))
-    monkeypatch.setattr(limits, "MOST_BYTES", 10_000)
+    monkeypatch.setattr(size_limits, "MOST_BYTES", 10_000)
     Path("bomb.csv.gz").write_bytes(gzip.compress(bytes(100_000)))
     with zipfile.ZipFile("bomb.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("sheet.xml", bytes(100_000))

@@ -6,8 +6,8 @@ from samples import probabilities
 import bench
 from bench.core.rows import LabelledRows
 from bench.decision import events
+from bench.decision.analysis import left_open, sets_along
 from bench.decision.decision import parse_decision
-from bench.decision.sweep import left_open, sets_along
 
 
 def on_calibration(method, proba, y, metric="u65"):

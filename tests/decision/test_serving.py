@@ -15,7 +15,7 @@ from scipy.stats import betabinom, hypergeom
 
 import bench
 from bench.core.inputs import Context
-from bench.decision import drift, monitoring
+from bench.decision import monitoring
 from bench.scoring.metrics import Predictions
 
 CLASSES = ["a", "b", "c"]
@@ -200,7 +200,7 @@ def test_the_tail_of_sizes_is_scipys():
     for a, b, c, d in rng.integers(0, 60, (200, 4)) * rng.integers(0, 4, (200, 4)) + [0, 1, 0, 1]:
         law = hypergeom(a + b + c + d, a + c, a + b)
         expected = min(law.cdf(a), law.sf(a - 1))
-        assert drift.fisher_tail(a, a + b, a + c, a + b + c + d) == pytest.approx(expected)
+        assert monitoring.fisher_tail(a, a + b, a + c, a + b + c + d) == pytest.approx(expected)
 
 
 def test_predict_warns_of_other_sizes(cli):
@@ -232,7 +232,7 @@ def test_unchanged_batches_seldom_raise_an_alarm(method, pytestconfig):
             y[600::2], sets[::2], context=Context().with_rows(2500, {"by": by[600::2]})
         )
         alarms.append(
-            [bool(monitoring.contradictions(rule, seen)), bool(drift.size_drift(rule, sets))]
+            [bool(monitoring.contradictions(rule, seen)), bool(monitoring.size_drift(rule, sets))]
         )
     print("alarms", np.mean(alarms, axis=0))
     assert (np.mean(alarms, axis=0) <= 0.01).all()

@@ -11,11 +11,11 @@ import pytest
 
 import bench
 from bench.core.hashing import key_of
+from bench.execution.cache import Store
 from bench.execution.job import Job, Place
 from bench.execution.places import executors
 from bench.execution.protocol import News, Outcome
 from bench.execution.scheduler import Scheduler
-from bench.execution.store import Store
 from bench.plugins.catalogue import Catalogue
 
 

@@ -10,7 +10,7 @@ from samples import plugin, write
 import bench
 from bench.data import storing
 from bench.data.dataset import Dataset
-from bench.experiment import loading
+from bench.experiment import load_data
 
 SLOW = """
     @bench.dataset(cached={cached})
@@ -32,7 +32,7 @@ def run(data="slow", **options):
 
 
 def test_a_cached_dataset_is_called_again_only_after_a_change(monkeypatch, capfd):
-    monkeypatch.setattr(loading, "_SLOW_SECONDS", 0)
+    monkeypatch.setattr(load_data, "_SLOW_SECONDS", 0)
     write("elsewhere/scale", "100")
     Path("files").mkdir()
     Path("files/linked").symlink_to("../elsewhere")

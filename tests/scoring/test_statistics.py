@@ -7,7 +7,7 @@ from scipy import stats
 from sklearn.neighbors import NearestCentroid
 
 import bench
-from bench.scoring.grouped import Grouped
+from bench.scoring.metrics import Grouped
 from bench.scoring.statistics import OverDatasets, OverRows, OverSeeds, friedman, holm
 from bench.scoring.units import Units
 

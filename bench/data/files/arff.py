@@ -10,7 +10,7 @@ import pandas as pd
 
 from ...core.errors import InputError
 from ...core.labels import class_key
-from . import limits
+from . import size_limits
 from .table import TEXT, Table
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
@@ -135,7 +135,7 @@ def read_arff(path: Path, text: str) -> Table:
             elif line.lower().startswith("@data"):
                 is_in_data = True
                 n_rows = sum(1 for _ in _DATA_LINE.finditer(text))
-                limits.check_shape(path, n_rows, len(attributes))
+                size_limits.check_shape(path, n_rows, len(attributes))
             elif not line.lower().startswith("@relation"):
                 attributes.append(_attribute(line))
         except ValueError as error:

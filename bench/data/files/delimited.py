@@ -17,8 +17,8 @@ from charset_normalizer import from_bytes
 from pyarrow import csv as arrow_csv
 
 from ...core.errors import InputError
-from ...core.formulas import GUARDED, HARMLESS, UNGUARDED
-from . import limits
+from ...core.messages import GUARDED, HARMLESS, UNGUARDED
+from . import size_limits
 from .grid import HEAD_ROWS, Grid
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
@@ -43,7 +43,7 @@ def _content(path: Path) -> bytes:
             # It is measured first, so that a bomb is never held in memory.
             while block := stream.read(1 << 24):
                 size += len(block)
-                limits.check_bytes(path, size, " once decompressed")
+                size_limits.check_bytes(path, size, " once decompressed")
             stream.seek(0)
             return stream.read()
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
@@ -183,7 +183,7 @@ def read_grid(path: Path, text: bytes, spaces: bool) -> Grid:
     delimiter, width = _layout(text[:_SAMPLE_BYTES], spaces)
     text = _tidied(text, delimiter)
     n_lines = (text.count(b"\n") or text.count(b"\r")) + (not text.endswith((b"\n", b"\r")))
-    limits.check_shape(path, n_lines - 1, width)
+    size_limits.check_shape(path, n_lines - 1, width)
     cells, odd_rows = _parsed(text, delimiter.decode(), width)
     if len(cells) + len(odd_rows) < n_lines:
         _check_quotes(path, text, delimiter)

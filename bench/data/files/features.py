@@ -16,7 +16,7 @@ from ...core.errors import InputError, listed
 from ...core.labels import are_among, as_labels, class_key
 from ...core.messages import warn
 from ...core.values import admitted, is_frame
-from ...plugins.options import FilePath, accepting, options_of
+from ...plugins.option_fields import FilePath, accepting, options_of
 from ..data import Data
 from ..dataset import Pair
 from ..target import sorted_classes, unlearnable

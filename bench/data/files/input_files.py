@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from ...core.errors import InputError
-from ...plugins.options import FilePath, is_path
+from ...plugins.option_fields import FilePath, is_path
 from .naming import is_number
 from .numbers import Numbers
 from .opening import read_table

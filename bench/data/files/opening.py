@@ -11,8 +11,8 @@ import pandas as pd
 
 from ...core.errors import InputError, listed, raise_if_out_of_memory
 from ...core.labels import NUMBER, as_labels, class_key, repeated
-from ...plugins.options import FilePath
-from . import arrays, delimited, limits
+from ...plugins.option_fields import FilePath
+from . import delimited, numpy_files, size_limits
 from .arff import read_arff
 from .grid import Grid
 from .reading import Reading
@@ -29,7 +29,7 @@ def suffix_of(path: FilePath) -> str:
 
 @contextmanager
 def _opening(path: Path) -> Iterator[None]:
-    limits.check_file(path)
+    size_limits.check_file(path)
     try:
         yield
     except (InputError, Warning):
@@ -94,10 +94,10 @@ def _from_parquet(path: Path) -> Table:
 
     with pyarrow.parquet.ParquetFile(path) as file:
         about = file.metadata
-        limits.check_shape(path, about.num_rows, about.num_columns)
+        size_limits.check_shape(path, about.num_rows, about.num_columns)
         groups = map(about.row_group, range(about.num_row_groups))
         size = sum(group.total_byte_size for group in groups)
-        limits.check_bytes(path, size, " once decompressed")
+        size_limits.check_bytes(path, size, " once decompressed")
         # Whole numbers beside missing ones stay whole, which a long identifier needs.
         frame = file.read().to_pandas(integer_object_nulls=True)
     return from_frame(frame, str(path), first_line=1)
@@ -125,7 +125,7 @@ def _read(path: Path, reading: Reading) -> Table:
     suffix = suffix_of(path)
     remarks: list[str] = []
     if suffix == ".npy":
-        return arrays.read_npy(path)
+        return numpy_files.read_npy(path)
     if suffix in PARQUET:
         return _from_parquet(path)
     if suffix == ".arff":
@@ -138,7 +138,9 @@ def _labels_apart(path: Path, reading: Reading, n_rows: int) -> pd.Series:
     """A text file of labels has a header just if it has one line more than there are rows."""
     suffix = suffix_of(path)
     if suffix == ".npy":
-        return pd.Series(as_labels(arrays.load_array(path), reading.classes or None).astype(str))
+        return pd.Series(
+            as_labels(numpy_files.load_array(path), reading.classes or None).astype(str)
+        )
     if suffix in PARQUET:
         table = _from_parquet(path)
     else:
@@ -175,7 +177,7 @@ def read_table(source: FilePath, reading: Reading) -> tuple[Table, str | None]:
     target = None if reading.label_files else reading.target
     with _opening(path):
         if suffix_of(path) == ".npz":
-            table, target = arrays.read_npz(path, target, reading.drop)
+            table, target = numpy_files.read_npz(path, target, reading.drop)
         else:
             table = _read(path, reading)
             if target and target in table.columns and not NUMBER.fullmatch(target):

@@ -25,7 +25,7 @@ from ...core.labels import (
 )
 from ...core.matrices import RowError, as_matrix, softmax
 from ...core.members import Members, are_members
-from ...plugins.options import FilePath, is_path
+from ...plugins.option_fields import FilePath, is_path
 from ..data import Data
 from ..dataset import Pair
 from .class_columns import ClassColumns, Finder

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...core.errors import InputError
 from ...core.inputs import BY_ROW, FILE, FLAGGED, INPUTS, LABELS, NUMBER, Input
-from ...plugins.options import Option, as_texts, checked_values, option, options_of
+from ...plugins.option_fields import Option, as_texts, checked_values, option, options_of
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Reading:
     label_files: tuple[str, ...] = option(
         (),
         "FILE",
-        "labels kept in a file of their own, and one more for each test file",
+        "labels kept in a file of their own, and one more for each --test file",
         argument="labels",
         convert=as_texts,
         reads=True,

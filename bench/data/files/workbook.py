@@ -8,7 +8,7 @@ import openpyxl
 
 from ...core.errors import InputError, unknown
 from ...core.messages import warn
-from . import limits
+from . import size_limits
 from .grid import HEAD_ROWS, Grid
 
 
@@ -39,7 +39,7 @@ def _rows(path: Path, stored: Any, written: Any) -> list[list[str]]:
     rows: list[list[str]] = []
     results = set()
     for cells, entries in zip(stored.rows, written.rows, strict=True):
-        limits.check_shape(path, len(rows) + 1, len(cells))
+        size_limits.check_shape(path, len(rows) + 1, len(cells))
         for cell, entry in zip(cells, entries, strict=True):
             if entry.data_type != "f":
                 continue
@@ -55,7 +55,7 @@ def _rows(path: Path, stored: Any, written: Any) -> list[list[str]]:
             f"{path}: every formula has the stored value 0, as if none was ever computed. "
             "If so, open the workbook in a spreadsheet program, and save it."
         )
-    limits.check_shape(path, len(rows), max(map(len, rows), default=0))
+    size_limits.check_shape(path, len(rows), max(map(len, rows), default=0))
     return rows
 
 

@@ -10,8 +10,7 @@ from pyarrow import csv
 
 from ...core.arrays import Array
 from ...core.errors import listed
-from ...core.formulas import HARMLESS, RISKY
-from ...core.messages import warn
+from ...core.messages import HARMLESS, RISKY, warn
 
 _MANY_ROWS = 1000  # from which Arrow's writer, five times as quick as pandas', is worth trying
 

@@ -67,7 +67,8 @@ class Option:
 
     def checked(self, value: Any) -> Any:
         """An empty text takes a suite's value away."""
-        if isinstance(value, str) and not value and self.default in (None, ()):
+        is_empty = isinstance(value, str | list) and value in ("", [""])
+        if is_empty and self.default in (None, ()):
             return self.default
         if self.convert:
             value = self.convert(value)

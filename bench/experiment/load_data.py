@@ -9,29 +9,27 @@ from typing import Any
 
 import pandas as pd
 
-from ..core.design import Level
+from ..core.design import OK, Level
 from ..core.errors import InputError, MethodError, listed
 from ..core.labels import repeated
 from ..core.messages import say, warn
-from ..core.status import OK
 from ..data.dataset import Dataset, as_data
 from ..data.files.features import table_data
 from ..data.files.input_files import read_inputs
 from ..data.files.outputs import outputs_data
 from ..data.files.reading import Reading
-from ..data.repeats import warn_of_repeats
+from ..data.splits import warn_of_repeats
 from ..execution.protocol import Outcome
 from ..execution.scheduler import Scheduler
 from ..plugins import registry
-from ..plugins.options import is_path
+from ..plugins.option_fields import is_path
 from ..plugins.parts import Part, parse_part, part_name, with_texts, without_setting
 from ..plugins.records import DatasetPlugin
 from .data_jobs import Divide, Load
-from .items import is_table, plugin_of
-from .levels import checked_axes
-from .parameters import parameters, value_of
+from .options import is_table, plugin_of
 from .plan import Plan
 from .source import Source, with_tables_named
+from .sweeps import checked_axes, parameters, value_of
 
 _SLOW_SECONDS = 5
 

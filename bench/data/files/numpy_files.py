@@ -9,7 +9,7 @@ from ...core.arrays import Array, Arrays, read_arrays
 from ...core.errors import InputError, listed
 from ...core.labels import as_labels, class_list, spelling
 from ...core.members import are_members
-from . import limits
+from . import size_limits
 from .table import Table
 
 _LABEL_ARRAYS = ("y", "labels", "label", "target", "targets", "y_true", "ground_truth")
@@ -24,7 +24,7 @@ def load_array(path: Path) -> Array:
         raise InputError(
             f"{path} holds pickled objects, which are never opened. Save it with .astype(str)."
         ) from error
-    limits.check_shape(path, len(mapped), mapped[0].size)
+    size_limits.check_shape(path, len(mapped), mapped[0].size)
     return np.asarray(np.load(path, allow_pickle=False))
 
 
@@ -40,7 +40,7 @@ def _table(path: Path, values: Array) -> Table:
             f"{values.shape}."
         )
     is_ensemble = are_members(values)
-    limits.check_shape(path, len(values), values.shape[-1] if is_ensemble else values[0].size)
+    size_limits.check_shape(path, len(values), values.shape[-1] if is_ensemble else values[0].size)
     matrix = values.mean(axis=1) if is_ensemble else values.reshape(len(values), -1)
     columns = {
         str(n): pd.Series(cells.astype(float), copy=False) for n, cells in enumerate(matrix.T)
