@@ -88,7 +88,7 @@ def _as_column_numbers(labels: Array, n_classes: int) -> Array:
         raise InputError(
             f"The label {labels[row]} in row {row} is out of range: with {n_classes} columns, "
             f"labels are whole numbers from 0 to {n_classes - 1}. "
-            "For other labels, pass classes=[...]."
+            "For other labels, pass classes=[...], or unknown= for one outside the classes."
         )
     return labels.astype(np.intp)
 

@@ -37,7 +37,7 @@ def _running_totals(values: Array) -> Array:
 class Ranked:
     """Each row's probabilities from the largest down, or only its `most` largest.
 
-    A formula of these attributes has a column for each rank, and must treat each on its own.
+    Each attribute has a column for each rank, or one for the whole row.
 
     proba: the probability at that rank.
     rank: 1, 2, ...

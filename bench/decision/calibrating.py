@@ -126,7 +126,7 @@ def fit_rule(
             f"{decision.text} aims at its level but promises nothing, as {rule.plugin.name} learns "
             "from the same rows. For a promise, use reject or ndc."
         )
-    learned = rules.learn(rule, rows)
+    learned = rules.learn(rule, rows, is_tuned=bool(decision.tuner))
     summary: Params = {"rows": len(rows)}
     sizes = None
     if len(rows):

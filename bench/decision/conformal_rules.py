@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.arrays import Array, of_truth, plain, read_only, set_sizes
 from ..core.calibration import Calibration
-from ..core.errors import MethodError
+from ..core.errors import MethodError, NotApplicable
 from ..core.labels import UNKNOWN
 from ..core.messages import warn
 from ..core.ranked import Ranked, RankedTruth
@@ -29,6 +29,17 @@ class Fitted(TypedDict):
     learned: Any
     threshold: Any
     calibration: Calibration | None
+
+
+def check_reachable(level: float, y: Array) -> None:
+    """No set holds an unknown label."""
+    n_known = np.count_nonzero(y != UNKNOWN)
+    if n_known < len(y) and Calibration.rank(len(y), level) > n_known:
+        raise NotApplicable(
+            f"Coverage {level:g} cannot be reached: {len(y) - n_known} of {len(y)} "
+            f"calibration rows have an unknown label. Ask for less than "
+            f"{n_known / (len(y) + 1):.4f}, or promise an error rate with reject+risk."
+        )
 
 
 class ConformalRule:
@@ -68,15 +79,15 @@ class ConformalRule:
         return scores
 
     def _true_scores(self, rows: LabelledRows, learned: Any) -> Array:
+        """A built-in score treats each rank on its own, so it needs only that of the true class."""
         true_scores = np.empty(len(rows))
         for place, few in rows.blocks():
-            if self._plugin.is_by_rank:
+            if self._plugin.is_by_rank and self._plugin.builtin:
                 draw = partial(_uniform_of, rows, place)
                 truth = RankedTruth(np.asarray(few.evidence), few.y, draw, self._plugin.split_ties)
                 true_scores[place] = self._score(truth, few, learned, calibrating=True)[:, 0]
             else:
-                scores = self._score(few.evidence, few, learned, calibrating=True)
-                true_scores[place] = of_truth(scores, few.y)
+                true_scores[place] = of_truth(self._scores(few, learned, calibrating=True), few.y)
         true_scores[rows.y == UNKNOWN] = np.inf
         return true_scores
 
@@ -102,8 +113,11 @@ class ConformalRule:
             return by_class(learned)
         return np.arange(n_classes) if by_class else None
 
-    def fit(self, rows: LabelledRows) -> Fitted:
+    def fit(self, rows: LabelledRows, is_tuned: bool) -> Fitted:
+        """A tuner may try any ε, as it promises none."""
         learned, rows = self._learn(rows)
+        if not is_tuned:
+            check_reachable(1 - self._epsilon, rows.y)
         clusters = self._clusters(learned, rows.n_classes)
         calibration = Calibration(self._true_scores(rows, learned), rows.y, clusters)
         threshold = calibration.threshold(self._epsilon)
@@ -122,19 +136,20 @@ class ConformalRule:
         if not self._plugin.is_by_rank:
             return np.asarray(self._score(rows.evidence, rows, learned) <= threshold)
         ranked = Ranked(np.asarray(rows.evidence), draw=lambda: rows.uniform)
-        ranked.n_ranks = min(_FIRST_RANKS, rows.n_classes)
+        if self._plugin.builtin:  # a user's may look at the later ranks too
+            ranked.n_ranks = min(_FIRST_RANKS, rows.n_classes)
         while True:
             is_within = self._score(ranked, rows, learned) <= threshold
             if ranked.n_ranks == rows.n_classes or not is_within[:, -1].any():
                 return ranked.sets(set_sizes(is_within), self._plugin.split_ties)
             ranked.n_ranks = min(4 * ranked.n_ranks, rows.n_classes)
 
-    def _scores(self, rows: Rows, learned: Any) -> Array:
+    def _scores(self, rows: Rows, learned: Any, calibrating: bool = False) -> Array:
         """Of every class."""
         if not self._plugin.is_by_rank:
-            return self._score(rows.evidence, rows, learned)
+            return self._score(rows.evidence, rows, learned, calibrating)
         ranked = Ranked(np.asarray(rows.evidence), draw=lambda: rows.uniform)
-        by_rank = self._score(ranked, rows, learned)
+        by_rank = self._score(ranked, rows, learned, calibrating)
         return np.take_along_axis(by_rank, ranked.places(self._plugin.split_ties), axis=1)
 
     def p_values(self, rows: Rows, fitted: Fitted) -> Array:

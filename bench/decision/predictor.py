@@ -12,7 +12,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.calibration import Calibration
-from ..core.errors import InputError
+from ..core.errors import InputError, MethodError
 from ..core.hashing import hash_bytes
 from ..core.inputs import BY_ROW, Context, taking
 from ..core.json_values import mapped
@@ -165,6 +165,12 @@ def resting(promise: Promise | None, rule: Predictor) -> Promise | None:
     """With its scope, and the calibration rows behind it. A rule may have set some aside."""
     plugin, learned = rule._rule, rule._learned
     if plugin.scope:
+        inners = learned.values() if isinstance(learned, dict) else [None]
+        if not all(isinstance(inner, Predictor) for inner in inners):
+            raise MethodError(
+                f"With scope={plugin.scope!r}, {plugin.name} must learn a dict with a "
+                "bench.Predictor under each segment's name, and nothing else."
+            )
         own = {name: inner._promise for name, inner in learned.items() if inner._promise}
         rows = tuple(((name, *cell), n) for name in own for cell, n in own[name].rows)
         return next(

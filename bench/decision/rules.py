@@ -16,7 +16,7 @@ from ..plugins.base import call_with
 from ..plugins.parts import Part
 from ..plugins.records import ConformalPlugin
 from .calling import Rule, inputs_on, params_on
-from .conformal_rules import ConformalRule
+from .conformal_rules import ConformalRule, check_reachable
 from .decision import wrapping
 
 
@@ -31,28 +31,22 @@ def allowing_for_unknown(rule: Rule, rows: LabelledRows) -> Rule:
     """
     name = rule.plugin.guarantee
     n_known = np.count_nonzero(rows.y != UNKNOWN)
-    if not name or name == rule.plugin.wraps or n_known == len(rows):
+    sees_them = name == rule.plugin.wraps or isinstance(rule.plugin, ConformalPlugin)
+    if not name or sees_them or n_known == len(rows):
         return rule
     level = 1 - rule.params[name]
+    check_reachable(level, rows.y)
     rank = Calibration.rank(len(rows), level)
-    if rank > n_known:
-        raise NotApplicable(
-            f"Coverage {level:g} cannot be reached: {len(rows) - n_known} of {len(rows)} "
-            f"calibration rows have an unknown label. Ask for less than "
-            f"{n_known / (len(rows) + 1):.4f}, or promise an error rate with reject+risk."
-        )
-    if isinstance(rule.plugin, ConformalPlugin):  # whose calibration holds those scores
-        return rule
     return Part(rule.plugin, rule.params | {name: float(1 - rank / (n_known + 1))})
 
 
-def learn(rule: Rule, rows: LabelledRows) -> Any:
+def learn(rule: Rule, rows: LabelledRows, is_tuned: bool = True) -> Any:
     """What the rule learns from the calibration rows, if anything."""
     plugin = rule.plugin
     if plugin.calibrates and not plugin.wraps and (rows.y == UNKNOWN).all():
         raise NotApplicable("No calibration row has a known label.")
     if isinstance(plugin, ConformalPlugin):
-        return ConformalRule(rule).fit(rows)
+        return ConformalRule(rule).fit(rows, is_tuned)
     if plugin.learn is None:
         return None
     _, inner = wrapping(rule)

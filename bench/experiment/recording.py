@@ -149,26 +149,25 @@ class Recorder:
 
     def add_trial(self, trial: Trial) -> None:
         split = trial.split.name
-        rows: dict[Job, Row] = {}
+        rows: list[Row] = []  # as `Score` has them. Two methods may well share a job.
         for method, job in trial.answers.items():
             outcome = self._outcomes[job]
-            rows[job] = _checked(_row(split, method, trial.forms[method], outcome), trial.split)
+            rows.append(_checked(_row(split, method, trial.forms[method], outcome), trial.split))
             self._note_warnings(outcome.warnings, f"{method.text} on {split.dataset}")
         for model, job in trial.baselines.items():
             alone = Method(model, None)
             row = _row(split, alone, alone, self._outcomes[job])
-            if row.sets is not None:
-                rows[job] = replace(row, method=BASELINE, baseline=True)
+            rows.append(replace(row, method=BASELINE, baseline=True))
         self._add_scores(trial, rows)
-        self._rows += rows.values()
+        self._rows += [row for row in rows if not (row.baseline and row.sets is None)]
         self._truths[split] = _truth(trial)
 
-        answered = (method for method in trial.sweeps if rows[trial.answers[method]].status == OK)
+        answered = (one for one in trial.sweeps if self._outcomes[trial.answers[one]].status == OK)
         model_of = {trial.sweeps[method]: method.model.text for method in answered}
         for sweep in sorted(model_of, key=lambda job: (model_of[job], job.decision.text)):
             self._add_curve(sweep, model_of[sweep])
 
-    def _add_scores(self, trial: Trial, rows: Mapping[Job, Row]) -> None:
+    def _add_scores(self, trial: Trial, rows: Sequence[Row]) -> None:
         for job in trial.scores:
             outcome = self._outcomes[job]
             label = f"metric {listed(metric.name for metric in job.metrics)}"
@@ -176,11 +175,11 @@ class Recorder:
             if outcome.status != OK:
                 self._failures.setdefault(label, outcome.reason)
                 continue
-            for answered, scores in zip(job.answered, outcome.value, strict=True):
+            for row, scores in zip(rows, outcome.value, strict=True):
                 for name, scored in scores.items():
-                    rows[answered].scores[name] = scored.mean
+                    row.scores[name] = scored.mean
                     if scored.by_row is not None:
-                        rows[answered].row_scores[name] = scored.by_row
+                        row.row_scores[name] = scored.by_row
 
     def _add_curve(self, sweep: Sweep, model: str) -> None:
         split = sweep.on.split

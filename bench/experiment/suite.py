@@ -154,7 +154,7 @@ def _name_after(source: Any) -> str:
 def resolve(suite: FilePath | None, arguments: Mapping[str, Any]) -> Options:
     """The suite's options, with those of the arguments that are not None in their place."""
     given = checked_values(OPTIONS, arguments)
-    sources = [given[key] for key in SOURCES if key in given]
+    sources = [given[key] for key in SOURCES if given.get(key) is not None]
     if not (suite or sources):
         raise InputError("Say what to run on: a suite, or one of data, proba and logits.")
     values = _suite_values(suite) if suite else {"name": _name_after(sources[0])}

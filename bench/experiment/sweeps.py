@@ -116,6 +116,11 @@ class Parameter:
         plugin, _, name = axis.rpartition(".")
         return cls(plugin, name)
 
+    @property
+    def holds_a_method(self) -> bool:
+        rule = registry.get(RulePlugin, self.plugin)
+        return rule is not None and rule.wraps == self.name
+
     def names(self, text: str) -> bool:
         return part_name(text).replace("_", "-") == self.plugin.replace("_", "-")
 
@@ -220,6 +225,8 @@ def parameters(axes: Iterable[str]) -> dict[str, Parameter]:
 
 
 def method_at(method: Method, level: Mapping[str, Any]) -> Method:
-    for axis, parameter in parameters(level).items():
+    """An axis that replaces a wrapper's inner method comes before any that sets a value in it."""
+    in_turn = sorted(parameters(level).items(), key=lambda item: not item[1].holds_a_method)
+    for axis, parameter in in_turn:
         method = parameter.in_method(method, value_of(level[axis]))
     return method

@@ -107,7 +107,7 @@ conformal = _decorator(
     parameter `epsilon`, the threshold, the guarantee, the p-values and exact tuning.
 
     If the score never falls as a class gets less likely, call the first argument `ranked`. It is
-    then a `bench.Ranked`, which is several times quicker with many classes.
+    then a `bench.Ranked`, with a column for each rank.
 
     takes, needs: as for `bench.rule`.
     by_class: True gives each class its own threshold and guarantee. Or `by_class(learned)` numbers

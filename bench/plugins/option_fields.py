@@ -69,8 +69,8 @@ class Option:
         """An empty text takes a suite's value away."""
         is_empty = isinstance(value, str | list) and value in ("", [""])
         if is_empty and self.default in (None, ()):
-            return self.default
-        if self.convert:
+            value = self.default
+        elif self.convert:
             value = self.convert(value)
         elif self.form is tuple:
             value = tuple(value) if isinstance(value, list | tuple) else (value,)

@@ -149,6 +149,9 @@ class Promise:
         With a scope, half of the chance of a false alarm goes to all rows, and half to the cells.
         """
         counted, succeeded = outcomes(self.metric, seen)
+        if SEGMENT in self.scope:  # nothing is promised of the others
+            counted = counted & np.isin(seen.context["segments"], self.segments)
+            succeeded = succeeded & counted
         calibration_rows = np.array([n_rows for _, n_rows in self.rows])
 
         def checked(place: str, successes: int, count: int, n_rows: int, n_tests: int) -> Check:

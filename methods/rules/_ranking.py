@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bench import Array
+from bench import Array, Ranked
 
 TIE = 1e-12
 
@@ -29,9 +29,7 @@ def leading(order: Array, sizes: Array) -> Array:
 
 def ranks(values: Array) -> Array:
     """Each class's place in its row, from 0, (n, K)."""
-    order, _ = descending(values)
-    places = np.arange(values.shape[1])
-    return by_class(order, places[None])
+    return Ranked(values).places(split_ties=True)
 
 
 def first_best(values: Array) -> Array:

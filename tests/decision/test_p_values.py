@@ -168,3 +168,25 @@ def test_a_rule_with_no_p_values_says_why():
     for name in ("lac", "raps", "coverage", "temperature"):
         with pytest.raises(bench.InputError, match=r"saved before version 0\.2"):
             bench.load(f"{name}.json").p_values(TEST)
+
+
+@pytest.mark.parametrize("n_classes", [10, 100])
+@pytest.mark.parametrize(
+    "score",
+    [
+        lambda ranked: ranked.proba.cumsum(axis=1),
+        lambda ranked: ranked.proba[:, :1] - ranked.proba,
+        lambda ranked: -ranked.proba[:, ::-1].cumsum(axis=1)[:, ::-1],
+    ],
+)
+def test_a_users_score_may_look_across_the_ranks(score, n_classes):
+    bench.conformal(name="across")(score)
+    (proba, y), (test, truth) = probabilities(3000, n_classes), probabilities(3000, n_classes, 1)
+    sets = bench.calibrate("across:epsilon=0.1", proba, y).predict_set(test)
+    assert sets[np.arange(3000), truth].mean() == pytest.approx(0.9, abs=0.025)
+
+
+@pytest.mark.parametrize("rule", ["lac", "class-conditional", "clustered", "raps"])
+def test_every_score_refuses_a_level_that_unknown_labels_put_out_of_reach(rule):
+    with pytest.raises(bench.NotApplicable, match="cannot be reached"):
+        bench.calibrate(rule, PROBA, np.where(np.arange(599) % 10, Y, 9), unknown=9)

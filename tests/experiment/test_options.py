@@ -177,3 +177,18 @@ def test_a_sweep_reaches_into_wrappers(method, name, plain):
         text = plain.format(level["lac.epsilon"])
         expected = bench.run(**options, methods=[text]).sets("given", text)
         assert np.array_equal(results.at(level).sets("given", name), expected)
+
+
+def test_the_order_of_the_axes_changes_nothing_and_no_method_is_lost():
+    options = {"proba": (PROBA, Y), "by": Y % 2, "calibration": 0.5, "jobs": 0}
+    sweep = {"lac.epsilon": [0.1, 0.4], "mondrian.rule": ["lac", "aps"]}
+    table = bench.run(**options, methods=["mondrian"], sweep=sweep).table
+    assert table["guarantee"].tolist() == [0.9, 0.95, 0.6, 0.95]
+    twins = ["mondrian", "mondrian:rule=lac"]
+    table = bench.run(**options, methods=twins, sweep={"lac.epsilon": [0.1, 0.4]}).table
+    assert table["method"].tolist() == twins * 2 and table["u65"].notna().all()
+
+
+@pytest.mark.parametrize("flag", ["--data=", "--proba="])
+def test_an_empty_source_is_refused(cli, flag):
+    assert cli("run", flag).returncode == 2

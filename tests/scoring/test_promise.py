@@ -77,3 +77,22 @@ def test_a_level_is_only_aimed_at_once_the_rows_have_served_twice():
     table = bench.run(data=(PROBA, Y), methods=methods, jobs=0).table
     assert table["promise"].tolist() == ["≥ 0.95", "≥ 0.95 aimed at", "≥ 0.95 aimed at", ""]
     assert table["guarantee"].fillna(0).tolist() == [0.95, 0, 0, 0]
+
+
+@pytest.mark.filterwarnings("ignore:.*segment")
+def test_a_segment_that_was_never_calibrated_breaks_no_promise():
+    by = np.r_[np.zeros(4000), np.arange(3000) % 2]
+    methods = ["mondrian:rule=(reject+review:share=0.2)"]
+    results = bench.run(proba=(PROBA, Y), test=(TEST, TRUTH), by=by, methods=methods, jobs=0)
+    assert (
+        results.table["determinacy"].item() < 0.5 and not results.table["guarantee.broken"].item()
+    )
+
+
+def test_a_wrapper_with_a_scope_must_learn_a_rule_for_each_segment():
+    @bench.rule(learn=lambda proba, y: {"all": 1}, scope="segment", needs=["segments"])
+    def odd(proba, learned, segments):
+        return proba > 0
+
+    with pytest.raises(RuntimeError, match="under each segment's name"):
+        bench.calibrate("odd", PROBA, Y, by=Y)
