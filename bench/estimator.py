@@ -23,13 +23,14 @@ from .core.labels import are_among, as_labels, encode, label_list
 from .core.messages import warn
 from .core.rows import LabelledRows
 from .core.values import admitted, are_texts, is_frame
-from .data.dataset import group_numbers
+from .data.copies import copies_among, joined
 from .data.dividing import hold_out
 from .decision import predictor
 from .decision.calibrating import fit_rule
 from .decision.decision import AS_GIVEN
 from .learning.model import Model, from_estimator, given_model
 from .learning.parsing import parse_model
+from .learning.preparation import is_table
 from .learning.users_estimators import (
     follows_protocol,
     holds_pipeline,
@@ -57,6 +58,16 @@ def _for_model(X: Any, model: Model) -> Any:
     return X
 
 
+def _with_copies_grouped(X: Any, context: Context) -> Context:
+    """Rows that only their estimator can read are not compared."""
+    table = pd.Series(list(X), dtype=object) if are_texts(admitted(X)) else admitted(X)
+    can_compare = is_table(table) or issparse(table) or are_texts(table)
+    copies = copies_among(table) if can_compare else None
+    return (
+        context if copies is None else context | {"groups": joined(copies, context.get("groups"))}
+    )
+
+
 def _seed(random_state: Any) -> int:
     if isinstance(random_state, Integral):
         return int(random_state)
@@ -78,7 +89,7 @@ def _has_probabilities(classifier: "CautiousClassifier") -> bool:
 
 def _upgraded(state: dict[str, Any]) -> dict[str, Any]:
     """A pickle from before version 0.2 holds the parts of its fitted method one by one."""
-    state = dict.fromkeys(FLAGGED) | state
+    state = dict.fromkeys(["by", "unknown", "costs", "review_cost"]) | {"stratify": False} | state
     if "_kind" not in state:
         return state
     model: Any = state.pop("_model") or Prefit(state["estimator"])
@@ -107,6 +118,8 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         means the same, and stays fitted through `clone`.
     random_state: seeds the split, the tuner and a built-in model.
     by: the name or place of the column of X that has each row's segment. It stays a feature.
+    stratify: keep the class counts in both parts. It is for data whose counts are fixed by design,
+        as it breaks a guarantee on any other.
     unknown: labels outside the classes. Their rows train nothing, and count as misses.
     costs, review_cost: as in `bench.calibrate`.
 
@@ -127,6 +140,7 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         unknown: Any = None,
         costs: Any = None,
         review_cost: float | None = None,
+        stratify: bool = False,
     ) -> None:
         self.method = method
         self.estimator = estimator
@@ -137,6 +151,7 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.unknown = unknown
         self.costs = costs
         self.review_cost = review_cost
+        self.stratify = stratify
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -221,8 +236,9 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     ) -> "CautiousClassifier":
         """`by` has each row's segment, where no column of X does.
 
-        Rows that share a value of `groups` all train, or all calibrate. `sample_weight` goes to the
-        model alone: each calibration row counts once, so a guarantee is of unweighted rows.
+        Rows that share a value of `groups` all train, or all calibrate, and a promise is then of
+        new groups. `sample_weight` goes to the model alone: each calibration row counts once, so a
+        guarantee is of unweighted rows.
         """
         if y is None:
             raise InputError(
@@ -247,10 +263,13 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         weights = None if sample_weight is None else _weights(sample_weight, len(y))
 
         common = {name: getattr(self, name) for name in FLAGGED if name not in BY_ROW}
-        context = Context.of(len(y), classes, common | self._row_inputs(X, {"by": by}))
+        context = Context.of(
+            len(y), classes, common | self._row_inputs(X, {"by": by, "group": groups})
+        )
         if method.model.learns:
-            rows = Examples(_for_model(X, method.model), y, context, weights)
-            kept, held = self._split(method, y, seed, group_numbers(groups, len(y), "`groups`"))
+            X = _for_model(X, method.model)
+            rows = Examples(X, y, _with_copies_grouped(X, context), weights)
+            kept, held = self._split(method, y, seed, rows.context.get("groups"))
             self._fitted = fit_method(method, rows.take(kept), rows.take(held), seed)
             self.model_params_ = self._fitted.settings
         else:
@@ -264,7 +283,9 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Each as it is given here, or else as the classifier has it. A name is a column of X."""
         inputs = {}
         for argument in (name for name in FLAGGED if name in BY_ROW):
-            values = getattr(self, argument) if given.get(argument) is None else given[argument]
+            values = (
+                getattr(self, argument, None) if given.get(argument) is None else given[argument]
+            )
             if isinstance(values, str | Integral):
                 table = pd.DataFrame(admitted(X))
                 if isinstance(values, str) and values not in table:
@@ -285,7 +306,7 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 f"{self.method} needs calibration rows, so calibration must be in (0, 1), "
                 f"not {share!r}."
             )
-        kept, held = hold_out(y, share, seed, groups)
+        kept, held = hold_out(y, share, seed, groups, self.stratify)
         if not len(held):
             units = "rows" if groups is None else "groups"
             raise InputError(f"There are too few {units} to hold any out for calibration.")

@@ -136,6 +136,7 @@ def fit_method(
             model, settings = train, {}
         else:
             options = {"classes": classes, "shared_work": shared_work, "weights": train.weights}
+            options["groups"] = train.context.get("groups")
             model = Trained(setting, train.X, train.y, len(classes), seed=seed, **options)
             settings = setting.settings | dict(model.details)
         evidence: Evidence = np.empty((0, len(classes)))

@@ -25,4 +25,4 @@ def simulated(seed: int, *, train: int = 500, test: int = 50) -> bench.Data:
     X_test = rng.normal(means.repeat(test, axis=0), deviation)
     X_test += rng.normal(0, TEST_NOISE**0.5, X_test.shape)
     y_test = names.repeat(test)
-    return bench.Data(X, y, X_test, y_test, note=_NOTE)
+    return bench.Data(X, y, X_test, y_test, note=_NOTE, exchangeable=False)

@@ -63,7 +63,7 @@ def _add_flags(parser: Any, *keys: str) -> None:
 def _add_reading(parser: argparse.ArgumentParser, labelled: bool = True) -> None:
     """Of a command that makes no split."""
     of_labels = ["target", "label_files", *(name for name in FLAGGED if name not in BY_ROW)]
-    left_out = ["group", "time", *([] if labelled else of_labels)]
+    left_out = ["time", *([] if labelled else of_labels)]
     keys = (one.key for one in READING if one.key not in left_out)
     _add_flags(parser.add_argument_group("reading files"), *keys)
 

@@ -50,10 +50,7 @@ def _hold_to_promise(rule: Predictor, seen: Predictions, broken: list[str]) -> i
     _print_table(monitoring.intervals(rule, seen))
     made = f", made {rule.made}" if rule.made else ""
     lines = [f"\n{rule.method}{made}.", *filter(None, [rule.note]), rule.promise]
-    if broken:
-        lines += ["The promise is broken. Calibrate again on recent rows.", *broken]
-    elif rule._promise:
-        lines.append("These rows do not contradict it.")
+    lines += monitoring.verdict(rule, seen, broken)
     print(printable("\n".join(lines)))
     return 1 if broken else 0
 

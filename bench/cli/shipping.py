@@ -36,7 +36,7 @@ from ..data.files.reading import Reading
 from ..decision import predictor
 from ..decision.calibrating import fit_rule
 from ..decision.decision import parse_decision
-from ..decision.monitoring import size_drift
+from ..decision.monitoring import drift_warning
 from ..experiment.options import OPTIONS
 from ..plugins.option_fields import as_list
 from ..plugins.records import RulePlugin
@@ -82,10 +82,11 @@ def check_takes_probabilities(rule: RulePlugin) -> None:
 def _describe(rule: predictor.Predictor) -> list[str]:
     settings = listed(f"{name}={value}" for name, value in rule.params.items())
     seen = rule.calibration
+    each = ", one of each group" if seen.get("by_group") and rule._promise else ""
     assert rule._sizes
     return [
         f"{rule.method}: {settings or 'no parameters'}",
-        f"On the {seen['rows']:,} calibration rows: coverage {seen['coverage']:.4f}, "
+        f"On the {seen['rows']:,} calibration rows{each}: coverage {seen['coverage']:.4f}, "
         f"mean size {seen['size']:.4f}, and {rule._sizes[1] / seen['rows']:.1%} get one answer.",
         rule.promise,
     ]
@@ -103,7 +104,7 @@ def calibrate(arguments: Namespace) -> int:
     evidence = decision.rule.plugin.takes.check(outputs.values)
     rows = LabelledRows(evidence, seed=0, y=outputs.y, context=context)
     with running_plugins():
-        rule = fit_rule(decision, rows, outputs.classes, arguments.note)
+        rule = replace(fit_rule(decision, rows, outputs.classes), note=arguments.note)
     if outputs.lone:
         rule.calibration["column"] = outputs.lone
     rule.save(arguments.save)
@@ -166,7 +167,7 @@ def predict(arguments: Namespace) -> int:
     outputs = read_unlabelled(path, kind, Reading.of(vars(arguments)), classes, lone)
     with running_plugins():
         sets = rule.predict_set(outputs.values, **outputs.inputs)
-    drift = size_drift(rule, sets)
+    drift = drift_warning(rule, outputs.values, outputs.inputs.get("group"))
     if drift:
         warn(drift)
     if arguments.names:

@@ -3,7 +3,7 @@
 import json
 import re
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -42,6 +42,13 @@ def set_sizes(sets: Array) -> Array:
     """Of each row, (n,). This is far quicker than `sum` along short rows."""
     width = np.min_scalar_type(sets.shape[1])
     return np.asarray(np.einsum("nk->n", sets.astype(np.uint8), dtype=width), dtype=np.intp)
+
+
+def equal_rows(values: Iterable[Array]) -> Array:
+    """A number for each row, from 0 in the order met, which equal rows share."""
+    number_of: dict[int, int] = {}
+    hashes = (hash(row.tobytes()) for row in values)
+    return np.array([number_of.setdefault(one, len(number_of)) for one in hashes], dtype=np.intp)
 
 
 def pack_sets(sets: Array) -> Array:

@@ -55,6 +55,26 @@ class Calibration:
         """The fewest calibration rows that can guarantee this level."""
         return math.ceil((level - _ROUNDING) / (1 - level))
 
+    @staticmethod
+    def reachable(n_rows: int, n_unreachable: int, confidence: float = 0.95) -> float:
+        """Clopper and Pearson's lower bound on the share of rows that some set can cover."""
+        from scipy.special import betaincinv
+
+        n_others = n_rows - n_unreachable
+        return float(betaincinv(n_others, n_unreachable + 1, 1 - confidence)) if n_others else 0
+
+    @classmethod
+    def padding(cls, n_rows: int, n_unreachable: int, level: float) -> int:
+        """How many more rows to count as unreachable, for a level below `reachable`.
+
+        Where another sample might well have been refused, this one was lucky. Its share of such
+        rows is then taken at its bound, so that the level holds in the samples that get it.
+        """
+        if level < cls.reachable(n_rows, n_unreachable, confidence=0.999):
+            return 0
+        n_padded = math.floor((n_rows - n_unreachable) / cls.reachable(n_rows, n_unreachable)) - 1
+        return max(0, n_padded - n_rows)
+
     @property
     def class_counts(self) -> Array:
         """The number of rows of each class, if it has clusters."""

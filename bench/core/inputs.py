@@ -35,6 +35,7 @@ class Input:
     check: turns a user's value into an array, a number or a list, which any file can store. It is
         also given the inputs that are listed before it, and the number of rows.
     by_row: it has a value for each row. Otherwise it holds for all rows, and a rule keeps it.
+    is_feature: its column stays among a table's features.
     default: its value when none is given, from the inputs that are listed before it.
     metric: one that is scored whenever it is given.
     example: a value for so many rows, on which `bench check` tries a plugin.
@@ -46,6 +47,7 @@ class Input:
     check: Callable[[Any, "Context", int], Any]
     flag: str | None = None
     by_row: bool = False
+    is_feature: bool = True
     default: Callable[["Context"], Any] | None = None
     metric: str | None = None
     example: Callable[[np.random.Generator, int], Any] | None = None
@@ -59,19 +61,39 @@ class Input:
         )
 
 
-def _segments(by: Any, known: "Context", n_rows: int) -> Array:
-    """Each row's segment as a text. 1 and 1.0 are one, but the codes 1.1 and 1.10 are two."""
-    values = as_labels(by)
+def _names(given: Any, n_rows: int, argument: str, what: str) -> tuple[list[str], Array]:
+    """The distinct names, and each row's place there. 1 and 1.0 are one, but not 1.1 and 1.10."""
+    values = as_labels(given)
     if values.shape != (n_rows,):
-        raise InputError(f"`by` needs one segment for each of {n_rows} rows, not {values.shape}.")
+        raise InputError(
+            f"`{argument}` needs one {what} for each of {n_rows} rows, not {values.shape}."
+        )
     seen, places = distinct(values)
-    if max(map(len, seen), default=0) * n_rows > _MOST_CHARACTERS:
-        raise InputError("The segments look like free text. Give each row a short name.")
     for name in set(seen) & set(_MISSING):
         row = int((places == seen.index(name)).argmax())
         if not (name and isinstance(values[row], str)):  # a text may well say None
-            raise InputError(f"Row {row} has no segment (counting from 0). Give each row one.")
-    return np.array(list(map(spelling, seen)), dtype=str)[places]
+            raise InputError(f"Row {row} has no {what} (counting from 0). Give each row one.")
+    return list(map(spelling, seen)), places
+
+
+def _segments(by: Any, known: "Context", n_rows: int) -> Array:
+    names, places = _names(by, n_rows, "by", "segment")
+    if max(map(len, names), default=0) * n_rows > _MOST_CHARACTERS:
+        raise InputError("The segments look like free text. Give each row a short name.")
+    return np.array(names, dtype=str)[places]
+
+
+def _groups(group: Any, known: "Context", n_rows: int) -> Array:
+    """As numbers from 0."""
+    names, places = _names(group, n_rows, "group", "group")
+    return np.asarray(distinct(np.array(names, dtype=object))[1][places])
+
+
+def _repeats(repeat: Any, known: "Context", n_rows: int) -> Array:
+    numbers = as_labels(repeat)
+    if numbers.shape != (n_rows,) or numbers.dtype.kind not in "iu":
+        raise InputError(f"`repeat` needs a whole number for each of {n_rows} rows.")
+    return numbers
 
 
 def _feature_names(features: Any, known: "Context", n_rows: int) -> list[str]:
@@ -125,6 +147,23 @@ INPUTS = (
         by_row=True,
         metric="worst.segment",
         example=lambda rng, n_rows: rng.choice(["north", "south"], n_rows),
+    ),
+    Input(
+        "groups",
+        "group",
+        "each row's group, such as its patient, whose rows are not independent",
+        _groups,
+        flag=COLUMN,
+        by_row=True,
+        is_feature=False,
+        example=lambda rng, n_rows: np.arange(n_rows),
+    ),
+    Input(
+        "repeats",
+        "repeat",
+        "how many equal rows came before each row, which then gets a random number of its own",
+        _repeats,
+        by_row=True,
     ),
     Input(
         "features",

@@ -9,7 +9,7 @@ import numpy as np
 from .arrays import NARROW, Array, by_column_if_narrow, of_truth, set_sizes
 from .errors import InputError
 
-# Added to a true class's total, which is summed in another order than that of a sorted row.
+# A true class's total is summed in another order than a sorted row's, so it is moved by this much.
 _ROUNDING = 1e-12
 
 
@@ -42,6 +42,7 @@ class Ranked:
     proba: the probability at that rank.
     rank: 1, 2, ...
     total, total_before: of the probabilities down to that rank, with it and without it.
+    total_after: of those at later ranks, exact however small. It needs all ranks, and no `most`.
     top: the row's largest probability.
     uniform: in a conformal score, the row's own random number in [0, 1).
     """
@@ -80,6 +81,13 @@ class Ranked:
         totals -= self.proba
         return totals
 
+    @property
+    def total_after(self) -> Array:
+        later = np.empty_like(self.proba)
+        later[:, 0] = self._sorted[:, self.n_ranks :].sum(axis=1)
+        later[:, 1:] = self.proba[:, :0:-1]
+        return _running_totals(later)[:, ::-1]
+
     @cached_property
     def top(self) -> Array:
         return np.asarray(by_column_if_narrow(self._by_class).max(axis=1, keepdims=True))
@@ -116,13 +124,14 @@ class Ranked:
 
 
 class RankedTruth(Ranked):
-    """One column, for each row's true class. Its attributes are counts and sums, with no sort."""
+    """One column, for each row's true class, with what the built-in scores need and no sort."""
 
     def __init__(
         self, proba: Array, y: Array, draw: Callable[[], Array], split_ties: bool = False
     ) -> None:
         super().__init__(by_column_if_narrow(proba), most=1, draw=draw)
         self._sorted = of_truth(proba, y)[:, None]
+        self._y = y
         self._is_ahead = self._by_class > self.proba
         if split_ties:
             is_tied = self._by_class == self.proba
@@ -134,10 +143,8 @@ class RankedTruth(Ranked):
         return 1 + set_sizes(self._is_ahead)[:, None]
 
     @property
-    def total(self) -> Array:
-        return np.asarray(self.total_before + self.proba)
-
-    @property
-    def total_before(self) -> Array:
-        totals = np.einsum("nk,nk->n", self._by_class, self._is_ahead)
-        return np.asarray(totals[:, None] * (1 + _ROUNDING))
+    def total_after(self) -> Array:
+        is_after = ~self._is_ahead
+        is_after[np.arange(len(self._y)), self._y] = False
+        totals = np.einsum("nk,nk->n", self._by_class, is_after)
+        return np.asarray(totals[:, None] * (1 - _ROUNDING))

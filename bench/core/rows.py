@@ -12,6 +12,7 @@ from .evidence import Evidence, blocks_of
 from .inputs import Context
 from .labels import UNKNOWN
 
+_GROUP_STREAM = 6  # with a seed, it starts a stream of its own
 _CACHED_CELLS = 1 << 15
 
 
@@ -40,11 +41,13 @@ def _cell_hash_sums(cells: Array, seed: int) -> Array:
     return np.asarray(_scramble(bits).sum(axis=1))
 
 
-def uniform(cells: Array, seed: int) -> Array:
+def uniform(cells: Array, seed: int, repeats: Array | None = None) -> Array:
     """One number in [0, 1) for each row, (n, 1), hashed from the seed and the row."""
     sums = np.empty((len(cells), 1), np.uint64)
     for rows in blocks_of(cells, _CACHED_CELLS):
         sums[rows, 0] = _cell_hash_sums(cells[rows], seed)
+    if repeats is not None:  # 0 stays 0
+        sums[:, 0] += _scramble(repeats.astype(np.uint64))
     return np.asarray((_scramble(sums) >> 11) / 2.0**53)  # the 53 bits that a float can hold
 
 
@@ -67,7 +70,7 @@ class Rows:
     def uniform(self) -> Array:
         """Each row's own random number in [0, 1), (n, 1)."""
         assert isinstance(self.evidence, np.ndarray)
-        return read_only(uniform(self.evidence, self.seed))
+        return read_only(uniform(self.evidence, self.seed, self.context.get("repeats")))
 
     def take(self, rows: slice | Array) -> Self:
         evidence = self.evidence[rows]
@@ -90,7 +93,19 @@ class LabelledRows(Rows):
     y: Array
 
     @property
+    def may_be_unknown(self) -> bool:
+        """Whether new rows can have a label outside the classes."""
+        return "unknown_labels" in self.context or bool((self.y == UNKNOWN).any())
+
+    @property
     def known(self) -> "LabelledRows":
         """Those whose label is a class."""
         rows = np.flatnonzero(self.y != UNKNOWN)
         return self if len(rows) == len(self) else self.take(rows)
+
+
+def one_of_each_group(groups: Array, seed: int) -> Array:
+    """Rows that are independent of each other, drawn with no regard to their labels."""
+    shuffled = np.random.default_rng([seed, _GROUP_STREAM]).permutation(len(groups))
+    _, first = np.unique(groups[shuffled], return_index=True)
+    return np.sort(shuffled[first])

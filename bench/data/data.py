@@ -18,6 +18,9 @@ class Data:
     note: a caveat that every table of its results should carry.
     times: one number or date for each row of X. The earliest rows then train, and the latest test.
     segments: one value for each row of X, and then of X_test, such as a site or a subject.
+    exchangeable: False if the test rows are drawn unlike the others. No level is then guaranteed.
+
+    `groups` and `times` may go on with those of X_test, which the intervals then allow for.
     """
 
     X: Any
@@ -30,3 +33,4 @@ class Data:
     note: str | None = None
     times: Any = None
     segments: Any = None
+    exchangeable: bool = True

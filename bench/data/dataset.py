@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_string_dtype
 
 from ..core.arrays import Array
 from ..core.errors import InputError, listed, unknown
@@ -16,6 +17,7 @@ from ..core.inputs import INPUTS, Context
 from ..core.labels import are_among, as_labels, class_key, class_list, encode
 from ..core.messages import warn
 from ..core.values import admitted, are_texts
+from .copies import copies_among, copies_among_outputs, joined
 from .data import Data
 from .target import sorted_classes, unlearnable
 
@@ -60,28 +62,21 @@ def _features(X: Any, name: str) -> Any:
     return table
 
 
-def group_numbers(groups: Any, n_rows: int, name: str) -> Array | None:
-    if groups is None:
-        return None
-    numbers, _ = pd.factorize(as_labels(groups))
-    if len(numbers) != n_rows or numbers.min() < 0:
-        raise InputError(f"{name} must have one group for each row, and none missing.")
-    return np.asarray(numbers)
-
-
 def _have_same_columns(X: Any, other: Any) -> bool:
     if isinstance(X, pd.DataFrame):
         return set(X) == set(getattr(other, "columns", ()))
     return bool(other.shape[1:] == X.shape[1:])
 
 
-def _time_ranks(times: Any, n_rows: int, name: str) -> Array | None:
+def _time_ranks(times: Any, n_known: int, n_rows: int, name: str) -> Array | None:
+    """Test rows with no times are taken to be in order."""
     if times is None:
         return None
     values = pd.Series(as_labels(times)).infer_objects()
-    if len(values) != n_rows or values.isna().any() or pd.api.types.is_string_dtype(values):
+    if len(values) not in (n_known, n_rows) or values.isna().any() or is_string_dtype(values):
         raise InputError(f"{name} must have one number or date for each row as its times.")
-    return np.asarray(values.rank(method="dense"), dtype=int)
+    ranks = np.asarray(values.rank(method="dense"), dtype=int)
+    return np.append(ranks, ranks.max() + 1 + np.arange(n_rows - len(ranks)))
 
 
 def _test_rows(X: Any, labels: Array, data: Data, test: Pair, name: str) -> tuple[Any, Array]:
@@ -134,7 +129,8 @@ class Dataset:
     """Rows with labels 0..K-1, or UNKNOWN. Fixed test rows, if any, come last.
 
     test_sizes: the number of rows in each set of those.
-    groups, times: of the other rows, as numbers.
+    notes: caveats that every table of its results carries.
+    times: of all rows, as numbers.
     context: the inputs of all rows.
     """
 
@@ -143,8 +139,8 @@ class Dataset:
     y: Array = field(repr=False)
     classes: list[Any]
     test_sizes: tuple[int, ...] = ()
-    groups: Array | None = field(default=None, repr=False)
-    note: str | None = None
+    notes: tuple[str, ...] = ()
+    exchangeable: bool = True
     times: Array | None = field(default=None, repr=False)
     context: Context = field(default_factory=Context, repr=False)
 
@@ -162,8 +158,6 @@ class Dataset:
             raise InputError(
                 f"{name} has {n_known} rows of features, but labels of shape {labels.shape}."
             )
-        groups = group_numbers(data.groups, n_known, name)
-        times = _time_ranks(data.times, n_known, name)
         if data.X_test is not None or data.y_test is not None:
             if tests:
                 raise InputError("The data has test rows of its own, so `test` cannot be given.")
@@ -181,12 +175,41 @@ class Dataset:
             classes = class_list(data.classes, len(data.classes))
         y = encode(labels, (len(X),), classes, unknown)
         test_sizes = tuple(len(y_test) for _, y_test in tests)
-        dataset = cls(name, X, y, classes, test_sizes, groups, data.note, times=times)
+        times = _time_ranks(data.times, n_known, len(y), name)
+        notes = (data.note,) if data.note else ()
+        dataset = cls(name, X, y, classes, test_sizes, notes, data.exchangeable, times)
         return dataset.with_inputs({one.argument: getattr(data, one.name, None) for one in INPUTS})
 
     def with_inputs(self, arguments: Mapping[str, Any]) -> "Dataset":
-        context = Context.of(len(self.y), self.class_names, arguments)
-        return replace(self, context=self.context | context)
+        """Test rows with no groups are taken to be independent, and a note says so."""
+        groups, notes = arguments.get("group"), self.notes
+        if groups is not None and self.n_test and len(groups) == len(self.y) - self.n_test:
+            numbers = Context().with_rows(len(groups), {"group": groups})["groups"]
+            groups = np.append(numbers, len(numbers) + np.arange(self.n_test))
+            notes += ("The test rows have no groups, so they are taken to be independent.",)
+        context = Context.of(len(self.y), self.class_names, {**arguments, "group": groups})
+        return replace(self, context=self.context | context, notes=notes)
+
+    def with_copies_grouped(self, are_outputs: bool) -> "Dataset":
+        """So that no split parts them. Times decide a split by themselves."""
+        copies = (
+            copies_among_outputs(self.X, self.y, len(self.classes))
+            if are_outputs
+            else copies_among(self.X)
+        )
+        if copies is None or self.times is not None:
+            return self
+        n_copies = len(copies) - len(np.unique(copies))
+        note = (
+            f"Copies of a row count as one group; {n_copies:,} of {len(copies):,} rows are copies."
+        )
+        context = self.context | {"groups": joined(copies, self.groups)}
+        return replace(self, context=context, notes=(*self.notes, note))
+
+    @property
+    def groups(self) -> Array | None:
+        groups: Array | None = self.context.get("groups")
+        return groups
 
     def with_columns(self, columns: Mapping[str, str], drop: Collection[str]) -> "Dataset":
         """With these columns as inputs, by their arguments. They stay features unless dropped."""

@@ -13,6 +13,8 @@ from ..core.errors import InputError
 from ..core.labels import UNKNOWN
 from .dataset import Dataset
 
+_STREAM = 5  # with a seed, it starts a stream of its own
+
 
 def take(X: Any, rows: Array) -> Any:
     """Those rows of an array, a list, or any library's frame."""
@@ -42,24 +44,30 @@ def _held_by_class(y: Array, n_held: int, seed: int) -> Array:
     return is_held
 
 
-def _held_by_group(groups: Array, n_held: int, seed: int) -> Array:
-    """Whole groups in a random order, until there are enough rows. The last group always stays."""
-    turn_of_group = np.random.default_rng(seed).permutation(groups.max() + 1)
-    turn = turn_of_group[groups]
-    last_turn = np.searchsorted(np.bincount(turn).cumsum(), n_held)
-    return np.asarray((turn <= last_turn) & (turn < turn.max()))
+def _units(y: Array, groups: Array | None) -> tuple[Array, Array]:
+    """What a split deals out, groups or rows: each row's unit, and each unit's first label."""
+    if groups is None:
+        return np.arange(len(y)), y
+    _, first_rows, units = np.unique(groups, return_index=True, return_inverse=True)
+    return units, y[first_rows]
 
 
-def hold_out(y: Array, share: float, seed: int, groups: Array | None = None) -> tuple[Array, Array]:
-    """The rows kept and those held out: by groups, or stratified so that each class keeps a row."""
-    n_held = max(1, round(len(y) * share))
-    if not share:
-        is_held = np.zeros(len(y), dtype=bool)
-    elif groups is None:
-        is_held = _held_by_class(y, n_held, seed)
+def hold_out(
+    y: Array, share: float, seed: int, groups: Array | None = None, stratify: bool = False
+) -> tuple[Array, Array]:
+    """The rows kept, and those held out. At least one row or group is kept.
+
+    A promise needs the held rows to be drawn as new ones are, with no regard to their labels.
+    `stratify` is for data whose class counts are fixed by design.
+    """
+    units, labels = _units(y, groups)
+    n_held = max(1, round(len(labels) * share)) if share else 0
+    if stratify and n_held:
+        is_held = _held_by_class(labels, n_held, seed)
     else:
-        is_held = _held_by_group(groups, n_held, seed)
-    return np.flatnonzero(~is_held), np.flatnonzero(is_held)
+        turn = np.random.default_rng([seed, _STREAM]).permutation(len(labels))
+        is_held = turn < min(n_held, len(labels) - 1)
+    return np.flatnonzero(~is_held[units]), np.flatnonzero(is_held[units])
 
 
 @dataclass(frozen=True)
@@ -75,6 +83,7 @@ class SplitSizes:
     test: float
     trains: bool = True
     folds: int = 1
+    stratify: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,14 +120,16 @@ def _latest(times: Array, share: float) -> tuple[Array, Array]:
     return np.flatnonzero(~is_held), np.flatnonzero(is_held)
 
 
-def _divide(dataset: Dataset, rows: Array, share: float, seed: int) -> tuple[Array, Array]:
+def _divide(
+    dataset: Dataset, rows: Array, share: float, seed: int, stratify: bool
+) -> tuple[Array, Array]:
     if dataset.times is not None:
         units = "times"
         kept, held = _latest(dataset.times[rows], share)
     else:
         groups = None if dataset.groups is None else dataset.groups[rows]
         units = "rows" if groups is None else "groups"
-        kept, held = hold_out(dataset.y[rows], share, seed, groups)
+        kept, held = hold_out(dataset.y[rows], share, seed, groups, stratify)
     if share and not len(held):
         raise InputError(f"{dataset.name} has too few {units} to be split.")
     return rows[kept], rows[held]
@@ -126,17 +137,20 @@ def _divide(dataset: Dataset, rows: Array, share: float, seed: int) -> tuple[Arr
 
 def _fold_of_row(dataset: Dataset, n_folds: int, seed: int) -> Array:
     """Each class's rows are dealt to the folds in turn; or whole groups, as evenly as can be."""
+    y, groups = dataset.y, dataset.groups
+    units, labels = _units(y, groups)
+    if n_folds > len(labels):
+        what = "rows" if groups is None else "groups"
+        raise InputError(
+            f"{dataset.name} has {len(labels):,} {what}, too few for {n_folds:,} folds."
+        )
+    if len(labels) > len(y) / 2:  # as most rows are alone, the folds come out even
+        shuffled = np.random.default_rng(seed).permutation(len(labels))
+        in_turn = shuffled[np.argsort(labels[shuffled], kind="stable")]
+        return np.asarray((np.argsort(in_turn) % n_folds)[units])
     from sklearn.model_selection import StratifiedGroupKFold
 
-    y, groups = dataset.y, dataset.groups
-    n_units, units = (len(y), "rows") if groups is None else (groups.max() + 1, "groups")
-    if n_folds > n_units:
-        raise InputError(f"{dataset.name} has {n_units:,} {units}, too few for {n_folds:,} folds.")
     folds = np.empty(len(y), dtype=int)
-    if groups is None:
-        shuffled = np.random.default_rng(seed).permutation(len(y))
-        folds[shuffled[np.argsort(y[shuffled], kind="stable")]] = np.arange(len(y)) % n_folds
-        return folds
     splitter = StratifiedGroupKFold(n_folds, shuffle=True, random_state=seed)
     try:
         with warnings.catch_warnings(action="ignore"):  # of classes with fewer rows than folds
@@ -159,11 +173,11 @@ def _known_and_tests(dataset: Dataset, sizes: SplitSizes, seed: int) -> Iterator
         folds = _fold_of_row(dataset, sizes.folds, seed)
         yield from ([rows[folds != fold], rows[folds == fold]] for fold in range(sizes.folds))
     elif sizes.trains:
-        yield list(_divide(dataset, rows, sizes.test, seed))
+        yield list(_divide(dataset, rows, sizes.test, seed, sizes.stratify))
     elif dataset.times is None or not sizes.calibration:
-        yield list(_divide(dataset, rows, sizes.calibration, seed))[::-1]
+        yield list(_divide(dataset, rows, sizes.calibration, seed, sizes.stratify))[::-1]
     else:
-        yield list(_divide(dataset, rows, 1 - sizes.calibration, seed))
+        yield list(_divide(dataset, rows, 1 - sizes.calibration, seed, sizes.stratify))
 
 
 def divisions(dataset: Dataset, sizes: SplitSizes, seed: int) -> Iterator[Division]:
@@ -174,7 +188,7 @@ def divisions(dataset: Dataset, sizes: SplitSizes, seed: int) -> Iterator[Divisi
         raise InputError(f"{dataset.name} can be split by time or by group, but not by both.")
     for known, *tests in _known_and_tests(dataset, sizes, seed):
         if sizes.trains:
-            train, calibration = _divide(dataset, known, sizes.calibration, seed)
+            train, calibration = _divide(dataset, known, sizes.calibration, seed, sizes.stratify)
             yield Division(train[dataset.y[train] != UNKNOWN], calibration, tests)
         else:
             yield Division(known[:0], known, tests)

@@ -19,6 +19,8 @@ from . import corruption
 from .dataset import Dataset
 from .dividing import Division, take
 
+_MOST_STRETCHES = 12  # few and long, as neighbouring times are alike
+
 
 @dataclass(frozen=True)
 class TestSet:
@@ -49,6 +51,12 @@ class ModelInputs:
     def seed(self) -> int:
         return self.name.repeat
 
+    @property
+    def groups(self) -> Array | None:
+        """Of the training rows."""
+        groups = self.dataset.groups
+        return None if groups is None else groups[self.rows]
+
     def test_features(self, test: TestSet) -> Any:
         X = take(self.dataset.X, self.division.tests[test.place])
         if test.shift:
@@ -66,7 +74,7 @@ class ModelInputs:
     @cached_property
     def digest(self) -> str:
         """Calibration and test labels are no part of it."""
-        return content_hash(*map(content_hash, self.features()), self.y)
+        return content_hash(*map(content_hash, self.features()), self.y, self.groups)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +82,7 @@ class Split:
     """`rows` and `y` have the row numbers and the labels of each part.
 
     calibration_places, test: where those are among what its `model_inputs` have.
+    is_exchangeable: its test rows are drawn like its calibration rows, as a guarantee needs.
     refitted: the same split with its calibration rows among the training rows, if that is wanted.
     """
 
@@ -83,6 +92,7 @@ class Split:
     test: TestSet
     rows: dict[str, Array]
     y: dict[str, Array]
+    is_exchangeable: bool
     refitted: "Split | None" = None
 
     @property
@@ -97,6 +107,14 @@ class Split:
     def context(self, part: str) -> Context:
         """Less the features, which few rules need."""
         return self.dataset.context.take(self.rows[part])
+
+    def units(self, part: str) -> Array | None:
+        """What varies independently, if the rows do not: their groups, or stretches of time."""
+        rows, groups, times = self.rows[part], self.dataset.groups, self.dataset.times
+        if times is None:
+            return None if groups is None else groups[rows]
+        distinct, places = np.unique(times[rows], return_inverse=True)
+        return np.asarray(places * min(len(distinct), _MOST_STRETCHES) // max(len(distinct), 1))
 
     def features(self, part: str) -> Any:
         if part == "test":
@@ -158,7 +176,9 @@ class Splitter:
         y = {"train": y_train, "calibration": y_held, "test": self._dataset.y[rows["test"]]}
         key = noise, values["train"]
         training = self._training(key, test, rows["train"], y_train, division.calibration)
-        split = Split(replace(self._name, level=level), training, held, test, rows, y)
+        is_corrupted = test.missing or test.shift or values["noise-all"]
+        is_alike = self._dataset.exchangeable and self._dataset.times is None and not is_corrupted
+        split = Split(replace(self._name, level=level), training, held, test, rows, y, is_alike)
         if not (refit and len(held)):
             return split
 
@@ -170,13 +190,13 @@ class Splitter:
         y = y | {"train": np.concatenate([y_train, y_held])[order], "calibration": none}
         wider_key = (*key, values["noise-all"], values["calibration"])
         training = self._training(wider_key, test, rows["train"], y["train"], none)
-        return replace(split, refitted=Split(split.name, training, none, test, rows, y))
+        return replace(split, refitted=Split(split.name, training, none, test, rows, y, is_alike))
 
 
 def warn_of_repeats(split: Split) -> None:
     dataset = split.dataset
     has_features = len(split.rows["train"]) > 0
-    if not (has_features or dataset.n_test):
+    if not dataset.n_test and dataset.times is None:  # copies then stay together
         return
     hashes = pd.util.hash_pandas_object(pd.DataFrame(dataset.X), index=False).to_numpy()
     others = hashes[np.concatenate([split.rows["train"], split.rows["calibration"]])]
@@ -189,6 +209,5 @@ def warn_of_repeats(split: Split) -> None:
     if is_suspect:
         warn(
             f"{split.name.dataset}: {is_repeat.sum()} of {len(is_repeat)} test rows repeat a "
-            "training or calibration row, which can flatter a result. Remove the duplicates, or "
-            "keep them together with --group."
+            "training or calibration row, which can flatter a result. Remove the duplicates."
         )

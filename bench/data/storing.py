@@ -14,7 +14,7 @@ from ..core.messages import one_line
 from ..core.values import admitted, are_texts
 from .data import Data
 
-_WORDS = ("classes", "name", "note")
+_WORDS = ("classes", "name", "note", "exchangeable")
 
 
 def _as_parquet(frame: pd.DataFrame) -> Array:

@@ -22,8 +22,7 @@ from ..core.labels import (
     warn_if_near_chance,
     warn_of_idle_columns,
 )
-from ..core.messages import warn
-from ..core.rows import LabelledRows
+from ..core.rows import LabelledRows, one_of_each_group
 from ..plugins import registry
 from ..plugins.base import Params
 from ..plugins.parts import part_name, split_model, split_tuner
@@ -32,6 +31,7 @@ from ..scoring.metrics import Predictions
 from . import rules
 from .calling import Rule, Wrapped
 from .decision import Decision, parse_decision
+from .drift import tops_of
 from .events import SAME
 from .predictor import Predictor, has_entry_scores, resting
 from .tuning import tune
@@ -107,27 +107,33 @@ def labelled(
     return LabelledRows(evidence, seed, labels, context=context), names
 
 
-def _true_entries(rule: Rule, rows: LabelledRows) -> Calibration:
+def _true_entries(rule: Rule, rows: LabelledRows, n_more: int) -> Calibration:
     scores = of_truth(rules.entry_scores(rule, rows), rows.y)
     scores *= 1 + SAME * np.sign(scores)  # so that rounding splits no tie
-    return Calibration(np.where(rows.y == UNKNOWN, np.inf, scores))
+    return Calibration(np.append(np.where(rows.y == UNKNOWN, np.inf, scores), [np.inf] * n_more))
 
 
 def fit_rule(
     decision: Decision,
     rows: LabelledRows,
     classes: list[Any] | None = None,
-    note: str | None = None,
+    *,
+    is_kept: bool = True,
 ) -> Predictor:
-    """Tune and learn. With no `classes`, they are the column numbers."""
+    """Tune and learn. With no `classes`, they are the column numbers.
+
+    A promise needs independent rows, so it takes one of each group (Dunn et al. 2022). A rule that
+    `is_kept` for later rows notes what these looked like.
+    """
+    groups = rows.context.get("groups")
+    independent = rows if groups is None else rows.take(one_of_each_group(groups, rows.seed))
+    if decision.promise:
+        rows = independent
     rule, details = tune(decision, rows)
-    if decision.tuner and decision.tuner.plugin.promise and rule.plugin.calibrates:
-        warn(
-            f"{decision.text} aims at its level but promises nothing, as {rule.plugin.name} learns "
-            "from the same rows. For a promise, use reject or ndc."
-        )
     learned = rules.learn(rule, rows, is_tuned=bool(decision.tuner))
     summary: Params = {"rows": len(rows)}
+    if groups is not None:
+        summary["by_group"] = True
     sizes = None
     if len(rows):
         predictions = Predictions.of(rows.y, rules.apply(rule, rows, learned))
@@ -149,9 +155,11 @@ def fit_rule(
         made=datetime.now(UTC).isoformat(timespec="seconds"),
         _promise=None,
         _sizes=sizes,
-        _entries=_true_entries(rule, rows) if has_entry_scores(rule, decision.promise) else None,
+        _entries=_true_entries(rule, rows, details.get("padding", 0))
+        if has_entry_scores(rule, decision.promise)
+        else None,
         _context=context,
-        note=note,
+        _tops=tops_of(rule.plugin.takes, independent.evidence) if is_kept else None,
     )
     return replace(fitted, _promise=resting(decision.promise, fitted))
 
@@ -177,7 +185,7 @@ def calibrate(
     """
     call = Call.of(method, params)
     rows, names = labelled(call, evidence, y, classes, seed)
-    return fit_rule(call.decision, rows, names, call.note)
+    return replace(fit_rule(call.decision, rows, names, is_kept=not call.outer), note=call.note)
 
 
 @taking(ALL, keeps_others=True)

@@ -1,5 +1,6 @@
 """A rule that is a non-conformity score: its threshold, its sets and its p-values."""
 
+import math
 from functools import partial
 from typing import Any, TypedDict
 
@@ -8,6 +9,7 @@ import numpy as np
 from ..core.arrays import Array, of_truth, plain, read_only, set_sizes
 from ..core.calibration import Calibration
 from ..core.errors import MethodError, NotApplicable
+from ..core.evidence import PROBA
 from ..core.labels import UNKNOWN
 from ..core.messages import warn
 from ..core.ranked import Ranked, RankedTruth
@@ -15,6 +17,7 @@ from ..core.rows import LabelledRows, Rows
 from ..plugins.base import call_with
 from ..plugins.records import ConformalPlugin
 from .calling import Rule, inputs_on
+from .old_scores import OLD_SCORES
 
 _FIRST_RANKS = 64  # scored before any others, as most sets end within them
 _ROUNDING = 1e-9
@@ -31,30 +34,40 @@ class Fitted(TypedDict):
     calibration: Calibration | None
 
 
-def check_reachable(level: float, y: Array) -> None:
-    """No set holds an unknown label."""
-    n_known = np.count_nonzero(y != UNKNOWN)
-    if n_known < len(y) and Calibration.rank(len(y), level) > n_known:
+def padding_for_unknown(level: float, rows: LabelledRows) -> int:
+    """As `Calibration.padding`. A level that unknown labels may put out of reach is refused."""
+    if not rows.may_be_unknown:
+        return 0
+    n_unknown = int(np.sum(rows.y == UNKNOWN))
+    reachable = Calibration.reachable(len(rows), n_unknown)
+    if level >= reachable:
+        highest = math.floor(10_000 * reachable - _ROUNDING) / 10_000
         raise NotApplicable(
-            f"Coverage {level:g} cannot be reached: {len(y) - n_known} of {len(y)} "
-            f"calibration rows have an unknown label. Ask for less than "
-            f"{n_known / (len(y) + 1):.4f}, or promise an error rate with reject+risk."
+            f"Coverage {level:g} cannot be reached: {n_unknown} of {len(rows)} calibration rows "
+            f"have an unknown label, so up to {1 - reachable:.1%} of new rows may. Ask for "
+            f"{highest:.4f} or less (epsilon={1 - highest:.4f}), give more rows, or promise an "
+            "error rate with reject+risk."
         )
+    return Calibration.padding(len(rows), n_unknown, level)
 
 
 class ConformalRule:
     """A score with its parameters."""
 
-    def __init__(self, rule: Rule) -> None:
+    def __init__(self, rule: Rule, fitted: Fitted | None = None) -> None:
         assert isinstance(rule.plugin, ConformalPlugin)
         self._rule = rule
         self._plugin = rule.plugin
+        is_old = fitted is not None and fitted["calibration"] is None
+        self._old_score = OLD_SCORES.get(rule.plugin.name) if is_old else None
         self._params = dict(rule.params)
         self._epsilon = self._params.pop("epsilon")
 
     def _score(self, given: Any, rows: Rows, learned: Any, calibrating: bool = False) -> Array:
         """`given` is the rows' evidence, or a `Ranked` of it."""
         inputs = inputs_on(self._rule, rows) | {"learned": learned, "calibrating": calibrating}
+        if self._old_score:
+            return np.asarray(call_with(self._old_score, inputs | self._params, given))
         scores = np.asarray(self._plugin(given, params=self._params, **inputs))
         if self._plugin.is_by_rank:
             return self._checked_by_rank(scores, given)
@@ -116,10 +129,11 @@ class ConformalRule:
     def fit(self, rows: LabelledRows, is_tuned: bool) -> Fitted:
         """A tuner may try any ε, as it promises none."""
         learned, rows = self._learn(rows)
-        if not is_tuned:
-            check_reachable(1 - self._epsilon, rows.y)
+        n_more = 0 if is_tuned else padding_for_unknown(1 - self._epsilon, rows)
         clusters = self._clusters(learned, rows.n_classes)
-        calibration = Calibration(self._true_scores(rows, learned), rows.y, clusters)
+        true_scores = self._true_scores(rows, learned)
+        padded = np.append(true_scores, [np.inf] * n_more), np.append(rows.y, [UNKNOWN] * n_more)
+        calibration = Calibration(*padded, clusters)
         threshold = calibration.threshold(self._epsilon)
         needed = Calibration.rows_needed(1 - self._epsilon)
         if len(rows) < needed:
@@ -129,7 +143,23 @@ class ConformalRule:
             )
         elif clusters is not None and np.isinf(threshold).any():
             warn(f"A class with fewer than {needed} calibration rows is put in every set.")
+        elif self._plugin.takes is PROBA:
+            self._warn_of_zeros(rows, true_scores, threshold)
         return Fitted(learned=learned, threshold=threshold.tolist(), calibration=calibration)
+
+    def _warn_of_zeros(self, rows: LabelledRows, true_scores: Array, threshold: Array) -> None:
+        is_zero = (of_truth(np.asarray(rows.evidence), rows.y) == 0) & (rows.y != UNKNOWN)
+        if not is_zero.any():
+            return
+        thresholds = np.broadcast_to(threshold, rows.n_classes)[rows.y[is_zero]]
+        are_too_many = threshold.ndim or np.mean(is_zero | (rows.y == UNKNOWN)) > self._epsilon / 2
+        if are_too_many and (true_scores[is_zero] <= thresholds).any():
+            warn(
+                f"On {is_zero.sum()} of {len(rows)} calibration rows the true class has "
+                f"probability 0, too many for epsilon={self._epsilon:g}. So the sets take classes "
+                "of probability 0 too, and may hold every class. Raise epsilon, or give every "
+                "class a probability."
+            )
 
     def sets(self, rows: Rows, fitted: Fitted) -> Array:
         threshold, learned = np.asarray(fitted["threshold"]), fitted["learned"]

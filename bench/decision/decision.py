@@ -58,11 +58,10 @@ class Decision:
 
     @property
     def promise(self) -> Promise | None:
-        """Not yet resting on any rows. It is only aimed at if they serve twice."""
+        """Not yet resting on any rows."""
         plugin, params = self.rule.plugin, self.rule.params
         if self.tuner:
-            promise = _promise_of(self.tuner)
-            return promise.aimed_at() if promise and plugin.calibrates else promise
+            return _promise_of(self.tuner)
         if self.inner and plugin.guarantee == plugin.wraps:
             promise = self.inner.promise
             if plugin.scope or promise is None:
@@ -71,7 +70,8 @@ class Decision:
             return replace(promise, confidence=None) if promise.metric == COVERAGE else None
         if plugin.guarantee or isinstance(plugin, ConformalPlugin):
             level = round(1 - float(params[plugin.guarantee or "epsilon"]), 12)
-            return Promise(COVERAGE, level, guaranteed=bool(plugin.guarantee))
+            holds = plugin.guarantee and (not plugin.holds_if or call_with(plugin.holds_if, params))
+            return Promise(COVERAGE, level, guaranteed=bool(holds))
         return None
 
     @property
@@ -153,6 +153,27 @@ def _check_pairing(rule: RulePlugin, tuner: TunerPlugin, ranges: Ranges) -> None
         )
 
 
+def _check_keeps_promise(rule: RulePlugin, tuner: Part[TunerPlugin]) -> None:
+    """What a rule learns from the calibration labels would flatter a tuner's count on them.
+
+    One threshold on a fixed score does not: a tuner of coverage only picks its rank.
+    """
+    promise = _promise_of(tuner)
+    if promise is None or not rule.calibrates:
+        return
+    is_one_threshold = isinstance(rule, ConformalPlugin) and rule.has_entry and not rule.by_class
+    if is_one_threshold and promise.metric == COVERAGE:
+        return
+    name = tuner.plugin.name
+    others = f"reject+{name} or ndc+{name}"
+    if promise.metric == COVERAGE and isinstance(rule, ConformalPlugin):
+        others = f"{rule.name}:epsilon={1 - promise.level:g}, or lac+{name}"
+    raise InputError(
+        f"{rule.name}+{name} could promise nothing, as {rule.name} learns from the same "
+        f"calibration rows. Use {others}."
+    )
+
+
 def _find_rule(name: str) -> RulePlugin:
     rule = registry.get(RulePlugin, name)
     if rule:
@@ -201,5 +222,6 @@ def parse_decision(text: str, overrides: Mapping[str, Any] | None = None) -> Dec
     tuner = Part(plugin, plugin.resolve(tuner_given))
     rule_part, inner = wrapping(Part(rule, rule.resolve(_placeholders(rule, ranges) | given)))
     _check_trials(tuner, ranges)
+    _check_keeps_promise(rule, tuner)
     metric = find_metric(tuner.params["metric"]) if "metric" in tuner.params else None
     return Decision(text, rule_part, ranges, tuner, metric, inner)

@@ -5,11 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import Array, set_sizes
+from ..core.arrays import Array
 from ..core.errors import InputError, listed
+from ..core.evidence import PROBA
 from ..core.messages import warn
+from ..core.rows import one_of_each_group
 from ..scoring.metrics import Predictions
-from ..scoring.promise import ALL_ROWS, FALSE_ALARMS, PROMISABLE, outcomes
+from ..scoring.promise import ALL_ROWS, CLASS, FALSE_ALARMS, PROMISABLE, Promise, outcomes
+from .drift import drift
 from .predictor import Predictor
 
 
@@ -32,6 +35,8 @@ def contradictions(rule: Predictor, seen: Predictions) -> list[str]:
     promise = rule._promise
     if promise is None:
         return []
+    if rule.calibration.get("by_group") and "groups" not in seen.context:
+        raise InputError(f"{rule.method} makes its promise of new groups. Give --group COL.")
     if promise.segments:
         _check_has_segments(rule.method, promise.segments, seen)
     verb = "promised" if promise.guaranteed else "aimed at"
@@ -43,27 +48,36 @@ def contradictions(rule: Predictor, seen: Predictions) -> list[str]:
     ]
 
 
-def _places(seen: Predictions) -> Iterator[tuple[str, Array | slice]]:
-    yield ALL_ROWS, slice(None)
+def _places(
+    seen: Predictions, promise: Promise | None
+) -> Iterator[tuple[str, Array | slice, bool]]:
+    """Each one's name and rows, and whether the promise is made there."""
+    yield ALL_ROWS, slice(None), True
     segments = seen.context.get("segments", ())
-    yield from ((name, segments == name) for name in np.unique(segments).tolist())
+    promised = promise.segments if promise else []
+    for name in np.unique(segments).tolist():
+        yield name, segments == name, name in promised
+    for column, name in enumerate(seen.classes if promise and CLASS in promise.scope else ()):
+        yield f"class {name}", seen.y == column, True
 
 
 def intervals(rule: Predictor, seen: Predictions) -> pd.DataFrame:
-    """Each share that can be promised, with Clopper and Pearson's 95% interval."""
+    """Each share that can be promised, with Clopper and Pearson's 95% interval.
+
+    With groups, it counts one row of each.
+    """
     from scipy import stats  # which would slow `predict` by half
 
     promise = rule._promise
-    segments = promise.segments if promise else []
+    seen = seen.independent()
     of_metric = {metric: outcomes(metric, seen) for metric in PROMISABLE}
     lines = []
-    for place, rows in _places(seen):
+    for place, rows, holds_here in _places(seen, promise):
         for metric, (counted, succeeded) in of_metric.items():
             count, successes = int(counted[rows].sum()), int(succeeded[rows].sum())
             if not count:
                 continue
             low, high = stats.binomtest(successes, count).proportion_ci()
-            holds_here = isinstance(rows, slice) or place in segments
             is_promised = promise and promise.metric == metric and holds_here
             promised = f"≥ {promise.level:g}" if promise and is_promised else ""
             lines.append((place, metric, count, successes / count, low, high, promised))
@@ -71,40 +85,35 @@ def intervals(rule: Predictor, seen: Predictions) -> pd.DataFrame:
     return pd.DataFrame(lines, columns=columns)
 
 
-def fisher_tail(marked: int, rows: int, marked_of_all: int, all_rows: int) -> float:
-    """The smaller tail of the hypergeometric law. It has no need of SciPy."""
-    unmarked = all_rows - marked_of_all
-    fewest = max(0, rows - unmarked)
-    counts = np.arange(fewest, min(rows, marked_of_all), dtype=float)
-    to_next = (marked_of_all - counts) * (rows - counts)
-    to_next /= (counts + 1) * (unmarked - rows + counts + 1)
-    log_weights = np.append(0, np.log(to_next).cumsum())
-    weights = np.exp(log_weights - log_weights.max())
-    place = marked - fewest
-    return float(min(weights[: place + 1].sum(), weights[place:].sum()) / weights.sum())
+def verdict(rule: Predictor, seen: Predictions, broken: list[str]) -> list[str]:
+    """What the rows say of the rule's promise, in words that agree with `intervals`."""
+    promise = rule._promise
+    if promise is None:
+        return []
+    level = f"at the {FALSE_ALARMS:.1%} level"
+    if broken:
+        return [f"The promise is broken, {level}. Calibrate again on recent rows.", *broken]
+    table = intervals(rule, seen)
+    short = table[(table["promise"] != "") & (table["95% high"] < promise.level)]
+    if short.empty:
+        return [f"These rows do not contradict it, {level}."]
+    excuses = [] if promise.confidence else ["the luck of the calibration rows"]
+    excuses += ["the number of checks"] if promise.scope else []
+    allowing = f", which allows for {' and '.join(excuses)}" if excuses else ""
+    return [
+        f"Undecided: {promise.metric} falls short of {promise.level:g} on "
+        f"{listed(short['segment'])}, but not enough to call the promise broken {level}{allowing}. "
+        "Label more rows, or calibrate again on more."
+    ]
 
 
-def size_drift(rule: Predictor, sets: Array) -> str | None:
-    """How the sets' sizes differ from those at calibration, if by more than chance.
-
-    Each size parts the rows into smaller sets and larger ones, and gets Fisher's exact test.
-    """
-    if not (rule._sizes and len(sets)):
-        return None
-    width = sets.shape[1] + 1
-    then = np.pad(rule._sizes, (0, width - len(rule._sizes)))
-    now = np.bincount(set_sizes(sets), minlength=width)
-    cuts = np.flatnonzero(then + now)[:-1]
-    if not len(cuts):
-        return None
-    small_then, small = then.cumsum(), (then + now).cumsum()
-    tail = min(fisher_tail(small_then[cut], small_then[-1], small[cut], small[-1]) for cut in cuts)
-    if 2 * tail * len(cuts) >= FALSE_ALARMS:
-        return None
-    mean_then, mean_now = (np.average(np.arange(width), weights=own) for own in (then, now))
-    return (
-        "The set sizes differ from those at calibration by more than chance: "
-        f"{now[1] / now.sum():.1%} of rows get one answer, against {then[1] / then.sum():.1%}, "
-        f"and the mean size is {mean_now:.3f}, against {mean_then:.3f}. "
-        "Label some rows, and check them with `bench score --rule`."
-    )
+def drift_warning(rule: Predictor, evidence: Array, groups: Array | None) -> str | None:
+    """If there is drift, or if it cannot be looked for."""
+    if rule._tops is None:
+        return (
+            "Drift is not checked, as this rule was saved before version 0.2. Calibrate it again."
+        )
+    if groups is None and rule.calibration.get("by_group"):
+        return "Drift is not checked, as this rule was calibrated by group. Give --group COL."
+    rows = slice(None) if groups is None else one_of_each_group(groups, seed=0)
+    return drift(rule._tops, PROBA, PROBA.shaped(evidence[rows]))

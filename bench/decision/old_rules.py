@@ -49,7 +49,13 @@ def upgraded_file(stored: Params) -> Params:
     inputs = _inputs(old["classes"], old.pop("unknown"), old.pop("costs"), old.pop("features"))
     learned = _learned(None if old["source"] else old["rule"], old["learned"])
     promised = _promised(old["promised"], old.pop("guarantee"))
-    return old | {"inputs": inputs, "learned": learned, "promised": promised, "entries": None}
+    return old | {
+        "inputs": inputs,
+        "learned": learned,
+        "promised": promised,
+        "entries": None,
+        "tops": None,
+    }
 
 
 def upgraded_pickle(state: Params) -> Params:
@@ -61,4 +67,4 @@ def upgraded_pickle(state: Params) -> Params:
     learned = _learned(old["_rule"].name if old["_rule"].builtin else None, old["_learned"])
     promised = _promised(old["_promise"] and vars(old["_promise"]), old.pop("guarantee"))
     old["_promise"] = Promise.from_json(promised)
-    return old | {"_context": Context(inputs), "_learned": learned, "_entries": None}
+    return old | {"_context": Context(inputs), "_learned": learned, "_entries": None, "_tops": None}

@@ -28,6 +28,7 @@ from . import old_rules, rule_file, rules
 from .calling import Rule
 from .conformal_rules import ConformalRule
 from .decision import wrapping
+from .drift import Tops
 from .rule_file import SavedRule
 
 _NO_SOURCE = "unknown"
@@ -59,6 +60,7 @@ class Predictor(rules.Calibrated):
     _context: Context = field(repr=False)  # what holds for all rows, such as costs
     _promise: Promise | None = field(repr=False)
     _sizes: list[int] | None = field(repr=False)  # calibration rows, by set size
+    _tops: Tops | None = field(repr=False)
     _entries: Calibration | None = field(repr=False)  # of the true classes, behind `+coverage`
 
     def __setstate__(self, state: Params) -> None:
@@ -144,6 +146,7 @@ class Predictor(rules.Calibrated):
             sizes=self._sizes,
             details=self.details,
             entries=self._entries,
+            tops=self._tops,
             seed=self._seed,
             made=self.made,
             note=self.note,
@@ -164,7 +167,7 @@ class Predictor(rules.Calibrated):
 def resting(promise: Promise | None, rule: Predictor) -> Promise | None:
     """With its scope, and the calibration rows behind it. A rule may have set some aside."""
     plugin, learned = rule._rule, rule._learned
-    if plugin.scope:
+    if plugin.scope == SEGMENT:
         inners = learned.values() if isinstance(learned, dict) else [None]
         if not all(isinstance(inner, Predictor) for inner in inners):
             raise MethodError(
@@ -255,6 +258,7 @@ def _restored(saved: SavedRule, path: Path, outer: Context) -> Predictor:
         _promise=Promise.from_json(saved.promised),
         _sizes=saved.sizes,
         _entries=saved.entries,
+        _tops=saved.tops,
         _context=context,
     )
     return replace(restored, _promise=_as_resting(restored))

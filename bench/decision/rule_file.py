@@ -55,6 +55,7 @@ class SavedRule:
     inputs: Params
     learned: Any
     entries: Calibration | None
+    tops: Any
 
 
 _FIELDS = [item.name for item in fields(SavedRule)]
@@ -66,7 +67,11 @@ def _with_scores_packed(value: Any) -> Any:
 
 def _as_fields(saved: SavedRule) -> Params:
     learned = mapped(saved.learned, SavedRule, lambda inner: {_INNER: _as_fields(inner)})
-    content = vars(saved) | {"learned": learned, "inputs": pack_arrays(saved.inputs)}
+    content = (
+        vars(saved)
+        | {"learned": learned}
+        | pack_arrays({"inputs": saved.inputs, "tops": saved.tops})
+    )
     return dict(_with_scores_packed(content))
 
 
@@ -74,7 +79,7 @@ def _from_fields(stored: Params, version: int) -> SavedRule:
     if version < VERSION:
         return SavedRule(**old_rules.upgraded_file(stored))
     content = untagged(stored, _SCORES, lambda scores: Calibration(**unpack_arrays(scores)))
-    return SavedRule(**content | {"inputs": unpack_arrays(stored["inputs"])})
+    return SavedRule(**content | unpack_arrays({name: stored[name] for name in ("inputs", "tops")}))
 
 
 def _checksum(content: Params, names: list[str]) -> str:

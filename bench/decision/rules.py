@@ -16,7 +16,7 @@ from ..plugins.base import call_with
 from ..plugins.parts import Part
 from ..plugins.records import ConformalPlugin
 from .calling import Rule, inputs_on, params_on
-from .conformal_rules import ConformalRule, check_reachable
+from .conformal_rules import ConformalRule, padding_for_unknown
 from .decision import wrapping
 
 
@@ -32,11 +32,10 @@ def allowing_for_unknown(rule: Rule, rows: LabelledRows) -> Rule:
     name = rule.plugin.guarantee
     n_known = np.count_nonzero(rows.y != UNKNOWN)
     sees_them = name == rule.plugin.wraps or isinstance(rule.plugin, ConformalPlugin)
-    if not name or sees_them or n_known == len(rows):
+    if not name or sees_them or not rows.may_be_unknown:
         return rule
     level = 1 - rule.params[name]
-    check_reachable(level, rows.y)
-    rank = Calibration.rank(len(rows), level)
+    rank = Calibration.rank(len(rows) + padding_for_unknown(level, rows), level)
     return Part(rule.plugin, rule.params | {name: float(1 - rank / (n_known + 1))})
 
 
@@ -54,7 +53,9 @@ def learn(rule: Rule, rows: LabelledRows, is_tuned: bool = True) -> Any:
         rows = rows.known
     offered = inputs_on(rule, rows) | params_on(rule, rows)
     if inner:
-        offered = {"guarantee": inner.guarantee} | offered
+        promise = inner.promise
+        promised = promise.metric if promise and promise.guaranteed else None
+        offered = {"guarantee": inner.guarantee, "promised": promised} | offered
     learned = call_with(plugin.learn, offered, rows.evidence, read_only(rows.y))
     return plain(learned, f"What {plugin.name} learns", kept=(Calibrated, Calibration))
 
@@ -64,7 +65,7 @@ def _apply_at_once(rule: Rule, rows: Rows, learned: Any) -> Array:
     if not len(rows):
         return np.zeros(shape, dtype=bool)
     if isinstance(rule.plugin, ConformalPlugin):
-        return ConformalRule(rule).sets(rows, learned)
+        return ConformalRule(rule, learned).sets(rows, learned)
     inputs = inputs_on(rule, rows) | {"learned": learned}
     sets = rule.plugin(rows.evidence, params=params_on(rule, rows), **inputs)
     fault = f"The rule {rule.plugin.name} returned"

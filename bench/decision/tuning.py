@@ -30,6 +30,7 @@ class Tuning:
     """One rule on the calibration rows. The engine makes it; a tuner asks it questions.
 
     evidence, y: the calibration rows. An unknown label is -1.
+    may_be_unknown: whether new rows can have such a label, even if none of these has.
     ranges: {parameter: (low, high)} of what is to be chosen. Both ends are ints for a whole-number
         parameter.
     seed: for a tuner that draws random numbers.
@@ -42,6 +43,7 @@ class Tuning:
         self._rows = rows
         self.evidence = rows.evidence
         self.y = read_only(rows.y)
+        self.may_be_unknown = rows.may_be_unknown
         self.seed = rows.seed
         self.details: dict[str, Any] = {}
         self.ranges: dict[str, tuple[float, float]] = {}

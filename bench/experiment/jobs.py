@@ -122,7 +122,14 @@ class FitModel(_OnTrainingRows):
             done.shared[SharedWork.key(model)] = inputs[-1]["shared"]
         features = list(self._features(inputs))
         return partial(
-            tasks.train, model, features, rows.y, rows.dataset.class_names, rows.seed, done
+            tasks.train,
+            model,
+            features,
+            rows.y,
+            rows.groups,
+            rows.dataset.class_names,
+            rows.seed,
+            done,
         )
 
     def _tables(self, arrays: Arrays) -> dict[Kind, EvidenceTable] | str:
@@ -218,10 +225,14 @@ class _OfRule(Job):
     def _rows(self, inputs: Sequence[ModelEvidence]) -> tasks.RuleRows:
         """The test rows have no labels."""
         split, evidence = self.on.split, self._evidence(inputs)
-        y, context = split.y["calibration"], split.context("calibration")
+        held = split.context("calibration")
+        tested = split.context("test")
+        if self.decision is not AS_GIVEN:
+            held |= {"repeats": evidence.calibration_table.repeats[evidence.calibration_rows]}
+            tested |= {"repeats": evidence.test_table.repeats[evidence.test_rows]}
         return tasks.RuleRows(
-            LabelledRows(evidence.calibration, split.seed, y, context=context),
-            Rows(evidence.test, split.seed, context=split.context("test")),
+            LabelledRows(evidence.calibration, split.seed, split.y["calibration"], context=held),
+            Rows(evidence.test, split.seed, context=tested),
             list(map(split.features, PARTS)) if self._gets_features else None,
         )
 

@@ -1,7 +1,7 @@
 """Turning what a run names as its data into splits: plugins' names, files, or objects in memory."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -151,30 +151,34 @@ class Loader:
     def _reading(self) -> Reading:
         """A column that gives an input is read even if it is to be no feature."""
         reading = self.plan.options.reading
-        kept = reading.columns.values()
+        kept = reading.feature_columns.values()
         return replace(reading, drop=tuple(name for name in reading.drop if name not in kept))
 
     @cached_property
     def _inputs(self) -> dict[str, Any]:
         return read_inputs(self._reading)
 
-    def _with_inputs(self, dataset: Dataset) -> Dataset:
+    def _completed(self, dataset: Dataset, read: Mapping[str, Any] | None = None) -> Dataset:
+        """With its inputs. Those that are columns are among its features, unless already `read`."""
         reading = self.plan.options.reading
-        return dataset.with_inputs(self._inputs).with_columns(reading.columns, reading.drop)
+        dataset = dataset.with_inputs(self._inputs | dict(read or {}))
+        if read is None:
+            dataset = dataset.with_columns(reading.feature_columns, reading.drop)
+        return dataset.with_copies_grouped(are_outputs=not self.plan.sizes.trains)
 
     def _alone(self, dataset: Dataset) -> Source:
         return Source(dataset.name, self.plan, dict.fromkeys(self.plan.levels, (dataset,)))
 
     def _of_users_rows(self, data: Any, tests: Sequence[Any]) -> Source:
         dataset = Dataset.checked(data, "data", tests, self._reading.unknown)
-        return self._alone(self._with_inputs(dataset))
+        return self._alone(self._completed(dataset))
 
     def _from_outputs(self) -> Source:
         study = self.plan.study
         kind = "proba" if study.logits is None else "logits"
         data, tests, columns = outputs_data(study.outputs, kind, self._reading, study.test_files)
         dataset = Dataset.checked(data, "data", tests, self._reading.unknown)
-        return self._alone(dataset.with_inputs(self._inputs | columns))
+        return self._alone(self._completed(dataset, columns))
 
     def _source(self, item: Any) -> Source:
         if is_table(item):
@@ -202,7 +206,7 @@ class Loader:
             for message in outcome.warnings:
                 warn(f"{text}: {message}")
             datasets.append(
-                self._with_inputs(_checked(outcome.value, plugin, text, self._reading.unknown))
+                self._completed(_checked(outcome.value, plugin, text, self._reading.unknown))
             )
         seconds = time.monotonic() - start
         if seconds > _SLOW_SECONDS and not (plugin.builtin or plugin.cached):

@@ -6,8 +6,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from ..core.arrays import Array
+from ..core.arrays import Array, equal_rows
 from ..core.compact import Selection
 from ..core.design import Seconds
 from ..core.evidence import Kind, blocks_of
@@ -32,6 +33,15 @@ class EvidenceTable:
         blocks = blocks_of(self._evidence)
         tops: list[Any] = [self._kind.top_class(self._evidence[rows]) for rows in blocks]
         return None if tops[0] is None else np.concatenate(tops)
+
+    @cached_property
+    def repeats(self) -> Array:
+        """How many rows before each are equal to it, as the hash of its random number sees them."""
+        cells = self._evidence
+        if not isinstance(cells, np.ndarray):
+            return np.zeros(len(cells), dtype=int)
+        numbers = pd.Series(equal_rows(row.astype(np.float32) for row in cells))
+        return np.asarray(numbers.groupby(numbers).cumcount())
 
     def top_as_sets(self, rows: Array) -> Array:
         assert self.top is not None

@@ -92,6 +92,12 @@ class Study:
         limits="[1, 10000]",
         is_design=True,
     )
+    stratify: bool = option(
+        False,
+        None,
+        "keep the class counts in every part; for data whose counts are fixed by design",
+        is_design=True,
+    )
     refit: bool = option(
         False, None, "a method that needs no calibration rows trains on them too", is_design=True
     )

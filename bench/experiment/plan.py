@@ -55,7 +55,9 @@ class Plan:
     @property
     def sizes(self) -> SplitSizes:
         trains = any(model.learns for model in self.models)
-        return SplitSizes(self.study.calibration, self.study.test, trains, self.study.folds)
+        return SplitSizes(
+            self.study.calibration, self.study.test, trains, self.study.folds, self.study.stratify
+        )
 
     @property
     def metric_groups(self) -> list[tuple[MetricPlugin, ...]]:

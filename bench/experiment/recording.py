@@ -81,7 +81,8 @@ def _checked(row: Row, split: Split) -> Row:
         return row
     sets = unpack_sets(row.sets, len(split.dataset.classes))
     seen = Predictions.of(split.y["test"], sets, context=split.context("test"))
-    return replace(row, check=next(iter(row.promise.check(seen)), None))
+    promise = row.promise if split.is_exchangeable else row.promise.aimed_at()
+    return replace(row, promise=promise, check=next(iter(promise.check(seen)), None))
 
 
 def _in_own_files(split: Split) -> dict[str, Array]:
@@ -92,9 +93,8 @@ def _in_own_files(split: Split) -> dict[str, Array]:
 
 def _truth(trial: Trial) -> Truth:
     split = trial.split
-    groups = split.dataset.groups
-    test_groups = None if groups is None or split.dataset.n_test else groups[split.rows["test"]]
-    return Truth(split.y["test"], test_groups, _in_own_files(split), split.context("test").by_row)
+    inputs = split.context("test").by_row
+    return Truth(split.y["test"], split.units("test"), _in_own_files(split), inputs)
 
 
 def _versions(plan: Plan) -> dict[str, str]:

@@ -13,8 +13,6 @@ from ..execution.protocol import Outcome
 from ..scoring.result_rows import DatasetFacts
 from .plan import Plan
 
-_APPROXIMATE = "so a coverage guarantee, which assumes exchangeable rows, is approximate."
-
 
 @dataclass(frozen=True)
 class Source:
@@ -82,11 +80,9 @@ class Source:
     def caveats(self) -> list[str]:
         if self.failure:
             return []
-        caveats = [self.usual.note] if self.usual.note else []
-        if self.usual.groups is not None:
-            caveats.append(f"Rows come in groups, {_APPROXIMATE}")
+        caveats = list(self.usual.notes)
         if self.usual.times is not None:
-            caveats.append(f"Rows are split by time, {_APPROXIMATE}")
+            caveats.append("Rows are split by time, so a level is aimed at, and not guaranteed.")
         return caveats
 
     @property

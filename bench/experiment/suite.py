@@ -136,13 +136,15 @@ def read_suite(source: FilePath) -> Study:
 
 
 def _on_other_rows(suite: Values, given: Values) -> Values:
-    """A suite's reports, test files and label files go with its own rows. All else stays."""
+    """A suite's reports, test and label files, and `stratify` go with its own rows."""
     has_rows = not suite.keys().isdisjoint(SOURCES)
     files = [key for key in _OF_ITS_OWN_ROWS if has_rows and suite.get(key) and key not in given]
     if files:
         paths = listed(path for key in files for path in suite[key])
         say(f"These go with the suite's own data, so they are not used: {paths}.")
-    return {key: suite[key] for key in suite if key not in ("reports", *files)}
+    return {
+        key: suite[key] for key in suite if key not in ("reports", *files, *["stratify"] * has_rows)
+    }
 
 
 def _name_after(source: Any) -> str:

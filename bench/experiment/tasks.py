@@ -134,6 +134,7 @@ def train(
     model: Model,
     features: Sequence[Any],
     y: Array,
+    groups: Array | None,
     classes: Sequence[str],
     seed: int,
     shared_work: SharedWork,
@@ -153,6 +154,7 @@ def train(
         progress=channel.progress,
         checkpoint=checkpoint,
         shared_work=shared_work,
+        groups=groups,
     )
     training = spent + watch.lap()
     arrays = {"details": pack_json(dict(trained.details))}

@@ -1,6 +1,7 @@
 """Training a model on features, and getting its evidence."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from types import MappingProxyType
@@ -18,7 +19,13 @@ from ..core.values import admitted
 from ..plugins.base import call_with
 from .model import Model
 from .preparation import Filling, Preparation, has_text, is_table, with_text_names
-from .users_estimators import names_columns, renumber_weights, unfitted_copy, weights_argument
+from .users_estimators import (
+    groups_argument,
+    names_columns,
+    renumber_weights,
+    unfitted_copy,
+    weights_argument,
+)
 
 _PLATT_FOLDS = 5
 _ENCODED = "its text columns are one-hot encoded"
@@ -124,6 +131,13 @@ def _are_all_alike(rows: Any) -> bool:
     return bool((rows == rows[0]).all())
 
 
+def _unrouted() -> Any:
+    """Each argument of `fit` names its own way to the step that takes it."""
+    from sklearn import config_context
+
+    return config_context(enable_metadata_routing=False)
+
+
 def _untouched(X: Any) -> Any:
     """A copy where one can be made, as an estimator may write into what other models share."""
     return X.copy() if hasattr(X, "copy") else X
@@ -154,6 +168,7 @@ class Trained:
         checkpoint: Checkpoint | None = None,
         shared_work: SharedWork | None = None,
         weights: Array | None = None,
+        groups: Array | None = None,
     ) -> None:
         done = shared_work or SharedWork()
         self.name = model.text
@@ -165,7 +180,7 @@ class Trained:
             self.embedder = done.embedders[model.embedder]
             X = self.embedder.embed(X)
         if model.is_users:
-            self._fit_users(model, X, y, seed, classes, weights)
+            self._fit_users(model, X, y, seed, classes, weights, groups)
             return
 
         self.prepare = preparation = _preparation(model, X)
@@ -181,7 +196,7 @@ class Trained:
             checkpoint=checkpoint or Checkpoint(),
             shared=read_only(done.shared[key]) if model.plugin.share else None,
         )
-        self._fit(estimator, model.gives, X, y, seed, weights)
+        self._fit(estimator, model.gives, X, y, seed, weights, groups)
         if model.plugin.details and self.estimator is estimator:
             details = dict(model.plugin.details(estimator))
             self.details = plain(details, f"The details of {model.plugin.name}")
@@ -194,6 +209,7 @@ class Trained:
         seed: int,
         classes: Sequence[Any] | None,
         weights: Array | None,
+        groups: Array | None,
     ) -> None:
         """On the rows as they are. Only if it refuses them are they prepared."""
         estimator = build(model, seed)
@@ -205,7 +221,7 @@ class Trained:
         for prepare, remedy in self._ways_to_offer(X, table, estimator):
             self.prepare = prepare
             try:
-                self._fit(unfitted_copy(estimator), model.gives, X, y, seed, weights)
+                self._fit(unfitted_copy(estimator), model.gives, X, y, seed, weights, groups)
             except Exception as refusal:  # each library has errors of its own
                 raise_if_out_of_memory(refusal)
                 refusals.append(refusal)
@@ -241,6 +257,7 @@ class Trained:
         y: Array,
         seed: int,
         weights: Array | None,
+        groups: Array | None,
     ) -> None:
         features = self._prepared(X)
         gives_others = set(gives) - {PROBA, MEMBERS}
@@ -260,14 +277,14 @@ class Trained:
             raise MethodError(
                 f"The model {self.name} must return an estimator with a method {lacked[0]}()."
             )
-        if weights is None:
-            estimator.fit(features, read_only(y))
-        else:
-            self._fit_weighted(estimator, features, y, weights)
+        arguments = {} if weights is None else {self._weights_argument(estimator): weights}
+        if groups is not None and (name := groups_argument(estimator)):
+            arguments[name] = groups
+        with _unrouted() if arguments else nullcontext():
+            estimator.fit(features, read_only(y), **arguments)
         self.estimator = estimator
 
-    def _fit_weighted(self, estimator: Any, features: Any, y: Array, weights: Array) -> None:
-        from sklearn import config_context
+    def _weights_argument(self, estimator: Any) -> str:
         from sklearn.calibration import CalibratedClassifierCV
 
         is_scaled = isinstance(estimator, CalibratedClassifierCV)
@@ -275,8 +292,7 @@ class Trained:
         argument = weights_argument(estimator)
         if not (argument and is_taken) or self.embedder:
             raise InputError(f"The model {self.name} cannot take sample_weight.")
-        with config_context(enable_metadata_routing=False):  # the argument names its own way
-            estimator.fit(features, read_only(y), **{argument: weights})
+        return argument
 
     def _prepared(self, X: Any) -> Any:
         return self.prepare(admitted(X)) if self.prepare else _untouched(X)

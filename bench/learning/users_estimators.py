@@ -90,6 +90,18 @@ def weights_argument(estimator: Any) -> str | None:
     return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
 
 
+def groups_argument(estimator: Any) -> str | None:
+    """The name under which its `fit` takes rows' groups, if it is a search that splits by them."""
+    from sklearn.pipeline import Pipeline
+
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        inner = groups_argument(last)
+        return inner and f"{name}__{inner}"
+    splitter = type(getattr(estimator, "cv", None))
+    return "groups" if "Group" in splitter.__name__ else None
+
+
 def names_columns(estimator: Any) -> bool:
     """Whether it refers to its input's columns, and so would be misled if they were moved."""
     return holds_pipeline(estimator) or any(

@@ -85,12 +85,13 @@ rule = _decorator(
     wraps: the parameter that holds another method. Pass its value to `bench.calibrate` as it is:
         it carries the costs and the unknown labels. With needs=["row_inputs"], a wrapper gets a
         dict of all that is known of each row, to pass on with `**`. With a first argument called
-        `evidence`, it takes what that method takes. Its `learn` may name `guarantee`, which is
-        that method's or None.
+        `evidence`, it takes what that method takes. Its `learn` may name `guarantee`, that
+        method's coverage, and `promised`, the metric that it promises. Either may be None.
     guarantee: the parameter ε for which the rule guarantees coverage 1 − ε; or the one that it
         `wraps`, if it keeps that method's guarantee.
-    scope: "segment", for a wrapper whose `learn` gives a `bench.Predictor` under each segment's
-        name. Any promise of theirs is then the wrapper's, in each segment.
+    holds_if: `holds_if(parameters...) -> bool`. Where it is false, the level is only aimed at.
+    scope: for a wrapper that answers with its method's own sets, and so keeps any promise of that
+        method: "all"; or "segment", if it learns a `bench.Predictor` under each segment's name.
     p_values: `p_values(evidence) -> (n, K)`, for `Predictor.p_values`, with the rule's arguments.
     rowwise: the engine may hand over a block of rows at a time, which bounds memory.
 

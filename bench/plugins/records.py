@@ -126,6 +126,7 @@ class RulePlugin(Plugin):
     guarantee: str | None = None
     rowwise: bool = False
     wraps: str | None = None
+    holds_if: Function | None = None
     scope: str | None = None
     p_values: Function | None = None
 
@@ -170,8 +171,10 @@ class RulePlugin(Plugin):
             )
         if "uniform" in self.needs and self.takes not in (PROBA, SCORES):
             raise InputError(f"{subject} takes {self.takes.noun}, so it cannot need uniform.")
-        if self.scope and (self.scope != "segment" or "segments" not in self.needs):
-            raise InputError(f'{subject} can only have scope="segment", with needs=["segments"].')
+        if self.scope not in (None, "all", *["segment"] * ("segments" in self.needs)):
+            raise InputError(
+                f'{subject} can have the scope "all", or "segment" if it needs segments.'
+            )
         self._check_learns()
 
     def _check_learns(self) -> None:

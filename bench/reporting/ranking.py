@@ -51,7 +51,7 @@ class Ranking:
         splits = dict.fromkeys(row.split for row in rows)
         truths = [self._record.truths[split] for split in splits if split in self._record.truths]
         are_shared = all(np.array_equal(truth.labels, truths[0].labels) for truth in truths)
-        groups = truths[0].groups if truths else None
+        groups = truths[0].units if truths else None
         return TestRows(partial(self._row_scores, name, builtin), builtin, groups, are_shared)
 
     def _promising(self, level: float) -> list[Row]:

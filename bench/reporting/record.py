@@ -54,14 +54,15 @@ def experiment_hash(
 
 @dataclass(frozen=True, eq=False)
 class Truth:
-    """A split's test labels and, if they were held out by group, their groups.
+    """A split's test rows.
 
+    units: each one's group or stretch of time, if they are not independent.
     rows: the row numbers of each part. Folders from before version 3 have none.
     inputs: what else is known of each test row, such as its segment.
     """
 
     labels: Array
-    groups: Array | None
+    units: Array | None
     rows: Mapping[str, Array]
     inputs: Context
 

@@ -213,8 +213,8 @@ def write_predictions(record: Record, path: Path) -> None:
             f"parts.{index}", {part: _as_bits(rows) for part, rows in truth.rows.items()}
         )
         arrays |= {f"{name}.{index}": values for name, values in truth.inputs.items()}
-        if truth.groups is not None:
-            arrays[f"groups.{index}"] = truth.groups
+        if truth.units is not None:
+            arrays[f"units.{index}"] = truth.units
     for report, collected in record.collected.items():
         arrays |= under(f"collected.{report}", collected)
     with path.open("wb") as stream:
@@ -238,7 +238,8 @@ def _record(manifest: Manifest, arrays: Mapping[str, Array]) -> Record:
         bits = {part: arrays.get(f"parts.{index}.{part}") for part in PARTS}
         parts = {part: _from_bits(own) for part, own in bits.items() if own is not None}
         inputs = Context({one.name: arrays.get(f"{one.name}.{index}") for one in INPUTS})
-        truth = Truth(arrays[f"labels.{index}"], arrays.get(f"groups.{index}"), parts, inputs)
+        units = arrays.get(f"units.{index}", inputs.get("groups"))  # the same before version 4
+        truth = Truth(arrays[f"labels.{index}"], units, parts, inputs)
         truths[_split(split)] = truth
     curves = [CurvePoint(**point) for point in unpack_json(arrays["curves"])]
     collected = {name: from_under(f"collected.{name}", arrays) for name in manifest.reports}

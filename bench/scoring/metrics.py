@@ -18,6 +18,7 @@ from ..core.labels import (
     named_columns,
     warn_of_idle_columns,
 )
+from ..core.rows import one_of_each_group
 from ..plugins import registry
 from ..plugins.base import call_with
 from ..plugins.limits import UTILITY
@@ -110,6 +111,13 @@ class Predictions:
             read_only, (y, sets, hit, set_sizes(sets), top, is_unknown)
         )
         return cls(y, sets, hit, size, top, unknown, context or Context())
+
+    def independent(self) -> "Predictions":
+        """One row of each group."""
+        if "groups" not in self.context:
+            return self
+        rows = one_of_each_group(self.context["groups"], seed=0)
+        return self.of(self.y[rows], self.sets[rows], self.top[rows], self.context.take(rows))
 
     @property
     def classes(self) -> list[str]:

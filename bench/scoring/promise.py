@@ -148,6 +148,7 @@ class Promise:
 
         With a scope, half of the chance of a false alarm goes to all rows, and half to the cells.
         """
+        seen = seen.independent()
         counted, succeeded = outcomes(self.metric, seen)
         if SEGMENT in self.scope:  # nothing is promised of the others
             counted = counted & np.isin(seen.context["segments"], self.segments)

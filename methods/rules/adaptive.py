@@ -28,10 +28,11 @@ def aps(ranked: Ranked, calibrating: bool, *, last_label: str = "included") -> A
     """Adaptive prediction sets: add classes until their total passes a bound (Romano et al. 2020).
 
     By default the class that passes it is included, so coverage exceeds 1 − ε and no set is empty.
+    The score is that total less 1, summed from the small end so that rounding ties no classes.
     """
     if calibrating or last_label == "randomized":
-        return np.asarray(ranked.total_before + ranked.uniform * ranked.proba)
-    return ranked.total_before - TIE
+        return np.asarray(-(ranked.total_after + (1 - ranked.uniform) * ranked.proba))
+    return np.asarray(-(1 + TIE) * (ranked.total_after + ranked.proba))
 
 
 @bench.conformal(limits={"weight": "(0, inf)"}, split_ties=True)

@@ -64,6 +64,7 @@ def keep_rows(proba: Array, y: Array, score: str, epsilon: float, seed: int) -> 
     tune={"epsilon": (0.01, 0.5)},
     limits={"epsilon": "(0, 1)", "score": "lac | aps | raps | top_k"},
     guarantee="epsilon",
+    holds_if=lambda score: score in ("lac", "top_k"),  # the others never take a class below 1e-8
 )
 def mapie(
     proba: Array, learned: dict[str, Any], seed: int, *, score: str = "lac", epsilon: float = 0.05

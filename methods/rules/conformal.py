@@ -6,8 +6,11 @@ from bench import Array
 
 @bench.conformal
 def lac(proba: Array) -> Array:
-    """Split conformal prediction on the score 1 − p (Sadinle et al. 2019)."""
-    return 1 - proba
+    """Split conformal prediction on the score 1 − p (Sadinle et al. 2019).
+
+    It leaves out the 1, beside which rounding would tie all small probabilities.
+    """
+    return -proba
 
 
 @bench.conformal(by_class=True)

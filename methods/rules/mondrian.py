@@ -15,8 +15,16 @@ def _of_rows(row_inputs: dict[str, Array], rows: Array) -> dict[str, Any]:
 
 
 def learn(
-    evidence: Any, y: Array, segments: Array, row_inputs: dict[str, Array], rule: str, seed: int
+    evidence: Any,
+    y: Array,
+    segments: Array,
+    row_inputs: dict[str, Array],
+    rule: str,
+    promised: str | None,
+    seed: int,
 ) -> dict[str, bench.Predictor]:
+    """A segment that is refused gets all classes, unless that would break the promise."""
+    full_sets_keep_it = promised != "determinacy" and (promised != "impr.acc" or y.min() >= 0)
     rules = {}
     for name in np.unique(segments).tolist():
         rows = segments == name
@@ -24,7 +32,9 @@ def learn(
         try:
             rules[name] = bench.calibrate(rule, evidence[rows], y[rows], seed=seed, **inputs)
         except bench.NotApplicable as error:
-            refusal = error
+            refusal = bench.NotApplicable(f"In the segment {name!r}: {error}")
+            if not full_sets_keep_it:
+                raise refusal from error
             warnings.warn(f"The segment {name!r} gets all classes. {error}", stacklevel=2)
     if not rules:
         raise refusal

@@ -7,49 +7,69 @@ import numpy as np
 import bench
 from bench import Array
 
-_FLOOR = 1e-12  # under the logarithm
+_OFFSET = 1e-12  # under the logarithm, as in scikit-learn
 _HELD_OUT = 1 / 3
+_LOG_TEMPERATURES = np.log([0.01, 1000])
 
 
-def _log_softened(proba: Array, temperature: float) -> Array:
-    logits = np.log(proba + _FLOOR) / temperature
+def _log_tempered(proba: Array, temperature: float, offset: float) -> Array:
+    with np.errstate(divide="ignore"):
+        logits = np.log(proba + offset) / temperature
     logits -= logits.max(axis=1, keepdims=True)
     return np.asarray(logits - np.log(np.exp(logits).sum(axis=1, keepdims=True)))
 
 
-def _likeliest(proba: Array, y: Array) -> float:
-    """The temperature of least log loss, between 1/100 and 100."""
-    from scipy.optimize import minimize_scalar
+def _softened(proba: Array, learned: dict[str, Any]) -> Array:
+    """A `floor` is a share of the uniform distribution. It takes the place of the offset."""
+    if "floor" not in learned:
+        return np.asarray(np.exp(_log_tempered(proba, learned["temperature"], _OFFSET)))
+    tempered = np.exp(_log_tempered(proba, learned["temperature"], offset=0))
+    return np.asarray((1 - learned["floor"]) * tempered + learned["floor"] / proba.shape[1])
 
-    rows = np.flatnonzero(y >= 0)
 
-    def loss(log_temperature: float) -> float:
-        logs = _log_softened(proba, np.exp(log_temperature))
-        return float(-logs[rows, y[rows]].sum() / len(y))
+def _likeliest(proba: Array, y: Array) -> dict[str, float]:
+    """The temperature of least log loss; and a floor with it, if that is better.
 
-    best = minimize_scalar(loss, bounds=np.log([0.01, 100]), options={"xatol": 1e-7})
-    return float(np.exp(best.x))
+    The offset ties all probabilities below it, and a true class of probability 0 then drives the
+    temperature up. So the second form is tried where some true class is so unlikely.
+    """
+    from scipy.optimize import minimize, minimize_scalar
+
+    proba, y = proba[y >= 0], y[y >= 0]
+
+    def loss(form: dict[str, float]) -> float:
+        of_truth = _softened(proba, form)[np.arange(len(y)), y]
+        return float(-np.log(of_truth.clip(min=1e-300)).sum())
+
+    def plain(log_temperature: float) -> dict[str, float]:
+        return {"temperature": float(np.exp(log_temperature))}
+
+    def floored(logs: Array) -> dict[str, float]:
+        return plain(logs[0]) | {"floor": float(np.exp(logs[1]))}
+
+    options = {"bounds": np.log([0.01, 100]), "options": {"xatol": 1e-7}}
+    first = minimize_scalar(lambda x: loss(plain(x)), **options)
+    if not (proba[np.arange(len(y)), y] < _OFFSET).any():
+        return plain(first.x)
+    bounds = [_LOG_TEMPERATURES, np.log([1e-6, 0.9])]
+    tries = (minimize(lambda x: loss(floored(x)), [t, -3], bounds=bounds) for t in (0, 3))
+    second = min(tries, key=lambda found: found.fun)
+    return floored(second.x) if second.fun < first.fun else plain(first.x)
 
 
 def learn(
-    proba: Array,
-    y: Array,
-    rule: str,
-    guarantee: float | None,
-    seed: int,
-    row_inputs: dict[str, Any],
+    proba: Array, y: Array, rule: str, promised: str | None, seed: int, row_inputs: dict[str, Any]
 ) -> dict[str, Any]:
     def fit(for_temperature: Array, for_rule: Array) -> dict[str, Any]:
-        found = _likeliest(proba[for_temperature], y[for_temperature])
-        softened = np.exp(_log_softened(proba[for_rule], found))
+        form = _likeliest(proba[for_temperature], y[for_temperature])
         inputs = {name: values[for_rule] for name, values in row_inputs.items()}
-        inner = bench.calibrate(rule, softened, y[for_rule], seed=seed, **inputs)
-        return {"temperature": found, "rule": inner}
+        softened = _softened(proba[for_rule], form)
+        return {**form, "rule": bench.calibrate(rule, softened, y[for_rule], seed=seed, **inputs)}
 
     rows = np.arange(len(y))
-    if guarantee is None:
+    if promised is None:
         return fit(rows, rows)
-    # A guarantee holds only if its threshold comes from rows that did not choose the temperature.
+    # A promise holds only if it comes from rows that did not choose the temperature.
     if len(y) < 2:
         raise bench.NotApplicable("temperature needs at least two calibration rows.")
     shuffled = np.random.default_rng(seed).permutation(rows)
@@ -58,18 +78,19 @@ def learn(
 
 
 def p_values(proba: Array, learned: dict[str, Any], row_inputs: dict[str, Any]) -> Array:
-    softened = np.exp(_log_softened(proba, learned["temperature"]))
-    return np.asarray(learned["rule"].p_values(softened, **row_inputs))
+    return np.asarray(learned["rule"].p_values(_softened(proba, learned), **row_inputs))
 
 
-@bench.rule(learn=learn, p_values=p_values, wraps="rule", guarantee="rule", needs=["row_inputs"])
+@bench.rule(
+    learn=learn,
+    p_values=p_values,
+    wraps="rule",
+    guarantee="rule",
+    scope="all",
+    needs=["row_inputs"],
+)
 def temperature(
-    proba: Array,
-    learned: dict[str, Any],
-    row_inputs: dict[str, Any],
-    *,
-    rule: str = "utility",
+    proba: Array, learned: dict[str, Any], row_inputs: dict[str, Any], *, rule: str = "utility"
 ) -> Array:
     """Another method, on probabilities that a fitted temperature softens (Guo et al. 2017)."""
-    softened = np.exp(_log_softened(proba, learned["temperature"]))
-    return np.asarray(learned["rule"].predict_set(softened, **row_inputs))
+    return np.asarray(learned["rule"].predict_set(_softened(proba, learned), **row_inputs))

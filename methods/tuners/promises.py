@@ -1,6 +1,7 @@
 """Tuners that promise something of new rows: coverage, an error rate, or a share for review."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -22,31 +23,31 @@ def _flawless_rows(level: float, alpha: float) -> int:
     return math.ceil(math.log(alpha) / math.log(level))
 
 
-def _must_succeed(n_rows: int, level: float, confidence: float | None, what: str) -> int:
+def _must_succeed(n_rows: int, level: float, confidence: float | None) -> int:
     """How many calibration rows must succeed, for that share of new ones to (Vovk 2012)."""
-    rank, needed = Calibration.rank(n_rows, level), Calibration.rows_needed(level)
-    if confidence is not None:
-        from scipy.stats import binom
+    rank = Calibration.rank(n_rows, level)
+    if confidence is None:
+        return rank
+    from scipy.stats import binom
 
-        chances = binom.cdf(np.arange(n_rows), n_rows, 1 - level)
-        may_fail = np.count_nonzero(chances <= 1 - confidence) - 1
-        rank = max(rank, n_rows - int(may_fail))
-        needed = max(needed, _flawless_rows(level, 1 - confidence))
-    if rank > n_rows:
+    may_fail = binom.ppf(1 - confidence, n_rows, 1 - level)
+    may_fail -= binom.cdf(may_fail, n_rows, 1 - level) > 1 - confidence
+    return max(rank, n_rows - int(may_fail))
+
+
+def _check_enough_rows(n_rows: int, level: float, confidence: float | None, what: str) -> None:
+    if _must_succeed(n_rows, level, confidence) > n_rows:
+        flawless = _flawless_rows(level, 1 - confidence) if confidence else 0
+        needed = max(Calibration.rows_needed(level), flawless)
         raise bench.NotApplicable(
             f"{what} cannot be reached with {n_rows} calibration rows: it needs {needed}."
         )
-    return rank
 
 
-def _highest_level(n_successes: int, n_rows: int, confidence: float | None) -> float:
-    """That these rows can promise, rounded down."""
-    from scipy.stats import beta
-
-    level = n_successes / (n_rows + 1)
-    if confidence is not None and n_successes:
-        level = min(level, beta.isf(confidence, n_successes, n_rows + 1 - n_successes))
-    return math.floor(10_000 * level) / 10_000
+def _highest(start: float, works: Callable[[float], bool]) -> float:
+    """The highest level from `start` down, in four decimals, that a tuner would accept; or 0."""
+    levels = (step / 10_000 for step in range(math.floor(10_000 * start), 0, -1))
+    return next(filter(works, levels), 0)
 
 
 @bench.tuner(
@@ -63,16 +64,33 @@ def coverage(
     ⌈(n + 1)·level⌉-th of these, as a class may need a strict inequality to be in.
     """
     n_rows = len(tuning.y)
-    rank = _must_succeed(n_rows, level, confidence, f"Coverage {level:g}")
     n_covered = _counts(tuning, "impr.acc")
-    if n_covered[-1] < rank:
-        highest = _highest_level(n_covered[-1], n_rows, confidence)
+    n_unreachable = n_rows - int(n_covered[-1])
+    is_at_risk = tuning.may_be_unknown or tuning.curve("size")[-1] < tuning.evidence.shape[1]
+    reachable = Calibration.reachable(n_rows, n_unreachable) if is_at_risk else 1
+
+    def padding(level: float) -> int:
+        return Calibration.padding(n_rows, n_unreachable, level) if is_at_risk else 0
+
+    def rank(level: float) -> int:
+        return _must_succeed(n_rows + padding(level), level, confidence)
+
+    def can_reach(level: float) -> bool:
+        return level < reachable and rank(level) <= n_covered[-1]
+
+    if not is_at_risk:
+        _check_enough_rows(n_rows, level, confidence, f"Coverage {level:g}")
+    if not can_reach(level):
         raise bench.NotApplicable(
-            f"Coverage {level:g} cannot be reached: on {n_rows - n_covered[-1]} of {n_rows} "
-            "calibration rows the true class never enters the set, as when its probability is 0 or "
-            f"it is unknown. Lower the level to {highest:.4f}; or, for zeros, use lac."
+            f"Coverage {level:g} cannot be reached: on {n_unreachable} of {n_rows} calibration "
+            "rows the true class never enters the set, as when its probability is 0 or it is "
+            f"unknown, and on new rows that share may be {1 - reachable:.1%}. Lower the level to "
+            f"{_highest(min(level, reachable), can_reach):.4f}; or give more rows; or, for zeros, "
+            "use lac."
         )
-    first_step = int(np.argmax(n_covered >= rank))
+    if padding(level):
+        tuning.details["padding"] = padding(level)
+    first_step = int(np.argmax(n_covered >= rank(level)))
     return tuning.pick(first_step, at_start=True)
 
 
@@ -87,11 +105,20 @@ def review(
     """The most cautious sets that leave at most a share of the rows without a single answer."""
     n_rows = len(tuning.y)
     what = f"A review share of {share:g}"
-    rank = _must_succeed(n_rows, 1 - share, confidence, what)
+    _check_enough_rows(n_rows, 1 - share, confidence, what)
     n_answered = _counts(tuning, "determinacy")
-    if n_answered.max() < rank:
-        least = 1 - _highest_level(n_answered.max(), n_rows, confidence)
+    if (np.diff(n_answered) > 0).any():
+        raise bench.NotApplicable(
+            f"{what} cannot be promised of a rule whose sets can be empty. Use reject+review."
+        )
+
+    def can_reach(level: float) -> bool:
+        return bool(_must_succeed(n_rows, level, confidence) <= n_answered[0])
+
+    if not can_reach(1 - share):
+        least = 1 - _highest(n_answered[0] / n_rows, can_reach)
         raise bench.NotApplicable(f"{what} cannot be reached: this rule's least is {least:.4f}.")
+    rank = _must_succeed(n_rows, 1 - share, confidence)
     return tuning.pick(int(np.flatnonzero(n_answered >= rank)[-1]))
 
 
@@ -118,20 +145,45 @@ def _passed_in_turn(p_values: Array, alpha: float) -> Array:
     return passed
 
 
-def _what_it_would_take(wrong: Array, answered: Array, error: float, alpha: float) -> str:
-    from scipy.stats import beta, binom
+def _best_step(n_answered: Array, n_wrong: Array, error: float, alpha: float) -> int | None:
+    """The candidate that passes its test and answers most rows, from the counts on each step."""
+    from scipy.stats import binom
 
-    if not (wrong < answered).any():
+    steps = _candidate_steps(n_answered, _flawless_rows(1 - error, alpha / _CANDIDATES))
+    answered = n_answered[steps]
+    passed = _passed_in_turn(binom.cdf(n_wrong[steps], answered, error), alpha)
+    return int(steps[np.argmax(answered * passed)]) if passed.any() else None
+
+
+def _what_it_would_take(
+    n_answered: Array, n_wrong: Array, n_rows: int, error: float, alpha: float
+) -> str:
+    """Each figure is one with which the test itself passes."""
+    if not (n_wrong < n_answered).any():
         return "The rule gives no right single answer here."
-    wrong, answered = wrong[wrong < answered], answered[wrong < answered]
-    least = math.ceil(1000 * beta.isf(alpha, wrong + 1, answered - wrong).min()) / 1000
-    advice = f"These rows support an error of about {least:g}."
-    factors = np.unique(np.geomspace(1, 1000, 200).round(1))[:, None]
-    chances = binom.cdf(np.rint(factors * wrong), np.rint(factors * answered), error)
-    enough = factors[(chances <= alpha).any(axis=1), 0]
-    if not len(enough):
-        return f"{advice} At best {(wrong / answered).min():.2%} of their answers are wrong."
-    return f"{advice} At the same rates, it would take about {enough[0]:g} times as many rows."
+
+    def passes(error: float, times: int = 1, margin: float = 0) -> bool:
+        wrong = np.ceil(times * n_wrong + margin * np.sqrt(times * n_wrong))
+        return _best_step(times * n_answered, wrong, error, alpha) is not None
+
+    # Steps that answer as many rows are alike, and there may be millions of them.
+    _, distinct = np.unique(n_answered, return_index=True)
+    n_answered, n_wrong = n_answered[np.sort(distinct)], n_wrong[np.sort(distinct)]
+    errors = (step / 1000 for step in range(math.floor(1000 * error) + 1, 1000))
+    least = next(filter(passes, errors), None)
+    advice = (
+        f"These rows support an error of {least:g}." if least else "These rows support no level."
+    )
+    # The margin is one standard deviation, as further rows will not repeat these.
+    multiples = np.unique(np.geomspace(2, 1000, 60).astype(int)).tolist()
+    enough = next(
+        (times for times in multiples if passes(error, times, margin=1) and passes(error, times)),
+        None,
+    )
+    if enough is None:
+        return f"{advice} More rows like them would not do."
+    rows = f"{enough} times as many rows, {enough * n_rows:,}"
+    return f"{advice} At the same rates, it would take {rows}."
 
 
 @bench.tuner(
@@ -144,22 +196,17 @@ def risk(tuning: bench.Tuning, *, error: float = 0.05, confidence: float = 0.9) 
 
     This is Learn then Test: each candidate gets a binomial test, and all are corrected together.
     """
-    from scipy.stats import binom
-
     alpha = 1 - confidence
-    fewest = _flawless_rows(1 - error, alpha / _CANDIDATES)
     n_answered = _counts(tuning, "determinacy")
-    steps = _candidate_steps(n_answered, fewest)
-    answered = n_answered[steps]
-    wrong = answered - _counts(tuning, "acc")[steps]
-    passed = _passed_in_turn(binom.cdf(wrong, answered, error), alpha)
-    if not passed.any():
-        advice = _what_it_would_take(wrong, answered, error, alpha / _CANDIDATES)
+    n_wrong = n_answered - _counts(tuning, "acc")
+    step = _best_step(n_answered, n_wrong, error, alpha)
+    if step is None:
+        n_rows = len(tuning.y)
+        fewest = _flawless_rows(1 - error, alpha / _CANDIDATES)
         raise bench.NotApplicable(
-            f"An error of {error:g} cannot be promised at confidence {confidence:g} from "
-            f"{len(tuning.y)} calibration rows: that needs {fewest} single answers with none "
-            f"wrong, or more with few. {advice}"
+            f"An error of {error:g} cannot be promised at confidence {confidence:g} from {n_rows} "
+            f"calibration rows: that needs {fewest} single answers with none wrong, or more with "
+            f"few. {_what_it_would_take(n_answered, n_wrong, n_rows, error, alpha)}"
         )
-    best = int(np.argmax(answered * passed))
-    tuning.details.update(answered=int(answered[best]), wrong=int(wrong[best]))
-    return tuning.pick(int(steps[best]), at_start=True)
+    tuning.details.update(answered=int(n_answered[step]), wrong=int(n_wrong[step]))
+    return tuning.pick(step, at_start=True)

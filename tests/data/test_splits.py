@@ -7,7 +7,7 @@ ROW_NUMBERS = np.arange(303.0)[:, None]
 Y = np.repeat([0, 1, 2, 3], [200, 100, 2, 1])
 
 
-def splits_of(data, method="ndc+grid", seeds=1):
+def splits_of(data, method="ndc+grid", seeds=1, **options):
     """Each seed's (training rows, their labels, calibration rows, test rows), and the results."""
     trained, asked = {}, {}
 
@@ -27,7 +27,7 @@ def splits_of(data, method="ndc+grid", seeds=1):
     def watching(seed):
         return Watching(seed)
 
-    results = bench.run(data=data, methods=[f"watching/{method}"], seeds=seeds, jobs=0)
+    results = bench.run(data=data, methods=[f"watching/{method}"], seeds=seeds, jobs=0, **options)
     assert results.table["reason"].tolist() == [""] * seeds
     splits = []
     for seed in range(seeds):
@@ -37,7 +37,7 @@ def splits_of(data, method="ndc+grid", seeds=1):
 
 
 def test_splits_are_disjoint_stratified_and_keep_rare_classes():
-    splits, results = splits_of((ROW_NUMBERS, Y), seeds=5)
+    splits, results = splits_of((ROW_NUMBERS, Y), seeds=5, stratify=True)
     for seed, (train, labels, calibration, test) in enumerate(splits):
         assert sorted([*train, *calibration, *test]) == list(range(303))
         assert np.bincount(Y[test])[:2] == pytest.approx([40, 20], abs=1)

@@ -45,7 +45,7 @@ def watched():
 
 
 def test_training_rows_are_nested_and_stratified_and_the_others_stay(watched):
-    results, fits, _, _ = watched(sweep={"train": [0.25, 0.5, 1]})
+    results, fits, _, _ = watched(sweep={"train": [0.25, 0.5, 1]}, stratify=True)
     parts = [results.at(level).rows() for level in results.levels]
     assert [np.bincount(y).tolist() for _, y in fits] == [[32, 16, 16], [64, 32, 32], [128, 64, 64]]
     assert set(fits[0][0]) < set(fits[1][0]) < set(fits[2][0])

@@ -87,7 +87,7 @@ def test_every_conformal_rule_allows_for_unknown_labels(method):
     ("method", "options", "message"),
     [
         ("lac:epsilon=0.02", {}, "24 of 600 calibration rows have an unknown label"),
-        ("ndc+coverage:level=0.98", {}, "Lower the level to 0.9584"),
+        ("ndc+coverage:level=0.98", {}, "Lower the level to 0.944"),
         ("lac", {"unknown": ["oos", "a"]}, "a is a class"),
         ("least-cost", {}, "needs costs"),
         ("ndc+exact:metric=cost", {}, "needs costs"),

@@ -53,7 +53,7 @@ def test_a_guarantee_is_claimed_only_when_nothing_else_was_tuned():
         "lac": 0.95,
         "ndc+coverage:level=0.9": 0.9,
         "lac+exact": None,
-        "lac+coverage": None,
+        "lac+coverage": 0.95,
         "ndc+exact": None,
     }
     assert {m: bench.calibrate(m, *probabilities(100, 3)).guarantee for m in methods} == methods

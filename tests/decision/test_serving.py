@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from samples import ROOT, probabilities
-from scipy.stats import betabinom, hypergeom
+from scipy.stats import betabinom, ks_2samp
 
 import bench
 from bench.core.inputs import Context
@@ -153,24 +153,6 @@ def test_the_monitor_allows_for_the_number_of_segments(cli, chance, status):
     assert cli("score", "--rule=r.json", "--sets=s.csv", "--by=site").returncode == status
 
 
-@pytest.mark.parametrize(("chance", "warns"), [(2e-4, False), (2e-6, True)])
-def test_the_drift_test_allows_for_the_number_of_sizes(cli, chance, warns):
-    """Each of 20 sizes had 100 rows. Now size 1 has more, at the cost of size 2."""
-
-    @bench.rule
-    def possible(proba):
-        return proba > 0
-
-    def of_sizes(counts):
-        sets = np.tri(20).repeat(counts, axis=0)
-        return sets / sets.sum(axis=1, keepdims=True)
-
-    bench.calibrate("possible", of_sizes([100] * 20), np.zeros(2000)).save("r.json")
-    more = next(n for n in range(100) if hypergeom(4000, 200 + n, 2000).cdf(100) < chance)
-    np.save("new.npy", of_sizes([100 + more, 100 - more, *[100] * 18]))
-    assert ("differ" in cli("predict", "r.json", "--proba=new.npy").stderr) == warns
-
-
 def test_a_promise_of_segments_is_never_cleared_without_them(cli):
     saved(cli, "mondrian:rule=(reject+review)", "--by=site")
     assert "each calibrated segment" in bench.load("r.json").promise
@@ -195,19 +177,33 @@ def test_the_intervals_are_clopper_and_pearsons():
     assert line[["95% low", "95% high"]].tolist() == pytest.approx([0.4439, 0.9748], abs=1e-4)
 
 
-def test_the_tail_of_sizes_is_scipys():
-    rng = np.random.default_rng(0)
-    for a, b, c, d in rng.integers(0, 60, (200, 4)) * rng.integers(0, 4, (200, 4)) + [0, 1, 0, 1]:
-        law = hypergeom(a + b + c + d, a + c, a + b)
-        expected = min(law.cdf(a), law.sf(a - 1))
-        assert monitoring.fisher_tail(a, a + b, a + c, a + b + c + d) == pytest.approx(expected)
+def test_the_drift_test_is_kolmogorov_and_smirnovs():
+    then = probabilities(3000, 3)[0]
+    rule = bench.calibrate("argmax", then, then.argmax(axis=1))
+    verdicts = set()
+    for power in np.linspace(1, 1.3, 31):
+        now = probabilities(2000, 3, 1)[0] ** power
+        now /= now.sum(axis=1, keepdims=True)
+        p_value = ks_2samp(then.max(axis=1), now.max(axis=1)).pvalue
+        if not 1e-4 < p_value < 1e-3:  # the rule keeps only a hundred quantiles
+            assert bool(monitoring.drift_warning(rule, now, None)) == (p_value < 1e-3)
+            verdicts.add(p_value < 1e-3)
+    assert verdicts == {True, False}
 
 
-def test_predict_warns_of_other_sizes(cli):
+@pytest.mark.parametrize("kind", ["smooth", "coarse"])
+def test_small_segments_and_ties_raise_no_drift_warning(kind):
+    for seed in range(10):
+        proba, y = probabilities(5400, 3, seed, kind)
+        rule = bench.calibrate("mondrian:rule=lac", proba[:400], y[:400], by=np.arange(400) % 20)
+        assert monitoring.drift_warning(rule, proba[400:], None) is None
+
+
+def test_predict_warns_of_drift(cli):
     saved(cli, "lac:epsilon=0.1")
     batch("same.csv", 1), batch("vaguer.csv", 1, softened=0.7)
-    assert "sizes differ" not in cli("predict", "r.json", "--proba=same.csv").stderr
-    assert "sizes differ" in cli("predict", "r.json", "--proba=vaguer.csv").stderr
+    assert "confidence differs" not in cli("predict", "r.json", "--proba=same.csv").stderr
+    assert "confidence differs" in cli("predict", "r.json", "--proba=vaguer.csv").stderr
 
 
 @pytest.mark.parametrize(
@@ -232,7 +228,10 @@ def test_unchanged_batches_seldom_raise_an_alarm(method, pytestconfig):
             y[600::2], sets[::2], context=Context().with_rows(2500, {"by": by[600::2]})
         )
         alarms.append(
-            [bool(monitoring.contradictions(rule, seen)), bool(monitoring.size_drift(rule, sets))]
+            [
+                bool(monitoring.contradictions(rule, seen)),
+                bool(monitoring.drift_warning(rule, proba[600:], None)),
+            ]
         )
     print("alarms", np.mean(alarms, axis=0))
     assert (np.mean(alarms, axis=0) <= 0.01).all()
@@ -254,3 +253,31 @@ def test_each_segment_gets_the_shares_of_its_own_rows():
     table = monitoring.intervals(rule, seen).set_index("segment")
     assert table.loc["x", "value"].tolist() == pytest.approx([2 / 3, 1 / 2, 2 / 3])
     assert table.loc["z", "value"].tolist() == [0, 0, 1]
+
+
+def test_the_monitor_names_a_class_that_is_not_covered(cli):
+    saved(cli, "class-conditional:epsilon=0.1")
+    y = np.repeat([0, 1, 2], [2000, 2000, 99])
+    is_covered = np.r_[np.arange(4000) % 50 > 3, np.arange(99) < 37]
+    sets = pd.DataFrame(np.eye(3, dtype=int)[np.where(is_covered, y, y - 1)], columns=CLASSES)
+    sets.assign(y=np.take(CLASSES, y)).to_csv("s.csv", index=False)
+    done = cli("score", "--rule=r.json", "--sets=s.csv")
+    assert done.returncode == 1
+    assert "the class 'c', impr.acc is 0.3737 (37 of 99)" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("n_wrong", "status", "words"),
+    [
+        (618, 1, "broken, at the 0.1% level"),
+        (535, 0, "Undecided"),
+        (490, 0, "not contradict it, at"),
+    ],
+)
+def test_the_verdict_states_its_level_and_agrees_with_the_interval(cli, n_wrong, status, words):
+    """5% of 9,661 is 483, with a standard deviation of 21."""
+    proba = np.tile([[0.99, 0.01]], (300, 1))
+    bench.calibrate("reject+risk:error=0.05", proba, np.zeros(300)).save("r.json")
+    pd.DataFrame({0: 1, 1: 0, "y": (np.arange(9661) < n_wrong) * 1}).to_csv("s.csv", index=False)
+    done = cli("score", "--rule=r.json", "--sets=s.csv")
+    assert done.returncode == status and words in done.stdout

@@ -35,7 +35,7 @@ def test_the_calibration_rows_choose_and_the_test_rows_do_not():
     results = run_staged(data=bench.Data(known, y, test, y), methods=methods)
     row = results.table.iloc[0]
     assert (row["model"], row["model.at"], row["u65"]) == ("column:at=0|1|2", 1, 0)
-    assert json.loads(row["details"]) == {"chosen": "column:at=1"}
+    assert json.loads(row["details"])["chosen"] == "column:at=1"
     assert np.isnan(row["guarantee"])
     assert results.leaderboard()["vs.argmax"].item() == 0
 

@@ -48,13 +48,13 @@ def test_every_method_handles_awkward_data(case):
         for model in ("knn", "cart", "lda", "svm", "mlp:max_iter=20", "logistic", "eknn")
     ]
     methods += ["ncc", "credal-tree", "cautious-forest", "nn-ratio/conformal"]
-    results = bench.run(data=awkward(case), models=["nbc"], methods=methods, jobs=0)
+    results = bench.run(data=awkward(case), models=["nbc"], methods=methods, stratify=True, jobs=0)
     rows = results.table
     assert rows.loc[rows["status"] != "ok", ["model", "method", "reason"]].values.tolist() == []
     assert rows["u65"].tolist() == pytest.approx(scored_by_hand(results)["u65"].tolist())
     vacuous = rows.loc[rows["method"] == "vacuous", "u65"].item()
     if case == "all constant":  # nothing can be learnt, so nothing beats all four balanced classes
-        assert rows["u65"].between(0.2, vacuous + 1e-9).all()
+        assert rows["u65"].between(0.2, vacuous + 0.02).all()  # a random rule may be lucky
     else:
         # Two classes make a top two vacuous, as few rows of a class do its conditional set.
         may_be_vacuous = rows["method"].str.fullmatch("random|vacuous|top-k|class-conditional.*")

@@ -101,7 +101,7 @@ def test_ten_equal_methods_are_rarely_told_apart():
 
 
 def test_the_leaderboard_marks_ties_and_pairs_with_argmax():
-    methods = ["ndc:beta=1", "ndc:beta=1.01", "vacuous", "random"]
+    methods = ["ndc:beta=1", "ndc:beta=1.001", "vacuous", "random"]
     proba, y = probabilities(3000, 5)
     results = bench.run(proba=(proba, y), methods=methods, against="vacuous", jobs=0)
     board = results.leaderboard().set_index("method")
@@ -137,7 +137,9 @@ def test_each_interval_says_what_it_covers(data, seeds, covers):
 
 
 def test_small_samples_get_wide_intervals_or_none():
-    board = bench.run(data="iris", models=["lda"], methods=["argmax"], jobs=0).leaderboard()
+    board = bench.run(
+        data="iris", models=["lda"], methods=["argmax"], stratify=True, jobs=0
+    ).leaderboard()
     assert (board["u65"][0], board["low"][0]) == pytest.approx(
         (1, stats.binomtest(30, 30).proportion_ci().low)
     )

@@ -22,7 +22,7 @@ from ..dataset import Pair
 from ..target import sorted_classes, unlearnable
 from .numbers import Numbers
 from .opening import from_frame, read_table
-from .reading import Reading
+from .reading import READING, Reading
 from .suspects import warn_of_suspects
 from .table import Table, holds_lists, label_name
 from .times import take_times
@@ -153,22 +153,30 @@ def _warn_of_empty_classes(source: str, data: Data, tests: Sequence[Pair]) -> No
         )
 
 
-def _warn_of_shared_groups(source: str, groups: Array, test: Table, group: str) -> None:
-    if group.casefold() not in map(str.casefold, test.columns):
-        return
-    test_groups = test.take_labels(test.find(group), "group")
-    shared = np.intersect1d(groups, test_groups)
-    if len(shared):
-        warn(
-            f"{len(shared)} groups have rows in both {source} and {test.source}, "
-            "which can flatter a result."
-        )
+def _with_groups_and_times(data: Data, source: str, test: Table, reading: Reading) -> Data:
+    """Those of the test rows follow the others', if their table has the column."""
+    if reading.group and test.has(reading.group):
+        groups = test.take_labels(test.find(reading.group), "group")
+        shared = np.intersect1d(data.groups[: len(data.X)], groups)
+        if len(shared):
+            warn(
+                f"{len(shared)} groups have rows in both {source} and {test.source}, "
+                "which can flatter a result."
+            )
+        data = replace(data, groups=np.append(data.groups, groups))
+    times = take_times(test, reading.time) if test.has(reading.time) else None
+    return (
+        data
+        if times is None
+        else replace(data, times=np.append(data.times, data.times.max() + times))
+    )
 
 
 def _test_rows(data: Data, source: str, test: Any, reading: Reading) -> tuple[Data, Pair]:
     """Features typed as the training table's are. The data gains any class that only they have."""
     table, target = _open(test, reading)
     y = table.take_labels(table.find(str(target)))
+    data = _with_groups_and_times(data, source, table, reading)
     X = _typed(table, like=data.X)
     used = {table.find(name) for name in data.X}
     unused = [name for name in table.columns if name not in used]
@@ -185,8 +193,6 @@ def _test_rows(data: Data, source: str, test: Any, reading: Reading) -> tuple[Da
     if classes:
         declared = set(map(class_key, classes))
         classes = [*classes, *(name for name in strangers if class_key(name) not in declared)]
-    if reading.group:
-        _warn_of_shared_groups(source, data.groups, table, reading.group)
     return replace(data, classes=classes), (X, y)
 
 
@@ -219,7 +225,7 @@ def table_data(source: Any, reading: Reading, tests: Sequence[Any]) -> tuple[Dat
     return data, pairs
 
 
-@accepting(options_of(Reading))
+@accepting([*options_of(Reading), *(one for one in READING if one.key == "group")])
 def read_data(path: FilePath, *, test: FilePath | None = None, **options: Any) -> Data:
     """Read a table as `bench run --data` does with these flags, and describe it."""
     data, tests = table_data(path, Reading.of(options), [] if test is None else [test])

@@ -44,7 +44,7 @@ class Outputs:
     """lone: the file's column, if it has just one for two classes.
 
     index, others: its row names and its side columns, as they are.
-    groups, times, inputs: of each row, if the flags name their columns.
+    times, inputs: of each row, if the flags name their columns.
     """
 
     values: Array
@@ -53,7 +53,6 @@ class Outputs:
     lone: str | None = None
     index: dict[str, pd.Series] = field(default_factory=dict)
     others: dict[str, pd.Series] = field(default_factory=dict)
-    groups: Array | None = None
     times: Array | None = None
     inputs: dict[str, Any] = field(default_factory=dict)
 
@@ -223,6 +222,7 @@ def read_labelled(
     reading: Reading,
     classes: Sequence[str] = (),
     lone: str | None = None,
+    is_test: bool = False,
 ) -> Outputs:
     """Read "proba", "logits" or "sets". With `classes`, the columns are put in that order.
 
@@ -234,7 +234,10 @@ def read_labelled(
             f"{path} has no labels. Give a file of them as --labels, or name the array of an .npz "
             "with --target."
         )
-    groups = table.take_labels(table.find(reading.group), "group") if reading.group else None
+    if is_test:  # its rows are never split, so it may lack these two
+        group = {"group": None} if reading.group and not table.has(reading.group) else {}
+        time = reading.time if table.has(reading.time) else None
+        reading = replace(reading, time=time, inputs={**reading.inputs, **group})
     times = take_times(table, reading.time)
     inputs = _inputs(table, reading)
     table.drop(reading.columns.values())
@@ -256,7 +259,7 @@ def read_labelled(
     y = _label_numbers(table, column, labels, names, reading.unknown)
     if kind != "sets":
         warn_if_near_chance(_top(values), y, len(names), table.source)
-    return Outputs(values, names, y, outputs.lone, groups=groups, times=times, inputs=inputs)
+    return Outputs(values, names, y, outputs.lone, times=times, inputs=inputs)
 
 
 def read_unlabelled(
@@ -319,10 +322,9 @@ def outputs_data(
     `source` and each of `tests` is a file, or (values, y).
     """
     reading.check_label_files(len(tests))
-    is_in_memory = not all(map(is_path, [source, *tests]))
-    if (reading.columns and is_in_memory) or (
-        (reading.group or reading.time) and not is_path(source)
-    ):
+    are_in_memory = not all(map(is_path, [source, *tests]))
+    names_columns = reading.time or reading.columns
+    if (reading.feature_columns and are_in_memory) or (names_columns and not is_path(source)):
         raise InputError(
             "group, time and by name columns of a file, and these outputs are in memory."
         )
@@ -335,19 +337,25 @@ def outputs_data(
     parts = [known]
     for number, test in enumerate(tests):
         if is_path(test):
-            of_test = replace(reading.of_test_file(number), group=None, time=None)
-            outputs = read_labelled(test, kind, of_test, known.classes)
+            of_test = reading.of_test_file(number)
+            outputs = read_labelled(test, kind, of_test, known.classes, is_test=True)
         else:
             outputs = _from_pair(test, kind, known.classes, reading.unknown)
         pairs.append((outputs.values, classes[outputs.y]))
         parts.append(outputs)
-    inputs = {name: np.concatenate([part.inputs[name] for part in parts]) for name in known.inputs}
+    inputs = {
+        name: np.concatenate([part.inputs[name] for part in parts if name in part.inputs])
+        for name in known.inputs
+    }
+    times: Any = known.times
+    for later in (part.times for part in parts[1:] if part.times is not None):
+        times = np.append(times, np.max(times) + later)
     data = Data(
         known.values,
         classes[known.y],
         classes=known.classes,
-        groups=known.groups,
+        groups=inputs.pop("group", None),
         name=Path(source).stem if is_path(source) else kind,
-        times=known.times,
+        times=times,
     )
     return data, pairs, inputs

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...core.errors import InputError
-from ...core.inputs import BY_ROW, FILE, FLAGGED, INPUTS, LABELS, NUMBER, Input
+from ...core.inputs import ARGUMENTS, BY_ROW, FILE, FLAGGED, INPUTS, LABELS, NUMBER, Input
 from ...plugins.option_fields import Option, as_texts, checked_values, option, options_of
 
 
@@ -26,7 +26,6 @@ class Reading:
         (), "NAME", "the class columns in order, or the classes of unnamed ones", convert=as_texts
     )
     drop: tuple[str, ...] = option((), "COL", "columns to leave out", convert=as_texts)
-    group: str | None = option(None, "COL", "a column whose rows must stay together in a split")
     time: str | None = option(
         None, "COL", "train on the earliest rows, calibrate on the next, and test on the latest"
     )
@@ -52,10 +51,17 @@ class Reading:
 
     @property
     def flags(self) -> list[str]:
-        """The arguments that are set, but for the inputs."""
-        return [
-            one.argument for one in options_of(Reading) if getattr(self, one.key) != one.default
-        ]
+        """The arguments that only a table can follow."""
+        own = (one for one in options_of(Reading) if getattr(self, one.key) != one.default)
+        return [one.argument for one in own] + ["group"] * bool(self.group)
+
+    @property
+    def group(self) -> str | None:
+        return self.columns.get("group")
+
+    @property
+    def feature_columns(self) -> dict[str, str]:
+        return {name: own for name, own in self.columns.items() if ARGUMENTS[name].is_feature}
 
     @property
     def unknown(self) -> tuple[str, ...]:

@@ -70,6 +70,10 @@ class Table:
         if self.doubt:
             raise InputError(self.doubt)
 
+    def has(self, name: str | None) -> bool:
+        names = map(str.casefold, [*self.columns, *self.index])
+        return name is not None and name.strip().casefold() in names
+
     def find(self, name: str) -> str:
         """The column of that name, in any letter case if that leaves no doubt."""
         wanted = str(name).strip()

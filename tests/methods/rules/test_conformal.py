@@ -124,8 +124,13 @@ def test_coverage_and_batch_independence(rule, k):
 
 def learnt(predictor):
     predictor.save("rule.json")
-    fitted = json.loads(Path("rule.json").read_text())["learned"]
-    return {"threshold": fitted["threshold"], **(fitted["learned"] or {})}
+    saved = json.loads(Path("rule.json").read_text())
+    fitted = saved["learned"]
+    left_out = saved["rule"] in ("aps", "raps")  # their scores are the textbook's less 1
+    return {
+        "threshold": np.add(fitted["threshold"], left_out).tolist(),
+        **(fitted["learned"] or {}),
+    }
 
 
 def more_likely(proba):
@@ -304,7 +309,7 @@ def test_with_ties_a_score_counts_the_strictly_likelier_classes(kind, n_classes)
         )
         low, high = np.sort(total)[place], np.sort(total + proba[np.arange(200), y])[place]
         threshold = learnt(bench.calibrate("aps", proba, y, epsilon=epsilon))["threshold"]
-        assert low <= threshold <= high + 1e-9
+        assert low - 1e-9 <= threshold <= high + 1e-9
 
 
 @pytest.mark.parametrize("kind", ["smooth", "coarse"])

@@ -1,5 +1,7 @@
 """The tuners that promise, against populations whose true rates are known."""
 
+import re
+
 import numpy as np
 import pytest
 from samples import probabilities
@@ -68,10 +70,30 @@ def test_a_promise_that_cannot_be_kept_says_what_it_would_take():
         bench.calibrate("ndc+coverage:level=0.99,confidence=0.9", proba[:229], y[:229])
     with pytest.raises(bench.NotApplicable, match="it needs 9999"):
         bench.calibrate("reject+review:share=0.0001", proba, y)
-    with pytest.raises(bench.NotApplicable, match="times as many rows") as refusal:
-        bench.calibrate("reject+risk:error=0.03", proba[:600], y[:600])
-    advised = float(str(refusal.value).partition("of about ")[2].partition(". ")[0])
-    assert bench.calibrate(f"reject+risk:error={advised + 0.005}", proba[:600], y[:600]).details
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize(("n_rows", "error"), [(600, 0.02), (100, 0.05), (3000, 0.005)])
+def test_the_error_and_the_rows_that_risk_advises_work(n_rows, error, seed):
+    proba, y = sample(n_rows, np.random.default_rng(seed))
+
+    def at(error, times=1):
+        return bench.calibrate(
+            f"reject+risk:error={error}", proba.repeat(times, 0), y.repeat(times)
+        )
+
+    with pytest.raises(bench.NotApplicable) as refusal:
+        at(error)
+    advice = str(refusal.value)
+    least = float(re.search(r"an error of (0\.\d+)", advice)[1])
+    assert at(least).details["answered"]
+    with pytest.raises(bench.NotApplicable):
+        at(round(least - 0.001, 3))
+    times = re.search(r"(\d+) times as many rows, ([\d,]+)", advice)
+    if times:
+        assert at(error, int(times[1])).calibration["rows"] == int(times[2].replace(",", ""))
+    else:
+        assert "would not do" in advice
 
 
 def test_the_level_that_is_advised_is_the_highest_that_works():
@@ -88,10 +110,19 @@ def test_the_level_that_is_advised_is_the_highest_that_works():
         at(advised + 0.0001)
 
 
-def test_rows_that_served_twice_promise_nothing():
+@pytest.mark.parametrize(
+    "method", ["lac+risk:error=0.1", "aps+review", "class-conditional+coverage"]
+)
+def test_a_pairing_that_could_promise_nothing_is_refused_with_one_that_works(method):
     proba, y = sample(3000, np.random.default_rng(0))
-    with pytest.warns(UserWarning, match="use reject or ndc"):
-        assert "no guarantee" in bench.calibrate("lac+risk:error=0.1", proba, y).promise
+    with pytest.raises(bench.InputError, match="could promise nothing") as refusal:
+        bench.calibrate(method, proba, y)
+    advised = re.search(r"Use (\S+?)[ ,.]( |$|or)", str(refusal.value))[1]
+    assert "guaranteed" in bench.calibrate(advised, proba, y).promise
+
+
+def test_a_promise_of_errors_is_no_guarantee_of_coverage():
+    proba, y = sample(3000, np.random.default_rng(0))
     rule = bench.calibrate("reject+risk:error=0.1", proba, y)
     assert rule.guarantee is None and rule.promise.startswith("At most 10% of the single answers")
 
