@@ -6,7 +6,7 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 NO_TORCH := PyTorch could not be installed, as on an Intel Mac, so a perceptron (mlp) stands in for \
 	the CNN, and the tests that need PyTorch skip. To try again: make -B install
 
-.PHONY: install data fashion test lint speed
+.PHONY: install data fashion test lint speed validity
 
 install: $(INSTALLED)
 
@@ -40,3 +40,7 @@ lint: install
 # DATA_DIR holds the UCI tables as NAME.csv. Without it they come from OpenML.
 speed: install
 	$(BIN)/python -m benchmarks.speed $(if $(DATA_DIR),--data-dir $(DATA_DIR)) $(ONLY)
+
+
+validity: install
+	$(BIN)/python -m benchmarks.validity $(ONLY)

@@ -16,10 +16,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from .core.arrays import Array
-from .core.errors import InputError, unknown
+from .core.errors import InputError, NotApplicable, unknown
 from .core.evidence import PROBA
 from .core.inputs import BY_ROW, FLAGGED, Context
-from .core.labels import are_among, as_labels, encode, label_list
+from .core.labels import UNKNOWN, are_among, as_labels, encode, label_list
 from .core.messages import warn
 from .core.rows import LabelledRows
 from .core.values import admitted, are_texts, is_frame
@@ -66,6 +66,18 @@ def _with_copies_grouped(X: Any, context: Context) -> Context:
     return (
         context if copies is None else context | {"groups": joined(copies, context.get("groups"))}
     )
+
+
+def _check_sees_enough_classes(method: Method, y: Array) -> None:
+    """No set holds a class that was never seen. Good (1953) estimates their share of new rows."""
+    guarantee = method.deciding.guarantee
+    n_alone = int(np.sum(np.bincount(y[y != UNKNOWN]) == 1))
+    if guarantee and n_alone / len(y) > 1 - guarantee:
+        raise NotApplicable(
+            f"Coverage {guarantee:g} cannot be reached: {n_alone} of {len(y)} rows are the only "
+            f"one of their class, so about {n_alone / len(y):.1%} of new rows will be of classes "
+            "that were never seen. Ask for less, give more rows, or merge the rare classes."
+        )
 
 
 def _seed(random_state: Any) -> int:
@@ -267,6 +279,7 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             len(y), classes, common | self._row_inputs(X, {"by": by, "group": groups})
         )
         if method.model.learns:
+            _check_sees_enough_classes(method, y)
             X = _for_model(X, method.model)
             rows = Examples(X, y, _with_copies_grouped(X, context), weights)
             kept, held = self._split(method, y, seed, rows.context.get("groups"))

@@ -42,14 +42,6 @@ def at_usual_level(results: Results) -> str:
     return at_level(results.at().levels[0])
 
 
-def meaning_of_marks(cells: Iterable[str]) -> str:
-    """Of those that these cells hold."""
-    text = "".join(cells)
-    meanings = {"*": "could be the best, at the 5% level", "!": "has a broken guarantee"}
-    found = (mark for mark in meanings if mark in text)
-    return " ".join(f"{mark} marks each that {meanings[mark]}." for mark in found)
-
-
 def file_names(names: Iterable[str]) -> dict[str, str]:
     """Each name as a part of a file's, distinct even where letter case is not."""
     parts: dict[str, str] = {}

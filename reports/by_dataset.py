@@ -6,7 +6,7 @@ import pandas as pd
 import bench
 from bench import Exhibit, Results
 
-from ._runs import at_usual_level, entry_names
+from ._runs import at_usual_level, broken_entries, entry_names
 
 
 def _cell(scores: pd.Series, digits: int) -> str:
@@ -34,11 +34,17 @@ def by_dataset(results: Results) -> Exhibit:
     lines = []
     bold = []
     for row, dataset in enumerate(datasets):
+        own = results.compare(dataset=dataset)
+        board = own.table.assign(broken=own.brief["#"].str.contains("!"))
+        board = board.set_index(["model", "method"]).loc[list(names)]
+        cells = [_cell(of_cell[dataset, *entry], suite["digits"]) for entry in names]
         lines.append(
-            [dataset, *(_cell(of_cell[dataset, *entry], suite["digits"]) for entry in names)]
+            [
+                dataset,
+                *(cell + "!" * mark for cell, mark in zip(cells, board["broken"], strict=True)),
+            ]
         )
-        ranks = results.compare(dataset=dataset).table.set_index(["model", "method"])["rank"]
-        is_best = (ranks.loc[list(names)] == 1).fillna(False)
+        is_best = (board["rank"] == 1).fillna(False)
         bold += [(row, 1 + int(column)) for column in np.flatnonzero(is_best)]
     if "mean.rank" in comparison.table:
         mean_ranks = comparison.table["mean.rank"]
@@ -48,6 +54,8 @@ def by_dataset(results: Results) -> Exhibit:
 
     n_splits = suite["seeds"] * suite["folds"]
     legend = "The best on each dataset is in bold."
+    if broken_entries(results):
+        legend += " ! marks a broken guarantee."
     if n_splits > 1:
         legend = f"Mean ± standard deviation over {n_splits} runs. {legend}"
     table = pd.DataFrame(lines, columns=["dataset", *names.values()])

@@ -24,6 +24,7 @@ _BARS = (
     "Wilcoxon's with Holm's correction over all pairs. That asks more than the test behind the "
     "stars, so a bar can hold methods with and without one."
 )
+_ALL_DIFFER = "No bars are drawn: each method differs from its neighbours at the 5% level."
 _NO_BARS = "No bars are drawn: with so few datasets, no pair of so many methods could pass a test."
 
 
@@ -127,6 +128,8 @@ def critical_difference(results: Results) -> Exhibit | None:
         _draw_names(panel, sides, bottom)
         panel.xaxis.set_label_position("top")
         panel.xaxis.tick_top()
+        if not runs:
+            figure.supxlabel(_ALL_DIFFER if comparison.pairs_testable else _NO_BARS, size="small")
     note = _BARS if comparison.pairs_testable else _NO_BARS
     if comparison.testable:
         note = f"{_STARS} {note}"

@@ -26,8 +26,8 @@ def scores(results: Results) -> Exhibit:
     """Each method's score with its interval, and its paired difference from argmax."""
     comparison = results.compare()
     metric = comparison.metric
-    is_ranked = comparison.table["rank"].notna()
-    table = comparison.table[is_ranked]
+    table = comparison.table
+    table = table[table["rank"].notna() | table["low"].notna()]  # a broken promise still has a bar
     table = table.assign(tied=table["tied"] & comparison.testable)
     if table.empty:
         raise bench.NotApplicable("no method is ranked.")

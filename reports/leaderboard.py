@@ -13,7 +13,6 @@ from ._runs import (
     broken_entries,
     dataset_files,
     in_words,
-    meaning_of_marks,
     plain_names,
 )
 
@@ -43,7 +42,7 @@ def _board(results: Results, name: str, dataset: str | None = None) -> Exhibit:
     if len(models) == 1:
         title += f", model {models[0]}"
     level = at_usual_level(results)
-    legend = " ".join(filter(None, [meaning_of_marks(comparison.brief["#"]), results.protocol]))
+    legend = " ".join(filter(None, [*comparison.legend, results.protocol]))
     finding = comparison.finding
     if level:
         finding += f" That is{level}."
@@ -86,7 +85,7 @@ def against(results: Results) -> Exhibit | None:
         f"Wins, ties and losses count {comparison.units}. p is two-sided, by the leaderboard's "
         f"test, and Holm-corrected over these {len(duels)} comparisons alone."
     )
-    note = f"{note} {meaning_of_marks(duels['#'])}".strip()
+    note = " ".join([note, *comparison.legend])
     title = f"Against {comparison.against}, by {comparison.metric}{at_usual_level(results)}"
     return Exhibit("against", duels, title, note, show=True, brief=(duels, note), legend=note)
 

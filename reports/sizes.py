@@ -20,10 +20,7 @@ def _on_dataset(results: Results, level: float, dataset: str) -> pd.DataFrame:
     comparison = results.compare("size", dataset=dataset, guarantee=level)
     table = comparison.table[["rank", "size", "impr.acc", "tied"]]
     digits = min(3, results.manifest["suite"]["digits"])
-    marks = comparison.brief["#"].str.lstrip("0123456789")
-    sizes = table["size"].map(lambda size: f"{size:.{digits}f}")
-    cells = (sizes + marks).where(table["rank"].notna(), "")
-    return table.assign(name=comparison.names, dataset=dataset, cell=cells)
+    return table.assign(name=comparison.names, dataset=dataset, cell=comparison.cells(digits))
 
 
 def _at_level(results: Results, level: float, name: str) -> Exhibit:

@@ -11,7 +11,7 @@ import pandas as pd
 import bench
 from bench import Exhibit, Results
 
-from ._runs import at_level, dataset_files, file_names, in_words, meaning_of_marks, plain_names
+from ._runs import at_level, dataset_files, file_names, in_words, plain_names
 from ._style import (
     COLOURS,
     MANY_COLOURS,
@@ -74,7 +74,8 @@ class _Axis:
         for place, results in zip(self.places, self.results, strict=True):
             comparison = results.compare(dataset=dataset)
             is_broken = comparison.brief["#"].str.contains("!")
-            promises = comparison.table[["model", "method", "guarantee"]].assign(broken=is_broken)
+            promised = comparison.table.filter(regex=r"^(bench\.)*promised\.coverage$").iloc[:, -1]
+            promises = comparison.table[_KEY].assign(guarantee=promised, broken=is_broken)
             intervals = results.intervals(dataset, metrics)[
                 [*_KEY, "metric", "mean", "low", "high"]
             ]
@@ -88,13 +89,12 @@ def _table(
     digits = axis.results[0].manifest["suite"]["digits"]
     columns = {"method": list(names.values())}
     bold = []
+    legends = []
     for column, (value, results) in enumerate(zip(axis.values, axis.results, strict=True), start=1):
         comparison = results.compare(dataset=dataset)
         board = comparison.table
-        scores = board[comparison.metric].map(lambda score: f"{score:.{digits}f}")
-        cells = (scores + comparison.brief["#"].str.lstrip("0123456789")).where(
-            board["rank"].notna(), ""
-        )
+        cells = comparison.cells(digits)
+        legends += comparison.legend
         in_order = pd.MultiIndex.from_frame(board[_KEY]).get_indexer(list(names))
         columns[f"{axis.name}={in_words(value)}"] = cells[in_order].tolist()
         bold += [
@@ -103,7 +103,7 @@ def _table(
         ]
     table = pd.DataFrame(columns)
     title = f"{comparison.metric} by {_MEANINGS.get(axis.name, axis.name)}{where}"
-    marks = meaning_of_marks(table.iloc[:, 1:].stack())
+    marks = " ".join(dict.fromkeys(legends))
     return Exhibit(file, table, title, marks, show=dataset is None, legend=marks, bold=bold)
 
 

@@ -142,3 +142,11 @@ def test_a_model_that_cannot_take_weights_refuses_them():
     X, y = np.arange(40.0)[:, None], np.arange(40) % 2
     with pytest.raises(bench.InputError, match="cannot take sample_weight"):
         bench.CautiousClassifier(estimator="knn").fit(X, y, sample_weight=np.ones(40))
+
+
+def test_coverage_is_refused_where_too_many_new_rows_will_be_of_unseen_classes():
+    y = np.concatenate([np.arange(170) % 2, np.arange(2, 32)])
+    X = np.random.default_rng(0).normal(y[:, None], 1)
+    with pytest.raises(bench.NotApplicable, match="30 of 200 rows are the only one of their class"):
+        bench.CautiousClassifier("lac:epsilon=0.1", "knn").fit(X, y)
+    assert bench.CautiousClassifier("lac:epsilon=0.4", "knn").fit(X, y).rule_

@@ -3,6 +3,7 @@
 import json
 import re
 import zipfile
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -49,6 +50,15 @@ def equal_rows(values: Iterable[Array]) -> Array:
     number_of: dict[int, int] = {}
     hashes = (hash(row.tobytes()) for row in values)
     return np.array([number_of.setdefault(one, len(number_of)) for one in hashes], dtype=np.intp)
+
+
+def deflated(cells: Array) -> Array:
+    """An array of bytes, compressed and flat."""
+    return np.frombuffer(zlib.compress(cells.tobytes(), level=1), np.uint8)
+
+
+def inflated(stored: Array) -> Array:
+    return np.frombuffer(zlib.decompress(stored.tobytes()), np.uint8)
 
 
 def pack_sets(sets: Array) -> Array:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,7 @@ from . import corruption
 from .dataset import Dataset
 from .dividing import Division, take
 
+_RESAMPLE_STREAM = 7  # with a seed, it starts a stream of its own
 _MOST_STRETCHES = 12  # few and long, as neighbouring times are alike
 
 
@@ -77,6 +78,13 @@ class ModelInputs:
         return content_hash(*map(content_hash, self.features()), self.y, self.groups)
 
 
+class Resample(NamedTuple):
+    """Places among the calibration rows, and the number of the draw that took each."""
+
+    places: Array
+    draws: Array
+
+
 @dataclass(frozen=True, eq=False)
 class Split:
     """`rows` and `y` have the row numbers and the labels of each part.
@@ -115,6 +123,21 @@ class Split:
             return None if groups is None else groups[rows]
         distinct, places = np.unique(times[rows], return_inverse=True)
         return np.asarray(places * min(len(distinct), _MOST_STRETCHES) // max(len(distinct), 1))
+
+    def resamples(self, count: int) -> list[Resample]:
+        """Bootstrap samples of the calibration rows, by whole units. All methods share them."""
+        units = self.units("calibration")
+        if units is None:
+            units = np.arange(len(self.rows["calibration"]))
+        order = np.argsort(units, kind="stable")
+        _, starts, sizes = np.unique(units[order], return_index=True, return_counts=True)
+        rng = np.random.default_rng([self.seed, _RESAMPLE_STREAM, self.name.fold])
+        resamples = []
+        for drawn in rng.integers(len(sizes), size=(count, len(sizes))):
+            draws = np.arange(len(drawn)).repeat(sizes[drawn])
+            within = np.arange(len(draws)) - np.searchsorted(draws, draws)
+            resamples.append(Resample(order[starts[drawn[draws]] + within], draws))
+        return resamples
 
     def features(self, part: str) -> Any:
         if part == "test":

@@ -1,4 +1,4 @@
-"""Stored outcomes, each good only while the plugins that it used stay as they were."""
+"""Stored outcomes. Each is good while its plugins, and all that they read, stay as they were."""
 
 import os
 from collections.abc import Mapping
@@ -13,6 +13,7 @@ from ..core.design import FAILED, OK
 from ..core.errors import raise_if_out_of_memory
 from ..core.hashing import content_hash, key_of
 from ..plugins.catalogue import Catalogue, Stamp
+from ..plugins.reads import are_unchanged
 from .protocol import Outcome
 
 _ENTRY_PATTERN = "[0-9a-f]" * 64 + ".npz"
@@ -91,14 +92,16 @@ class Cache:
         arrays = self._store.get(key)
         if arrays is None:
             return None
-        status, reason, warnings, stamps = unpack_json(arrays.pop(_HEAD))
+        status, reason, warnings, stamps, reads = unpack_json(arrays.pop(_HEAD))
         used = [Stamp(*stamp) for stamp in stamps]
-        if self._catalogue.outdated(used):
+        read = {(kind, name): digest for (kind, name), digest in reads}
+        if self._catalogue.outdated(used) or not are_unchanged(read):
             return None
-        return Outcome(status, arrays, reason, tuple(warnings), used=used)
+        return Outcome(status, arrays, reason, tuple(warnings), used=used, read=read)
 
     def _write(self, key: str, outcome: Outcome) -> None:
-        head = pack_json([outcome.status, outcome.reason, outcome.warnings, outcome.used])
+        reads = list(outcome.read.items())
+        head = pack_json([outcome.status, outcome.reason, outcome.warnings, outcome.used, reads])
         arrays = outcome.value if outcome.status == OK else {}
         self._store.put(key, {_HEAD: head, **arrays})
 

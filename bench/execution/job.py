@@ -25,6 +25,7 @@ class Job(ABC):
     """
 
     tolerant: ClassVar[bool] = False
+    is_counted: ClassVar[bool] = True  # in the run's tally, which leaves out repetitions
 
     @property
     def needs(self) -> Sequence["Job"]:
@@ -35,9 +36,9 @@ class Job(ABC):
         return Place.ANY_WORKER
 
     @property
-    def timed(self) -> bool:
-        """Whether the run's time limit holds for it."""
-        return True
+    def time_limits(self) -> int:
+        """How many times the run's time limit it may take; or 0, if that does not hold for it."""
+        return 1
 
     def obstacle(self, needed: Sequence[Outcome]) -> Outcome | None:
         """The outcome of a need that it cannot do without, if one did not succeed."""

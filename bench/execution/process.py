@@ -117,14 +117,14 @@ class WorkerProcess:
         except OSError as error:
             return Outcome(FAILED, reason=f"No worker process could be started: {error}.")
         assert process.stdin and process.stdout
-        timeout = self._timeout if options.timed else None
+        timeout = (self._timeout or 0) * options.time_limits
         late = threading.Event()
 
         def give_up() -> None:
             late.set()
             self.stop()
 
-        timer = threading.Timer(timeout or 0, give_up)
+        timer = threading.Timer(timeout, give_up)
         try:
             if self._is_new:
                 pickle.dump(self._packed_catalogue, process.stdin, protocol=5)

@@ -4,7 +4,7 @@ import math
 import time
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any
 
@@ -12,7 +12,7 @@ from ..core.arrays import Array, Arrays, storable
 from ..core.design import FAILED, NOT_APPLICABLE, OK
 from ..core.errors import InputError, NotApplicable, explain, is_out_of_memory
 from ..core.messages import one_line
-from ..plugins import usage
+from ..plugins import reads, usage
 from ..plugins.catalogue import Catalogue, Stamp
 
 NO_ROOM_FOR_TASK = 112  # a worker's exit status, when it lacks the memory to receive one
@@ -35,7 +35,7 @@ Post = Callable[[News, Any], None]
 
 @dataclass(frozen=True)
 class Outcome:
-    """`used` has the plugins that the task looked up or called."""
+    """`used` has the plugins that the task looked up or called, and `read` what they read."""
 
     status: str
     value: Any = None
@@ -43,6 +43,7 @@ class Outcome:
     warnings: tuple[str, ...] = ()
     bad_input: bool = False
     used: Sequence[Stamp] = ()
+    read: reads.Reads = field(default_factory=dict)
     out_of_memory: bool = False
 
     @classmethod
@@ -56,10 +57,12 @@ class Outcome:
 class Channel:
     """A task's line back to the run. `resumed` is the last checkpoint of an earlier try."""
 
-    def __init__(self, post: Post, resumed: Arrays | None, used: Callable[[], list[Stamp]]) -> None:
+    def __init__(
+        self, post: Post, resumed: Arrays | None, stamped: Callable[[Outcome], Outcome]
+    ) -> None:
         self.resumed = resumed
         self._post = post
-        self._used = used
+        self._stamped = stamped
         self._last_step = -math.inf
 
     def progress(self, done: float, total: float) -> None:
@@ -70,8 +73,8 @@ class Channel:
             self._post(News.PROGRESS, min(float(done / total), 1.0))
 
     def checkpoint(self, arrays: Mapping[str, Array]) -> None:
-        saved = Outcome(OK, storable(arrays, "A checkpoint"), used=self._used())
-        self._post(News.CHECKPOINT, saved)
+        saved = Outcome(OK, storable(arrays, "A checkpoint"))
+        self._post(News.CHECKPOINT, self._stamped(saved))
 
 
 Task = Callable[[Channel], Any]
@@ -82,35 +85,43 @@ class TaskOptions:
     """How a task is to be done.
 
     threaded: it has all cores, and not one.
-    timed: the run's time limit holds for it.
+    time_limits: as its job has them.
     """
 
     checkpoint: Outcome | None
     threaded: bool
-    timed: bool
+    time_limits: int
 
 
 def attempt(task: Task, options: TaskOptions, catalogue: Catalogue, post: Post) -> Outcome:
     """Do a task, and turn whatever it raises or warns of into an outcome."""
-    with usage.recording() as names, warnings.catch_warnings(record=True) as caught:
+    with (
+        usage.recording() as names,
+        reads.recording() as read,
+        warnings.catch_warnings(record=True) as caught,
+    ):
         warnings.simplefilter("default")
         for category in _FOR_DEVELOPERS:
             warnings.simplefilter("ignore", category)
 
-        def used() -> list[Stamp]:
-            return catalogue.stamps(catalogue.with_earlier_uses(names))
+        def stamped(outcome: Outcome) -> Outcome:
+            used = catalogue.stamps(catalogue.with_earlier_uses(names))
+            return replace(outcome, used=used, read=catalogue.with_earlier_reads(names, read))
 
         resumed = None
         if options.checkpoint:
             resumed = options.checkpoint.value
             names.update((stamp.kind, stamp.name) for stamp in options.checkpoint.used)
+            read |= options.checkpoint.read
         try:
             try:
-                value = task(Channel(post, resumed, used))
+                value = task(Channel(post, resumed, stamped))
             except NotApplicable as error:
-                return Outcome(NOT_APPLICABLE, reason=str(error), used=used())
+                return stamped(Outcome(NOT_APPLICABLE, reason=str(error)))
             messages = dict.fromkeys(one_line(warning.message) for warning in caught)
-            return Outcome(OK, value, warnings=tuple(messages), used=used())
+            return stamped(Outcome(OK, value, warnings=tuple(messages)))
         except (Exception, SystemExit) as error:
-            catalogue.with_earlier_uses(names)  # which notes them for the next task
+            # Both are noted for the next task.
+            catalogue.with_earlier_uses(names)
+            catalogue.with_earlier_reads(names, read)
             return Outcome.of_error(error)

@@ -109,7 +109,7 @@ class _Batch:
             self._end(job, stored)
         else:
             return False
-        self._scheduler.reused += 1
+        self._scheduler.reused += job.is_counted
         return True
 
     def _start(self, job: Job, key: str | None) -> None:
@@ -117,7 +117,7 @@ class _Batch:
         executor = self._scheduler.executors[job.place]
         running = _Running([job], key, executor, job.threaded(inputs))
         checkpoint = self._cache.get_checkpoint(key) if self._cache and key else None
-        options = TaskOptions(checkpoint, running.threaded, job.timed)
+        options = TaskOptions(checkpoint, running.threaded, job.time_limits)
         self._running.append(running)
         executor.start(job.task(inputs), options, partial(self._post, running))
 
@@ -150,7 +150,7 @@ class _Batch:
     def _receive(self, running: _Running, outcome: Outcome) -> None:
         self._running.remove(running)
         if self._cache and running.key:
-            self._scheduler.computed += 1
+            self._scheduler.computed += running.jobs[0].is_counted
             self._cache.put(running.key, outcome)
         for job in running.jobs:
             self._end(job, outcome)

@@ -50,8 +50,8 @@ class Collect(Job):
         return [on.job for on in self._sources.values()]
 
     @property
-    def timed(self) -> bool:
-        return not self.report.builtin
+    def time_limits(self) -> int:
+        return 0 if self.report.builtin else 1
 
     def _probabilities(self, inputs: Sequence[ModelEvidence | None]) -> dict[str, SplitEvidence]:
         return {

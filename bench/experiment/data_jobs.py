@@ -88,7 +88,7 @@ class Divide(Job):
     sizes: SplitSizes
     seeds: Sequence[int]
     place = Place.LOCAL_WORKER
-    timed = False
+    time_limits = 0
 
     def key(self, inputs: Sequence[Any], catalogue: Catalogue) -> str:
         dataset = self.dataset

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -215,16 +214,16 @@ class _OfRule(Job):
         table = needed[0].value.tables[self.on.test]
         return Outcome(FAILED, reason=table) if isinstance(table, str) else None
 
-    def _evidence(self, inputs: Sequence[ModelEvidence]) -> SplitEvidence:
+    def evidence(self, inputs: Sequence[ModelEvidence]) -> SplitEvidence:
         return self.on.evidence(inputs[0], self.decision.rule.plugin.takes)
 
     @property
     def _gets_features(self) -> bool:
         return "features" in self.decision.needs and self.on.model.learns
 
-    def _rows(self, inputs: Sequence[ModelEvidence]) -> tasks.RuleRows:
+    def rows(self, inputs: Sequence[ModelEvidence]) -> tasks.RuleRows:
         """The test rows have no labels."""
-        split, evidence = self.on.split, self._evidence(inputs)
+        split, evidence = self.on.split, self.evidence(inputs)
         held = split.context("calibration")
         tested = split.context("test")
         if self.decision is not AS_GIVEN:
@@ -244,7 +243,7 @@ class _OfRule(Job):
         if self.decision is AS_GIVEN:  # which is quicker than the cache
             return None
         split = self.on.split
-        rows = self._evidence(inputs).digest, content_hash(split.y["calibration"]), split.seed
+        rows = self.evidence(inputs).digest, content_hash(split.y["calibration"]), split.seed
         known = [split.context(part).digest for part in ("calibration", "test")]
         if self._gets_features:
             known.append(content_hash(*map(split.features, PARTS)))
@@ -256,15 +255,19 @@ class _OfRule(Job):
 class Decide(_OfRule):
     """Gives the `Answer` of a rule and its tuner. With a `judge`, it is rated by that metric."""
 
+    @property
+    def calibrates(self) -> bool:
+        return self.decision.needs_calibration or self.judge is not None
+
     def task(self, inputs: Sequence[ModelEvidence]) -> Task:
-        return partial(tasks.decide, self.decision, self._rows(inputs), self.judge)
+        return partial(tasks.decide, self.decision, self.rows(inputs), self.judge)
 
     def value(self, inputs: Sequence[ModelEvidence], result: Arrays) -> Answer:
         chosen = unpack_json(result["chosen"])
         seconds, borrowed = self.on.times(inputs[0])
         return Answer(
             sets=Compressed(result["sets"]),
-            top=self._evidence(inputs).top,
+            top=self.evidence(inputs).top,
             params=chosen["params"],
             details=inputs[0].details | chosen["details"],
             promise=Promise.from_json(chosen["promise"]),
@@ -282,7 +285,7 @@ class Baseline(Decide):
 
     kind: Kind = PROBA
 
-    def _evidence(self, inputs: Sequence[ModelEvidence]) -> SplitEvidence:
+    def evidence(self, inputs: Sequence[ModelEvidence]) -> SplitEvidence:
         return TopClasses(**vars(self.on.evidence(inputs[0], self.kind)))
 
 
@@ -290,10 +293,15 @@ class Sweep(_OfRule):
     """Gives a rule's packed test sets, by the value of its one open parameter."""
 
     def task(self, inputs: Sequence[ModelEvidence]) -> Task:
-        return partial(tasks.sweep, self.decision, self._rows(inputs))
+        return partial(tasks.sweep, self.decision, self.rows(inputs))
 
     def value(self, inputs: Sequence[ModelEvidence], result: Arrays) -> dict[float, Compressed]:
         return dict(zip(result["values"].tolist(), map(Compressed, result["sets"]), strict=True))
+
+
+def without_inapplicable(settings: Sequence[Outcome]) -> Sequence[Outcome]:
+    """A model's setting that does not apply is left out, unless all are."""
+    return [setting for setting in settings if setting.status != NOT_APPLICABLE] or settings
 
 
 @dataclass(frozen=True)
@@ -310,9 +318,7 @@ class Choose(Job):
         return self.candidates
 
     def obstacle(self, needed: Sequence[Outcome]) -> Outcome | None:
-        """A setting that does not apply is left out, unless all are."""
-        is_possible = [need.status != NOT_APPLICABLE for need in needed]
-        return super().obstacle(list(compress(needed, is_possible)) or needed)
+        return super().obstacle(without_inapplicable(needed))
 
     def _best(self, inputs: Sequence[Any]) -> Answer:
         """It bears the cost of them all."""

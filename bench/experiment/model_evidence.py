@@ -76,6 +76,11 @@ class SplitEvidence:
         return None if top is None else top[self.test_rows]
 
     @property
+    def calibration_top(self) -> Array | None:
+        top = self.calibration_table.top
+        return None if top is None else top[self.calibration_rows]
+
+    @property
     def digest(self) -> str:
         tables = self.calibration_table.digest, self.test_table.digest
         return content_hash(*tables, self.calibration_rows, self.test_rows)

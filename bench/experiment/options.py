@@ -98,6 +98,12 @@ class Study:
         "keep the class counts in every part; for data whose counts are fixed by design",
         is_design=True,
     )
+    resamples: int = option(
+        20,
+        "N",
+        "how often the calibration rows are resampled, for the intervals (default: 20)",
+        limits="[0, 10000]",
+    )
     refit: bool = option(
         False, None, "a method that needs no calibration rows trains on them too", is_design=True
     )

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from ..core.design import Level, usual_level
@@ -15,6 +16,7 @@ from ..learning.model import Model, from_estimator, given_model
 from ..learning.parsing import check_parameters, lacks_library, parse_model
 from ..method import Method, expand, sparing
 from ..plugins import registry
+from ..plugins.limits import UTILITY
 from ..plugins.parts import part_name
 from ..plugins.records import MetricPlugin, ModelPlugin, ReportPlugin
 from ..scoring.comparison import entry_name, find_entries
@@ -64,6 +66,17 @@ class Plan:
         """The built-in metrics together, and each user's alone, where a fault costs no other."""
         built_in = tuple(metric for metric in self.metrics.values() if metric.builtin)
         return [built_in, *((metric,) for metric in self.metrics.values() if not metric.builtin)]
+
+    @cached_property
+    def resampled_metric_groups(self) -> list[tuple[MetricPlugin, ...]]:
+        """With the other built-in metrics too, by which a result folder can be ranked later."""
+        built_in, *users = self.metric_groups
+        others = (
+            metric
+            for name, metric in registry.builtins(MetricPlugin).items()
+            if name not in self.metrics and not UTILITY.fullmatch(name)
+        )
+        return [(*built_in, *others), *users]
 
 
 def _or_stand_in(model: Any, study: Study, notes: list[str]) -> Any:

@@ -71,8 +71,8 @@ class _Render(Job):
         return Place.SPARE_CORE if self.report.builtin else Place.LOCAL_WORKER
 
     @property
-    def timed(self) -> bool:
-        return not self.report.builtin
+    def time_limits(self) -> int:
+        return 0 if self.report.builtin else 1
 
     def key(self, inputs: Sequence[Any], catalogue: Catalogue) -> str | None:
         if self.digest is None:

@@ -20,16 +20,16 @@ from ..reporting.record import (
     CurvePoint,
     Manifest,
     Record,
-    Truth,
     collection_label,
     experiment_hash,
 )
 from ..scoring.metrics import Predictions
-from ..scoring.result_rows import BASELINE, MetricFacts, Row, Setting
+from ..scoring.result_rows import BASELINE, MetricFacts, Row, Setting, Truth
 from .collecting import Collect
 from .jobs import Sweep
 from .options import OPTIONS
 from .plan import Plan
+from .resampling import Rescore
 from .source import Source
 from .tasks import Answer
 from .trial import Trial
@@ -159,6 +159,9 @@ class Recorder:
             row = _row(split, alone, alone, self._outcomes[job])
             rows.append(replace(row, method=BASELINE, baseline=True))
         self._add_scores(trial, rows)
+        rows = list(
+            map(self._with_changes, rows, map(trial.rescores.get, trial.scores[0].answered))
+        )
         self._rows += [row for row in rows if not (row.baseline and row.sets is None)]
         self._truths[split] = _truth(trial)
 
@@ -180,6 +183,19 @@ class Recorder:
                     row.scores[name] = scored.mean
                     if scored.by_row is not None:
                         row.row_scores[name] = scored.by_row
+
+    def _with_changes(self, row: Row, rescores: Sequence[Rescore] | None) -> Row:
+        if not rescores or row.status != OK:
+            return row
+        changes: dict[str, list[float]] = {}
+        for job in rescores:
+            outcome = self._outcomes[job]
+            if outcome.status == OK:
+                changes |= {name: values.tolist() for name, values in outcome.value.items()}
+            elif any(metric.name in row.scores for metric in job.metrics):
+                message = f"An interval is missing. On resampled calibration rows: {outcome.reason}"
+                self._note_warnings([message], f"{row.method} on {row.split.dataset}")
+        return replace(row, changes=changes)
 
     def _add_curve(self, sweep: Sweep, model: str) -> None:
         split = sweep.on.split

@@ -44,9 +44,12 @@ def _compute(
 ) -> Record:
     """Only a run with a result folder draws curves, on each first split, and collects."""
     reporting = bool(plan.execution.out)
-    splits = [split for source in sources for split in source.splits]
     firsts = [source.first_split for source in sources if reporting and not source.failure]
-    trials = {split: trial(split, plan, with_curves=split in firsts) for split in splits}
+    trials = {
+        split: trial(split, source, with_curves=split in firsts)
+        for source in sources
+        for split in source.splits
+    }
     collections = []
     if firsts:
         models = {method.model: form.model for method, form in trials[firsts[0]].forms.items()}

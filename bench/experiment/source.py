@@ -85,14 +85,33 @@ class Source:
             caveats.append("Rows are split by time, so a level is aimed at, and not guaranteed.")
         return caveats
 
-    @property
+    @cached_property
     def _design(self) -> Design:
         """A plugin may ask for the seed and yet give the same rows for each."""
         rows_change = len({one.checksum for one in self.datasets[self.plan.usual_level]}) > 1
         if rows_change:
             return Design.FRESH if self.fresh else Design.RESAMPLED
-        is_fixed = self.usual.n_test or self.usual.times is not None
+        tests_all = not (self.plan.sizes.trains or len(self.first_split.rows["calibration"]))
+        is_fixed = self.usual.n_test or self.usual.times is not None or tests_all
         return Design.FIXED if is_fixed else Design.RESAMPLED
+
+    @property
+    def reuses_rows(self) -> bool:
+        """Whether nothing trains, and one split's calibration rows are another's test rows."""
+        study = self.plan.study
+        is_repeated = study.seeds * study.folds > 1 and self._design == Design.RESAMPLED
+        return is_repeated and not self.plan.sizes.trains
+
+    def n_resamples(self, split: Split) -> int:
+        """The run's are spread over its splits. With new training rows, splits show the same."""
+        study = self.plan.study
+        n_splits = study.seeds * study.folds
+        are_needed = n_splits == 1 or self._design == Design.FIXED or self.reuses_rows
+        if not (are_needed and len(split.rows["calibration"])):
+            return 0
+        return len(
+            range(split.name.repeat * study.folds + split.name.fold, study.resamples, n_splits)
+        )
 
     @property
     def facts(self) -> DatasetFacts:

@@ -13,7 +13,8 @@ from ..execution.job import Job
 from ..learning.model import Model
 from ..method import Method
 from .jobs import Baseline, Choose, Decide, ModelOnSplit, Score, Sweep
-from .plan import Plan
+from .resampling import Recalibrate, Rescore
+from .source import Source
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,7 @@ class Trial:
 
     forms: each method as it is at this split's level.
     sweeps: the curve that each lies on.
+    rescores: of each answer or baseline whose scores change with the calibration rows.
     """
 
     split: Split
@@ -30,15 +32,16 @@ class Trial:
     baselines: dict[Model, Job]
     scores: list[Score]
     sweeps: dict[Method, Sweep]
+    rescores: dict[Job, list[Rescore]]
 
     @property
     def jobs(self) -> list[Job]:
         """Model by model, so that each one's evidence can be let go before the next trains."""
-        by_model = defaultdict(list)
+        by_model: dict[Model, list[Job]] = defaultdict(list)
         for method, job in (*self.answers.items(), *self.sweeps.items()):
-            by_model[method.model].append(job)
+            by_model[method.model] += [job, *self.rescores.get(job, ())]
         for model, job in self.baselines.items():
-            by_model[model].append(job)
+            by_model[model] += [job, *self.rescores.get(job, ())]
         return [*chain.from_iterable(by_model.values()), *self.scores]
 
 
@@ -73,8 +76,18 @@ def _sweeps(split: Split, forms: Mapping[Method, Method]) -> dict[Method, Sweep]
     return sweeps
 
 
-def trial(split: Split, plan: Plan, with_curves: bool) -> Trial:
+def _rescores(answer: Job, split: Split, source: Source) -> list[Rescore]:
+    settings = [job for job in (answer, *answer.needs) if isinstance(job, Decide)]
+    n_resamples = source.n_resamples(split)
+    if not (n_resamples and (settings[0].calibrates or source.reuses_rows)):
+        return []
+    again = tuple(Recalibrate(one, n_resamples, source.reuses_rows) for one in settings)
+    return [Rescore(answer, again, metrics) for metrics in source.plan.resampled_metric_groups]
+
+
+def trial(split: Split, source: Source, with_curves: bool) -> Trial:
     """Train, decide, score."""
+    plan = source.plan
     forms = plan.levels[split.name.level]
     answers = {method: _answer(_rows_for(split, form), form) for method, form in forms.items()}
     on_model: dict[Model, list[Method]] = defaultdict(list)
@@ -84,4 +97,5 @@ def trial(split: Split, plan: Plan, with_curves: bool) -> Trial:
     answered = (*answers.values(), *baselines.values())
     scores = [Score(split, answered, metrics) for metrics in plan.metric_groups]
     sweeps = _sweeps(split, forms) if with_curves else {}
-    return Trial(split, forms, answers, baselines, scores, sweeps)
+    rescores = {answer: _rescores(answer, split, source) for answer in answered}
+    return Trial(split, forms, answers, baselines, scores, sweeps, rescores)

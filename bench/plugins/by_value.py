@@ -140,6 +140,6 @@ def import_libraries(plugin: Plugin) -> None:
         steps = list(_instructions(function.__code__))
         for level, names, step in zip(steps, steps[1:], steps[2:], strict=False):
             if step.opname == "IMPORT_NAME":
-                load = function.__builtins__["__import__"]  # type: ignore[attr-defined]
+                load = function.__builtins__["__import__"]  # type: ignore[attr-defined, unused-ignore]
                 with suppress(Exception):
                     load(step.argval, function.__globals__, None, names.argval, level.argval)

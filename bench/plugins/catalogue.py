@@ -15,11 +15,13 @@ from .base import Plugin
 from .by_value import cannot_travel, value_hash
 from .fingerprint import code_hash, engine_files, engine_hash
 from .parts import Part
+from .reads import Reads
 from .records import RECORDS
 from .sources import local_modules
 from .usage import Name
 
 _LOOKED_UP_BY_NAME = ("model", "rule", "tuner", "metric")
+_read_before: dict[object, Reads] = {}  # in this process, whatever the run
 
 
 class Stamp(NamedTuple):
@@ -155,6 +157,25 @@ class Catalogue:
         for name in names & self._entries.keys():
             earlier = self._used_before.setdefault(users[name].snapshot or name, set())
             earlier |= sound
+            every |= earlier
+        return every
+
+    def with_earlier_reads(self, names: set[Name], read: Reads) -> Reads:
+        """These reads, and all that users' code of these names has made in this process.
+
+        It may remember what it read in an earlier task, and not read it again.
+        """
+        users = registry.users_plugins()
+        every = dict(read)
+        for kind, name in names:
+            if plugin := users.get((kind, name)):
+                owner: object = plugin.snapshot or plugin
+            elif name not in registry.builtins(RECORDS[kind]):  # a user's estimator
+                owner = name
+            else:
+                continue
+            earlier = _read_before.setdefault(owner, {})
+            earlier |= read
             every |= earlier
         return every
 

@@ -181,7 +181,9 @@ metric = _decorator(
     combine: for scores of shape (n, m), turns their m means, on the last axis, into one number.
         It may name the metric's parameters.
     grouped: with `combine`, each row counts in one of the m means alone. The function then gives
-        its scores (n,), each row's group from 0 or −1 for none, and m, which saves memory.
+        its scores (n,), each row's group from 0 or −1 for none, and m or their names.
+    lowest: with `grouped`, the scores are 0 or 1 and `combine` takes the least share. A bootstrap
+        is biased for that, so its intervals are Clopper and Pearson's.
     bounds: (low, high), the values that it can take. Its intervals are kept within them.
     always: False scores it only when it is asked for by name.
     """,

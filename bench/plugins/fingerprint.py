@@ -9,7 +9,7 @@ from ..core.hashing import hash_bytes, key_of
 from ..core.libraries import library_version
 from .base import Plugin
 from .by_value import value_hash
-from .loading import used_on_import
+from .loading import read_on_import, used_on_import
 from .sources import Snapshot, is_local, read_once, snapshot_hash
 
 _ENGINE = Path(__file__).parents[1]
@@ -39,17 +39,21 @@ def _module_hash(name: str) -> str:
 
 
 def code_hash(plugin: Plugin) -> str:
-    """Of a plugin's code, the local code that it imports, and its libraries' versions."""
+    """Of a plugin's code, the local code that it imports, and its libraries' versions.
+
+    It also covers what that code read as it was imported.
+    """
+    read = sorted(read_on_import(plugin).items())
     if plugin.snapshot:
         others = [code_hash(other) for other in used_on_import(plugin)]
-        return key_of(plugin.name, snapshot_hash(plugin.snapshot), others)
+        return key_of(plugin.name, snapshot_hash(plugin.snapshot), others, read)
     module = plugin.function.__module__
     is_nested = "<locals>" in plugin.function.__qualname__
     if not plugin.builtin and (is_nested or is_local(sys.modules.get(module))):
         return value_hash(plugin.field_values(), f"The {plugin.kind} {plugin.name}")
     if module.startswith("bench.") and not plugin.builtin:  # it stands for a user's estimator
         return key_of(plugin.name)
-    return key_of(plugin.name, _module_hash(module))
+    return key_of(plugin.name, _module_hash(module), read)
 
 
 @cache

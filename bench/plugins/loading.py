@@ -12,13 +12,14 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError, explain, unknown
-from . import importing, registry, usage
+from . import importing, reads, registry, usage
 from .base import Params, Plugin
 from .records import RECORDS, ConformalPlugin
 from .sources import Snapshot
 
 running: ContextVar[Snapshot | None] = ContextVar("running", default=None)
 _used_on_import: dict[Snapshot, list[Plugin]] = {}
+_read_on_import: dict[Snapshot, reads.Reads] = {}
 
 
 def used_on_import(plugin: Plugin) -> list[Plugin]:
@@ -26,12 +27,19 @@ def used_on_import(plugin: Plugin) -> list[Plugin]:
     return _used_on_import.get(plugin.snapshot, []) if plugin.snapshot else []
 
 
+def read_on_import(plugin: Plugin) -> reads.Reads:
+    """What the top level of its file read, or that of its installed package."""
+    if plugin.snapshot:
+        return _read_on_import.get(plugin.snapshot, {})
+    return registry.read_on_import.get(plugin.function.__module__.partition(".")[0], {})
+
+
 def _execute(snapshot: Snapshot) -> None:
     registry.discover_installed()  # first, so that none of them is taken for this file's
     token = running.set(snapshot)
     try:
         # Standard output is for results.
-        with usage.recording() as names, redirect_stdout(sys.stderr):
+        with usage.recording() as names, reads.recording() as read, redirect_stdout(sys.stderr):
             importing.execute(snapshot)
     except (Exception, SystemExit) as error:
         file = dict(snapshot.origins)[snapshot.entry]
@@ -40,6 +48,7 @@ def _execute(snapshot: Snapshot) -> None:
         running.reset(token)
     used = (registry.get(RECORDS[kind], name) for kind, name in sorted(names))
     _used_on_import[snapshot] = [other for other in used if other and other.snapshot != snapshot]
+    _read_on_import[snapshot] = read
 
 
 def _from_files() -> list[Plugin]:

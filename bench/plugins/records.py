@@ -283,6 +283,7 @@ class MetricPlugin(Plugin):
     bounds: tuple[float, float] = (-math.inf, math.inf)
     always: bool = True
     grouped: bool = False
+    lowest: bool = False
 
     @cached_property
     def params(self) -> Params:

@@ -10,7 +10,7 @@ from typing import TypeVar
 from ..builtin import ROOT
 from ..core.errors import InputError, explain, unknown
 from ..core.messages import warn
-from . import usage
+from . import reads, usage
 from .base import Plugin
 from .usage import Name
 
@@ -23,6 +23,7 @@ _builtins: dict[Name, Plugin] = {}
 _users: dict[Name, Plugin] = {}  # each hides a built-in of its name
 _imports: dict[Name, tuple[object, object]] = {}
 _discovered: set[str] = set()
+read_on_import: dict[str, reads.Reads] = {}  # by the package that gives installed plugins
 
 
 def register(plugin: Plugin) -> None:
@@ -74,9 +75,12 @@ def discover_installed() -> None:
         return
     _discovered.add(_INSTALLED)
     for point in entry_points(group=_INSTALLED):
+        package = point.module.partition(".")[0]
+        reads.installed_packages.add(package)
         try:
-            with redirect_stdout(sys.stderr):
+            with reads.recording() as read, redirect_stdout(sys.stderr):
                 point.load()
+            read_on_import[package] = read_on_import.get(package, {}) | read
         except (Exception, SystemExit) as error:
             _discovered.discard(_INSTALLED)
             raise InputError(

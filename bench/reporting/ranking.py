@@ -8,10 +8,11 @@ import numpy as np
 
 from ..core.errors import InputError, unknown
 from ..plugins import registry
+from ..plugins.limits import UTILITY
 from ..plugins.parts import part_name, split_part, with_texts
 from ..plugins.records import MetricPlugin
 from ..scoring.comparison import Display
-from ..scoring.designs import TestRows
+from ..scoring.designs import Measured
 from ..scoring.leaderboard import Leaderboard
 from ..scoring.metrics import RowScores, as_named, measure, row_scores
 from ..scoring.result_rows import DatasetFacts, MetricFacts, Row
@@ -21,6 +22,16 @@ from .record import Record
 def _builtin(name: str) -> MetricPlugin | None:
     metric = registry.builtins(MetricPlugin).get(part_name(name))
     return as_named(metric, name) if metric else None
+
+
+def _changes(name: str, row: Row) -> list[float] | None:
+    """uNN is linear in NN, so two of its kind give all."""
+    if row.changes is None:
+        return None
+    if UTILITY.fullmatch(name) and "u50" in row.changes:
+        u50, u80 = np.array([row.changes["u50"], row.changes["u80"]])
+        return list(u50 + (int(name[1:]) - 50) / 30 * (u80 - u50))
+    return row.changes.get(name, [np.nan])
 
 
 class Ranking:
@@ -47,12 +58,16 @@ class Ranking:
         scores = {metric.name: measure(metric, self._record.predictions(row)) for metric in metrics}
         return replace(row, scores=row.scores | scores)
 
-    def _test_rows(self, rows: list[Row], name: str, builtin: MetricPlugin | None) -> TestRows:
-        splits = dict.fromkeys(row.split for row in rows)
-        truths = [self._record.truths[split] for split in splits if split in self._record.truths]
-        are_shared = all(np.array_equal(truth.labels, truths[0].labels) for truth in truths)
-        groups = truths[0].units if truths else None
-        return TestRows(partial(self._row_scores, name, builtin), builtin, groups, are_shared)
+    def _measured(self, name: str, builtin: MetricPlugin | None) -> Measured:
+        suite = self._record.manifest.suite
+        return Measured(
+            scores=partial(self._row_scores, name, builtin),
+            changes=partial(_changes, name),
+            metric=builtin,
+            truths=self._record.truths,
+            is_stratified=suite.get("stratify", False),
+            is_resampled=bool(suite.get("resamples")),
+        )
 
     def _promising(self, level: float) -> list[Row]:
         """The rows of the methods that guarantee this coverage, and the baselines'."""
@@ -97,7 +112,7 @@ class Ranking:
             manifest.datasets if dataset is None else [dataset],
             metrics,
             name,
-            self._test_rows(rows, name, builtin),
+            self._measured(name, builtin),
             broken,
             Display(manifest.labels, shown, manifest.suite["digits"]),
         )

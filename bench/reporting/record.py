@@ -4,12 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ..core.arrays import Array, Arrays, unpack_sets
+from ..core.arrays import Arrays, unpack_sets
 from ..core.design import Level, SplitName, usual_level
 from ..core.hashing import key_of
-from ..core.inputs import Context
 from ..scoring.metrics import Predictions
-from ..scoring.result_rows import DatasetFacts, MetricFacts, Row
+from ..scoring.result_rows import DatasetFacts, MetricFacts, Row, Truth
 
 
 @dataclass(frozen=True)
@@ -50,21 +49,6 @@ def experiment_hash(
     data = sorted((one.name, one.checksums, one.inputs_checksum) for one in datasets)
     unordered = {key: sorted(own) if isinstance(own, list) else own for key, own in design.items()}
     return key_of(data, unordered, levels)
-
-
-@dataclass(frozen=True, eq=False)
-class Truth:
-    """A split's test rows.
-
-    units: each one's group or stretch of time, if they are not independent.
-    rows: the row numbers of each part. Folders from before version 3 have none.
-    inputs: what else is known of each test row, such as its segment.
-    """
-
-    labels: Array
-    units: Array | None
-    rows: Mapping[str, Array]
-    inputs: Context
 
 
 @dataclass(frozen=True)

@@ -13,13 +13,13 @@ from ..core.design import FAILED, TEST, Level, SplitName, level_in_words, usual_
 from ..core.errors import InputError, listed, unknown
 from ..core.messages import warn
 from ..scoring.comparison import Comparison, entry_name
-from ..scoring.result_rows import DatasetFacts, Row, broken_in_words, broken_rows, free_name
+from ..scoring.result_rows import DatasetFacts, Row, Truth, broken_in_words, broken_rows, free_name
 from . import frames, stored
 from .formats.cells import Cells
 from .formats.markup import as_html
 from .formats.text import as_text
 from .ranking import Ranking
-from .record import Record, Truth
+from .record import Record
 
 
 class Results:

@@ -32,9 +32,9 @@ from ..core.inputs import INPUTS, Context
 from ..core.json_values import pack_arrays, unpack_arrays
 from ..core.messages import warn
 from ..scoring.promise import COVERAGE, Check, Promise
-from ..scoring.result_rows import DatasetFacts, MetricFacts, Row, Setting
+from ..scoring.result_rows import DatasetFacts, MetricFacts, Row, Setting, Truth
 from . import version_1
-from .record import CurvePoint, Manifest, Record, Truth
+from .record import CurvePoint, Manifest, Record
 
 FORMAT = "cautious-bench results"
 VERSION = 4

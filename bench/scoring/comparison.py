@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import add
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,8 @@ from ..plugins.parts import split_model
 from .promise import Promise
 from .result_rows import Entry, Row, broken_in_words
 
+IS_BROKEN = "Its promise is broken."
+BY_RANKS = "Over datasets, best goes by ranks, so the highest mean can lack a star."
 _IN_BRIEF = ("acc", "u50", "u65", "u80", "impr.acc")
 
 
@@ -139,7 +142,8 @@ class Comparison:
         """The result in a sentence or two."""
         n_ranked = int(self.table["rank"].count())
         if not n_ranked:
-            return f"No method has a {self.metric} for every run, so none is ranked."
+            kept = " and keeps its promise" * any(self._broken)
+            return f"No method has a {self.metric} for every run{kept}, so none is ranked."
         if n_ranked == 1:
             return self._best_in_words()
         return f"{self._best_in_words()} {self._lead_in_words(n_ranked - 1)}"
@@ -148,20 +152,39 @@ class Comparison:
     def remarks(self) -> list[str]:
         """Which guarantees are broken, and why each method with no rank has none."""
         reasons = zip(self.names, self.table["reason"], strict=True)
-        unranked = [f"Not ranked: {name}. {why}" for name, why in reasons if why]
+        missing = [
+            f"Not ranked: {name}. {why}" for name, why in reasons if why not in ("", IS_BROKEN)
+        ]
         named = zip(self.names, self._broken, strict=True)
-        return [f"! {broken_in_words(name, rows)}" for name, rows in named if rows] + unranked
+        broken = [
+            f"! {broken_in_words(name, rows)} It is not ranked." for name, rows in named if rows
+        ]
+        return broken + missing
+
+    @property
+    def legend(self) -> list[str]:
+        """What the marks of this table mean, in sentences."""
+        marks = "".join(self._marks)
+        is_due = {
+            "* marks each that could be the best, at the 5% level.": "*" in marks,
+            BY_RANKS: "*" in marks and self.covers == "datasets",
+            "! marks each that has a broken guarantee.": "!" in marks,
+        }
+        return [sentence for sentence in is_due if is_due[sentence]]
+
+    @property
+    def _marks(self) -> list[str]:
+        pairs = zip(self.table["tied"], self._broken, strict=True)
+        return ["*" * bool(is_tied and self.testable) + "!" * bool(rows) for is_tied, rows in pairs]
+
+    def cells(self, digits: int) -> pd.Series:
+        """Each method's score with its marks, or nothing if it lacks a run."""
+        scores = self.table[self.metric].map(lambda score: f"{score:.{digits}f}")
+        return (scores + self._marks).where(self.table["reason"].isin(["", IS_BROKEN]), "")
 
     def _named_rows(self) -> pd.DataFrame:
-        marks = []
-        for rank, is_tied, broken in zip(
-            self.table["rank"], self.table["tied"], self._broken, strict=True
-        ):
-            mark = "" if pd.isna(rank) else str(rank)
-            mark += "*" if is_tied and self.testable else ""
-            mark += "!" if broken else ""
-            marks.append(mark)
-        return pd.DataFrame({"#": marks, "method": self.names})
+        ranks = self.table["rank"].astype("string").fillna("").tolist()
+        return pd.DataFrame({"#": list(map(add, ranks, self._marks)), "method": self.names})
 
     def _differences(self, column: str) -> list[str]:
         ends = self.table[f"{column}.low"], self.table[f"{column}.high"]

@@ -10,9 +10,10 @@ import pandas as pd
 from ..core.arrays import Array
 from ..core.design import OK
 from ..core.inputs import ALL, implied_metrics
-from .comparison import Comparison, Display, entry_name, find_entries
-from .designs import Assessment, TestRows, assess
+from .comparison import BY_RANKS, IS_BROKEN, Comparison, Display, entry_name, find_entries
+from .designs import Assessment, Measured, assess
 from .metrics import MAIN
+from .promise import COVERAGE, guaranteed_coverage
 from .result_rows import (
     BASELINE,
     BROKEN,
@@ -23,7 +24,8 @@ from .result_rows import (
     by_method,
     free_name,
 )
-from .statistics import ALPHA, OverRows, allow_for_unseen, friedman, holm
+from .statistics import allow_for_unseen, friedman, holm
+from .variation import ALPHA
 
 Rivals = Mapping[int, Series]  # by the place of a ranked method
 
@@ -31,9 +33,9 @@ Rivals = Mapping[int, Series]  # by the place of a ranked method
 class Leaderboard:
     """By one metric, over `rows` that are of one level, in order of dataset, seed and fold.
 
-    A method is ranked if it has a score on every run. The statistics take the ranked methods, best
-    first, and after them the baselines that have every run. `broken` are the rows whose guarantee
-    the test rows contradict.
+    A method is complete if it has a score on every run, and is ranked if it also has none of the
+    `broken` rows, whose promise the test rows contradict. The statistics take the ranked methods,
+    best first, then the other complete ones, and then the baselines that have every run.
     """
 
     def __init__(
@@ -42,32 +44,34 @@ class Leaderboard:
         datasets: Sequence[DatasetFacts],
         metrics: Mapping[str, MetricFacts],
         metric: str,
-        test: TestRows,
+        measured: Measured,
         broken: Collection[Row],
         display: Display,
     ) -> None:
         self._datasets = datasets
         self._metrics = metrics
         self._metric = metric
-        self._test = test
+        self._measured = measured
         self._broken = broken
         self._display = display
         self._listed = list(dict.fromkeys((r.model, r.method) for r in rows if not r.baseline))
         self._sign = 1 if metrics[metric].higher else -1
 
         methods = by_method([row for row in rows if not row.baseline], datasets)
-        is_unranked = [bool(series.why_unranked(metric)) for series in methods]
-        merits = self._merits(methods)
-        self._methods = [methods[place] for place in np.lexsort((-merits, np.array(is_unranked)))]
-        self._ranked = self._methods[: is_unranked.count(False)]
+        is_incomplete = np.array([bool(series.why_incomplete(metric)) for series in methods])
+        is_unranked = is_incomplete | [bool(self._broken_rows(series)) for series in methods]
+        order = np.lexsort((-self._merits(methods), is_unranked, is_incomplete))
+        self._methods = [methods[place] for place in order]
+        self._complete = self._methods[: np.sum(~is_incomplete)]
+        self._ranked = self._methods[: np.sum(~is_unranked)]
 
         n_runs = len(methods[0].rows)
         self._baselines = [
             series
             for series in by_method([row for row in rows if row.baseline], datasets)
-            if len(series.rows) == n_runs and not series.why_unranked(metric)
+            if len(series.rows) == n_runs and not series.why_incomplete(metric)
         ]
-        self._compared = self._ranked + self._baselines
+        self._compared = self._complete + self._baselines
         self._n_tables = len({dataset.source for dataset in datasets})
         n_splits = n_runs // len(datasets)
         self._scores = np.empty((self._n_tables, n_splits, len(self._compared)))
@@ -80,7 +84,7 @@ class Leaderboard:
 
     @cached_property
     def _assessment(self) -> Assessment:
-        return assess(self._datasets[0], self._compared, self._scores, self._test)
+        return assess(self._datasets, self._compared, self._scores, self._measured)
 
     def _contrast(self, series: Series, less: Series | None = None) -> Array:
         weights = np.zeros(len(self._compared))
@@ -103,15 +107,15 @@ class Leaderboard:
 
     def _baseline_of_each(self) -> Rivals:
         named = {series.entry: series for series in self._baselines}
-        wanted = ((series.entry[0], BASELINE) for series in self._ranked)
+        wanted = ((series.entry[0], BASELINE) for series in self._complete)
         return {place: named[entry] for place, entry in enumerate(wanted) if entry in named}
 
     def _rival_of_each(self, against: str) -> Rivals:
         """The one on each method's own model; or else the first that the run lists."""
         found = find_entries(against, self._listed, self._display.labels)
-        named = {series.entry: series for series in self._ranked}
+        named = {series.entry: series for series in self._complete}
         rivals = {}
-        for place, series in enumerate(self._ranked):
+        for place, series in enumerate(self._complete):
             own = (entry for entry in found if entry[0] == series.entry[0])
             entry = next(own, found[0])
             if entry in named:
@@ -120,7 +124,7 @@ class Leaderboard:
 
     def _less(self, rivals: Rivals) -> dict[int, Array]:
         """The contrast of each method with its rival."""
-        return {place: self._contrast(self._ranked[place], rivals[place]) for place in rivals}
+        return {place: self._contrast(self._complete[place], rivals[place]) for place in rivals}
 
     def _duels(self, rivals: Rivals) -> pd.DataFrame:
         """Wins, ties, losses and a p-value, Holm-corrected over these comparisons alone."""
@@ -142,21 +146,16 @@ class Leaderboard:
         duels["method"] = [self._display.labels.get(name, name) for name in names]
         return duels.add_prefix("vs.against.")
 
-    def _rows_seen(self) -> int:
-        rows = self._datasets[0].rows
-        is_one_test_set = isinstance(self._assessment.uncertainty, OverRows)
-        return rows["test"] if is_one_test_set else sum(rows.values())
-
     def _names(self) -> pd.DataFrame:
         return pd.DataFrame([series.entry for series in self._methods], columns=["model", "method"])
 
     def intervals(self) -> pd.DataFrame:
         """Each method's mean with its interval, best first."""
-        estimates = self._estimates(dict(enumerate(map(self._contrast, self._ranked))))
+        estimates = self._estimates(dict(enumerate(map(self._contrast, self._complete))))
         bounds = self._metrics[self._metric].bounds
-        if np.isfinite(bounds).all() and self._n_tables == 1 and self._ranked:
+        if np.isfinite(bounds).all() and self._n_tables == 1 and self._complete:
             means, ends = estimates[:, 0], estimates[:, 1:]
-            estimates[:, 1:] = allow_for_unseen(means, ends, self._rows_seen(), bounds)
+            estimates[:, 1:] = allow_for_unseen(means, ends, self._assessment.n_rows, bounds)
         table = self._names()
         table[["mean", "low", "high"]] = estimates.clip(*bounds)
         return table
@@ -200,10 +199,11 @@ class Leaderboard:
         return [row for row in series.rows if row in self._broken]
 
     def _facts(self, series: Series) -> dict[str, Any]:
+        why_not_ranked = IS_BROKEN if self._broken_rows(series) else ""
         return {
-            "guarantee": series.guarantee,
+            "guarantee": guaranteed_coverage(series.promise) or np.nan,
             "runs": sum(row.status == OK for row in series.rows),
-            "reason": series.why_unranked(self._metric),
+            "reason": series.why_incomplete(self._metric) or why_not_ranked,
         }
 
     def _table(self, shown: Sequence[str], against: str | None) -> pd.DataFrame:
@@ -233,6 +233,7 @@ class Leaderboard:
                 " * marks the methods that could be the best, and together they hold it with 95% "
                 f"confidence. Each is tested by {assessment.of_best}."
             )
+            text += f" {BY_RANKS}" * (self._n_tables > 1)
         if not np.isnan(all_alike):
             text += f" Friedman's test that all rank alike gives p = {all_alike:.2g}."
         return text
@@ -258,6 +259,10 @@ class Leaderboard:
         table["vs.best.p"] = p_best
         broken = [self._broken_rows(series) for series in self._methods]
         table[free_name(BROKEN, self._metrics)] = [bool(rows) for rows in broken]
+        promises = [series.promise for series in self._methods]
+        table[free_name("promised.coverage", self._metrics)] = [
+            one.level if one and one.metric == COVERAGE else np.nan for one in promises
+        ]
 
         names = [entry_name(*series.entry) for series in self._ranked]
         p_values = np.fmax(self._pair_p_values(), all_alike)  # no pair counts unless methods differ
@@ -272,7 +277,7 @@ class Leaderboard:
             method=self._method_in_words(all_alike),
             p_values=pd.DataFrame(p_values, names, names),
             _metrics=shown,
-            _promises=[series.promise for series in self._methods],
+            _promises=promises,
             _broken=broken,
             _display=self._display,
         )

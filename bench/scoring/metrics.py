@@ -1,6 +1,6 @@
 """Scoring sets. A metric scores each row, and the rows are then averaged."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -33,11 +33,16 @@ class Grouped:
     """It stands for an array (n, groups) that is NaN but for one cell in each row.
 
     scores, groups: (n,). A row whose score is NaN, or whose group is negative, counts in none.
+    names: of the groups.
     """
 
     scores: Array
     groups: Array
-    n_groups: int
+    names: Sequence[Any]
+
+    @property
+    def n_groups(self) -> int:
+        return len(self.names)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -149,13 +154,14 @@ class Predictions:
 
 def _grouped(metric: MetricPlugin, given: Any, n_rows: int) -> Grouped:
     if isinstance(given, tuple) and len(given) == 3:
-        scores, groups, n_groups = np.asarray(given[0], dtype=float), np.asarray(given[1]), given[2]
+        scores, groups = np.asarray(given[0], dtype=float), np.asarray(given[1])
+        names = list(given[2]) if np.ndim(given[2]) else range(int(given[2]))
         is_by_row = scores.shape == groups.shape == (n_rows,)
-        if is_by_row and groups.dtype.kind == "i" and (groups < n_groups).all():
-            return Grouped(scores, groups, int(n_groups))
+        if is_by_row and groups.dtype.kind == "i" and (groups < len(names)).all():
+            return Grouped(scores, groups, names)
     raise MethodError(
         f"The metric {metric.name} must give a score for each row, the number of each row's group, "
-        "and how many groups there are."
+        "and how many groups there are, or their names."
     )
 
 

@@ -60,6 +60,21 @@ class DatasetFacts:
     inputs_checksum: str = ""
 
 
+@dataclass(frozen=True, eq=False)
+class Truth:
+    """A split's test rows.
+
+    units: each one's group or stretch of time, if they are not independent.
+    rows: the row numbers of each part. Folders from before version 3 have none.
+    inputs: what else is known of each test row, such as its segment.
+    """
+
+    labels: Array
+    units: Array | None
+    rows: Mapping[str, Array]
+    inputs: Context
+
+
 @dataclass(frozen=True)
 class Setting:
     """A plugin's name, with every parameter as it was used."""
@@ -77,6 +92,8 @@ class Row:
     check: the most surprising of its promise's checks on the test rows.
     sets: packed into bits.
     row_scores: those of users' metrics, from which intervals can be drawn without the plugin.
+    changes: of each metric, with each resample of the calibration rows; NaN where it has no value.
+        It is None if the split was not resampled, or if that could change nothing.
     """
 
     split: SplitName
@@ -93,6 +110,7 @@ class Row:
     sets: Compressed | None = None
     top: Array | None = None
     row_scores: Arrays = field(default_factory=dict)
+    changes: dict[str, list[float]] | None = None
     seconds: Seconds = field(default_factory=Seconds)
 
     @property
@@ -111,9 +129,21 @@ class Row:
 
 
 def broken_rows(rows: Sequence[Row]) -> set[Row]:
-    """Of all a run's rows, those whose promise the test rows contradict."""
+    """Of all a run's rows, those whose promise the test rows contradict.
+
+    A promise with a confidence of 90% may fail on a tenth of a method's splits.
+    """
     checks = {row: row.check for row in rows if row.check}
-    return {row for row, check in checks.items() if check.p_value < FALSE_ALARMS / len(checks)}
+    repeats: dict[tuple[object, ...], list[Row]] = defaultdict(list)
+    for row in checks:
+        repeats[row.model, row.method, row.split.dataset, row.split.level].append(row)
+    broken: set[Row] = set()
+    for own in repeats.values():
+        failing = [row for row in own if checks[row].p_value < FALSE_ALARMS / len(checks)]
+        confidence = own[0].promise and own[0].promise.confidence
+        if len(failing) > round((1 - (confidence or 1)) * len(own), 9):
+            broken.update(failing)
+    return broken
 
 
 def broken_in_words(name: str, broken: Sequence[Row]) -> str:
@@ -163,7 +193,7 @@ class Series:
         means = [_mean_of_known(scores) for scores in self._of_each_table(metric)]
         return _mean_of_known(np.array(means))
 
-    def why_unranked(self, metric: str) -> str:
+    def why_incomplete(self, metric: str) -> str:
         missing = [row for row in self.rows if np.isnan(row.score(metric))]
         if not missing:
             return ""
@@ -179,12 +209,9 @@ class Series:
 
     @property
     def promise(self) -> Promise | None:
-        return next((row.promise for row in self.rows if row.promise), None)
-
-    @property
-    def guarantee(self) -> float:
-        levels = [row.guarantee for row in self.rows if row.guarantee is not None]
-        return max(levels, default=np.nan)
+        """It is only aimed at if it is so on any dataset."""
+        promises = [row.promise for row in self.rows if row.promise]
+        return min(promises, key=lambda promise: promise.guaranteed, default=None)
 
 
 def by_method(rows: Sequence[Row], datasets: Sequence[DatasetFacts]) -> list[Series]:

@@ -1,39 +1,19 @@
-"""How sure a comparison is: over test rows, over seeds, or over datasets.
+"""How sure a comparison is: 95% intervals and p-values for contrasts of the methods' means."""
 
-Each class gives a 95% interval and a p-value for contrasts: weighted sums of the methods' mean
-scores, given as a matrix (contrasts, methods). One weight of 1 is a method's own score; 1 and −1
-are a paired difference.
-"""
-
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Protocol
 
 import numpy as np
 import scipy  # which loads scipy.stats only when it is used
 
 from ..core.arrays import Array
-from .units import Units
+from .variation import ALPHA, Variation, over_repeats, student
 
-ALPHA = 0.05
-DRAWS = 2000
-_TAILS = (ALPHA / 2, 1 - ALPHA / 2)
 _NOTHING = 1e-12  # a difference this small is rounding
-_BATCH_CELLS = 1 << 20
+_LEAST_P = 1e-30  # that is searched for
 _MOST_TO_ENUMERATE = 13  # beyond so many differences with ties, SciPy approximates
 _SIGN_FLIPS = 1 << 14  # all patterns of signs up to so many, and otherwise so many at random
-
-
-class Uncertainty(Protocol):
-    def intervals(self, contrasts: Array) -> Array:
-        """(contrasts, 2)."""
-
-    def p_values(self, contrasts: Array) -> Array:
-        """Two-sided, against a contrast of 0."""
-
-    def p_none_above(self, contrasts: Array) -> float:
-        """One-sided, that no contrast is above 0. With rivals less a method: that it is best."""
 
 
 def holm(p_values: Array) -> Array:
@@ -57,55 +37,65 @@ def allow_for_unseen(
     return np.column_stack([low, high])
 
 
-def _t_test(mean: Array, error: Array, n_units: int) -> Array:
-    with np.errstate(divide="ignore", invalid="ignore"):
-        p_values = 2 * scipy.stats.t.sf(np.abs(mean) / error, n_units - 1)
-    # A difference that never varies tells no more than its sign does.
-    by_sign = 0.5 ** (n_units - 1)
-    p_values = np.where(error < _NOTHING, by_sign, p_values)
-    return np.where(np.abs(mean) < _NOTHING, 1, p_values)
+def _least_level(distance: Array, errors: Array, freedom: Array) -> Array:
+    """The least α at which the interval would leave out a point at this distance.
 
-
-def _bonferroni(means: Array, two_sided: Array) -> float:
-    """The bound on the least of the one-sided p-values."""
-    one_sided = np.where(means > 0, np.nan_to_num(two_sided, nan=2) / 2, 1)
-    return float(min(1, len(means) * one_sided.min()))
-
-
-@dataclass(frozen=True)
-class OverSeeds:
-    """The corrected resampled t-test (Nadeau and Bengio 2003) on scores (seeds, methods).
-
-    `overlap` is the number of test rows over that of the other rows, or 0 when each seed has data
-    of its own.
+    `errors` and `freedom` are (sources, contrasts). With one source, this is the t-test.
     """
+    with np.errstate(divide="ignore", invalid="ignore"):
+        by_source = 2 * scipy.special.stdtr(freedom, -distance / np.linalg.norm(errors, axis=0))
+    low, high = by_source.min(axis=0).clip(min=_LEAST_P), by_source.max(axis=0)
+    while (high > 1.0001 * low).any():
+        middle = np.sqrt(low * high.clip(min=_LEAST_P))
+        is_left_out = np.linalg.norm(errors * student(freedom, middle), axis=0) < distance
+        low, high = np.where(is_left_out, [low, np.fmin(middle, high)], [middle, high])
+    return np.asarray(high)
 
-    scores: Array
-    overlap: float = 0.0
 
-    def _mean_and_error(self, contrasts: Array) -> tuple[Array, Array]:
-        values = self.scores @ contrasts.T
-        variance = values.var(axis=0, ddof=1) * (1 / len(values) + self.overlap)
-        return values.mean(axis=0), np.sqrt(variance)
+@dataclass(frozen=True, eq=False)
+class Uncertainty:
+    """Of the methods' `means`. Each source keeps its own Student quantile (Banerjee 1961)."""
+
+    means: Array
+    sources: Sequence[Variation]
 
     def intervals(self, contrasts: Array) -> Array:
-        mean, error = self._mean_and_error(contrasts)
-        quantiles = scipy.stats.t.ppf(_TAILS, len(self.scores) - 1)
-        return np.asarray(mean[:, None] + error[:, None] * quantiles)
+        """(contrasts, 2)."""
+        margins = np.linalg.norm([source.margins(contrasts) for source in self.sources], axis=0)
+        return np.asarray((contrasts @ self.means)[:, None] + margins * [-1, 1])
 
     def p_values(self, contrasts: Array) -> Array:
-        mean, error = self._mean_and_error(contrasts)
-        return _t_test(mean, error, len(self.scores))
+        """Two-sided, against a contrast of 0."""
+        distance = np.abs(contrasts @ self.means)
+        errors, freedom = np.stack([source.errors(contrasts) for source in self.sources], axis=1)
+        # A difference that never varies tells no more than its sign does.
+        by_sign = 0.5 ** freedom[0]
+        is_constant = np.linalg.norm(errors, axis=0) < _NOTHING
+        p_values = np.where(is_constant, by_sign, _least_level(distance, errors, freedom))
+        return np.where(distance < _NOTHING, 1, p_values)
 
     def p_none_above(self, contrasts: Array) -> float:
-        return _bonferroni(contrasts @ self.scores.mean(axis=0), self.p_values(contrasts))
+        """One-sided, that no contrast is above 0. With rivals less a method: that it is best.
+
+        It is Bonferroni's bound.
+        """
+        two_sided = np.nan_to_num(self.p_values(contrasts), nan=2)
+        one_sided = np.where(contrasts @ self.means > 0, two_sided / 2, 1)
+        return float(min(1, len(contrasts) * one_sided.min()))
 
 
-class OverDatasets(OverSeeds):
-    """t intervals and Wilcoxon's signed-rank test on scores (datasets, methods).
+@dataclass(frozen=True, eq=False)
+class OverDatasets(Uncertainty):
+    """t intervals and Wilcoxon's signed-rank test on `scores`, (datasets, methods).
 
     See Demšar (2006), and Benavoli, Corani and Mangili (2016).
     """
+
+    scores: Array
+
+    @classmethod
+    def of(cls, scores: Array) -> "OverDatasets":
+        return cls(scores.mean(axis=0), [over_repeats(scores)], scores)
 
     def p_values(self, contrasts: Array) -> Array:
         differences = (contrasts @ self.scores.T).round(12)
@@ -159,56 +149,3 @@ def friedman(scores: Array) -> float:
     if (scores == scores[:, :1]).all():
         return 1.0
     return float(scipy.stats.friedmanchisquare(*scores.T).pvalue)
-
-
-class OverRows:
-    """A paired bootstrap: each draw scores all methods on the same resampled test rows.
-
-    `summarise` turns sums and counts (..., m) into the metric. Several seeds are resampled too.
-    The variants of a table are averaged.
-    """
-
-    def __init__(self, units: Units, summarise: Callable[[Array, Array], Array]) -> None:
-        n_seeds = units.shape[0]
-        distinct, counts = units.distinct, units.counts
-        self._n_units = n_units = int(counts.sum())
-        self._unbiased = np.sqrt(n_units / (n_units - 1))
-
-        def by_seed(weights: Array) -> Array:
-            """(draws, seeds, methods), from how often each draw takes each distinct unit."""
-            sums, counted = np.split(weights @ distinct, 2, axis=1)
-            shape = (-1, *units.shape)
-            by_variant = summarise(sums.reshape(shape), counted.reshape(shape))
-            return np.asarray(by_variant.mean(axis=2))
-
-        rng = np.random.default_rng(0)
-        n_batches = min(DRAWS, 1 + DRAWS * sum(distinct.shape) // _BATCH_CELLS)
-        batches = []
-        for batch in np.array_split(np.arange(DRAWS), n_batches):
-            weights = rng.multinomial(n_units, counts / n_units, len(batch))
-            batches.append(by_seed(weights))
-        draws = np.concatenate(batches)
-        seeds = rng.integers(n_seeds, size=(DRAWS, n_seeds))
-        self._draws = draws[np.arange(DRAWS)[:, None], seeds].mean(axis=1)
-        self._estimate = by_seed(counts[None])[0].mean(axis=0)
-
-    def _contrast_draws(self, contrasts: Array) -> Array:
-        is_undefined = np.isnan(self._draws) @ (contrasts != 0).T
-        values = np.nan_to_num(self._draws) @ contrasts.T
-        return np.where(is_undefined, np.nan, values)
-
-    def intervals(self, contrasts: Array) -> Array:
-        """Percentiles, widened to Student's scale, which matters with few rows or groups."""
-        ends = np.nanquantile(self._contrast_draws(contrasts), _TAILS, axis=0).T
-        student = scipy.stats.t.ppf(ALPHA / 2, self._n_units - 1)
-        widening = self._unbiased * student / scipy.stats.norm.ppf(ALPHA / 2)
-        middle = (contrasts @ self._estimate)[:, None]
-        return np.asarray(middle + widening * (ends - middle))
-
-    def p_values(self, contrasts: Array) -> Array:
-        """From the standard error: percentiles are too coarse for a correction over many pairs."""
-        error = self._unbiased * np.nanstd(self._contrast_draws(contrasts), axis=0)
-        return _t_test(contrasts @ self._estimate, error, self._n_units)
-
-    def p_none_above(self, contrasts: Array) -> float:
-        return _bonferroni(contrasts @ self._estimate, self.p_values(contrasts))

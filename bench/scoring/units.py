@@ -44,6 +44,13 @@ class Units:
         return cls._of(units, hashes, scores.shape[1:])
 
     @classmethod
+    def of_classes(cls, scores: Array, labels: Array) -> "Units":
+        """Each row is a unit, with the mean scores of its class."""
+        flat = scores.reshape(len(scores), -1)
+        classes = pd.DataFrame(np.hstack([np.nan_to_num(flat), ~np.isnan(flat)])).groupby(labels)
+        return cls(np.asarray(classes.mean()), np.asarray(classes.size()), scores.shape[1:])
+
+    @classmethod
     def of_grouped(
         cls, results: list[Grouped], shape: tuple[int, ...], groups: Array | None
     ) -> "Units":

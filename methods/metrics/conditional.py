@@ -13,7 +13,7 @@ _ON_REQUEST: dict[str, Any] = {"always": False, **_BY_GROUP}
 _GAP: dict[str, Any] = {"higher": False, "limits": {"level": "(0, 1]"}, **_ON_REQUEST}
 
 
-ByGroup = tuple[Array, Array, int]  # each row's hit, its group, and the number of groups
+ByGroup = tuple[Array, Array, int | Array]  # each row's hit and group; the groups' number or names
 
 
 def _by_class(hit: Array, y: Array, n_classes: int, unknown: Array) -> ByGroup:
@@ -24,6 +24,9 @@ def _by_class(hit: Array, y: Array, n_classes: int, unknown: Array) -> ByGroup:
 def _lowest(coverages: Array) -> Array:
     """Here and below, a group with no rows has NaN, and is passed over."""
     return np.asarray(np.fmin.reduce(coverages, axis=-1))
+
+
+_LOWEST: dict[str, Any] = {"combine": _lowest, "lowest": True, **_BY_GROUP}
 
 
 def _mean(coverages: Array) -> Array:
@@ -38,7 +41,7 @@ def _largest_gap(coverages: Array, level: float) -> Array:
     return np.asarray(np.fmax.reduce(np.abs(coverages - level), axis=-1))
 
 
-@bench.metric(name="worst.coverage", combine=_lowest, needs=["unknown"], **_BY_GROUP)
+@bench.metric(name="worst.coverage", needs=["unknown"], **_LOWEST)
 def worst_class_coverage(y: Array, hit: Array, n_classes: int, unknown: Array) -> ByGroup:
     """The lowest coverage of any class that has rows."""
     return _by_class(hit, y, n_classes, unknown)
@@ -64,8 +67,8 @@ def size_gap(hit: Array, size: Array, *, level: float = 0.9) -> ByGroup:
     return hit, np.searchsorted(_STRATA, size), len(_STRATA) + 1
 
 
-@bench.metric(name="worst.segment", combine=_lowest, needs=["segments"], **_ON_REQUEST)
+@bench.metric(name="worst.segment", needs=["segments"], always=False, **_LOWEST)
 def worst_segment(hit: Array, segments: Array) -> ByGroup:
     """The lowest coverage of any segment."""
     names, numbers = np.unique(segments, return_inverse=True)
-    return hit, numbers, len(names)
+    return hit, numbers, names

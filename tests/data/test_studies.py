@@ -37,7 +37,7 @@ def watched():
 
     def run(**options):
         options = {"data": (X, Y), "methods": ["watching/ndc+noting"], "jobs": 0} | options
-        results = bench.run(**options)
+        results = bench.run(resamples=0, **options)
         assert set(results.table["reason"]) == {""}
         return results, fits, asked, calibrated
 
@@ -165,7 +165,7 @@ def test_a_split_by_time(watched, times):
     spans = [[DAYS[rows].min(), DAYS[rows].max()] for rows in results.rows(seed=1).values()]
     assert spans == [[0, 63], [64, 79], [80, 99]]
     assert np.array_equal(fits[0][0], np.flatnonzero(DAYS < 64))
-    assert results.compare().covers == "test rows and seeds"
+    assert "by stretch of time" in results.compare().method
 
 
 @pytest.mark.parametrize(

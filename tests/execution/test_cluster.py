@@ -14,6 +14,7 @@ distributed = pytest.importorskip("distributed")
 
 ON_LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 MODELS = """
+    import subprocess
     from sklearn.naive_bayes import GaussianNB
 
     def threads(_):
@@ -28,9 +29,9 @@ MODELS = """
         saved = checkpoint.load()
         if saved is None:
             checkpoint.save({"weights": np.zeros(500_000), "step": np.array(1)})
-            # It reaches the run's cache while the task still runs.
-            folder = os.path.join(cache, "store")
-            while max(entry.stat().st_size for entry in os.scandir(folder)) < 1e6:
+            # It reaches the run's cache while the task still runs. Another process looks, as the
+            # folder would otherwise count as an input.
+            while not subprocess.check_output(["find", cache, "-name", "*.npz", "-size", "+900k"]):
                 time.sleep(0.05)
             checkpoint.save({"weights": np.zeros(500_000), "step": np.array(2)})
             os._exit(1)

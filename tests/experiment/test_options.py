@@ -35,6 +35,7 @@ STUDIES = [
         "folds": 2,
         "calibration": 0.3,
         "refit": True,
+        "resamples": 3,
         "stratify": True,
         "apart": True,
         "rank-by": "cost",

@@ -76,7 +76,8 @@ def test_a_tuned_parameter_is_left_alone():
 
 
 def test_each_level_is_ranked_alone_by_the_corrected_test_over_folds():
-    results = run(methods=["argmax", "ndc:beta=9"], sweep={"noise": [0, 0.3]}, folds=4, seeds=2)
+    methods = ["argmax", "ndc:beta=9"]
+    results = run(methods=methods, sweep={"noise": [0, 0.3]}, folds=4, seeds=2, stratify=True)
     board = results.leaderboard()
     assert (board["rank"].tolist(), set(board["covers"])) == ([1, 2, 1, 2], {"folds"})
     for (noise, method), rows in results.table.groupby(["sweep.noise", "method"]):

@@ -9,11 +9,11 @@ from runs import RIGHT_ANSWERS, publish, run_staged, run_with_right_answers, tex
 from samples import probabilities
 from scipy import stats
 from sklearn.datasets import load_wine
+from uncertainties import on_seeds, on_test_rows
 
 import bench
 from bench.scoring.promise import Promise
-from bench.scoring.statistics import OverDatasets, OverRows, OverSeeds
-from bench.scoring.units import Units
+from bench.scoring.statistics import OverDatasets
 
 DUEL = [f"vs.against.{name}" for name in ("wins", "ties", "losses", "p")]
 
@@ -33,7 +33,7 @@ def test_the_p_value_of_being_best_is_that_of_every_flip_of_signs():
 
 def test_with_many_datasets_the_flips_are_sampled():
     leads = np.random.default_rng(0).normal(0.3, 1, 25)
-    found = OverDatasets(np.column_stack([leads, 0 * leads])).p_none_above(np.array([[1.0, -1]]))
+    found = OverDatasets.of(np.column_stack([leads, 0 * leads])).p_none_above(np.array([[1.0, -1]]))
     assert found == pytest.approx(stats.wilcoxon(leads, alternative="greater").pvalue, abs=0.01)
 
 
@@ -54,10 +54,6 @@ def test_a_best_mean_that_usually_loses_gets_no_star():
     assert "Yet another beats it" in comparison.finding
 
 
-def mean_of(sums, counts):
-    return (sums / counts)[..., 0]
-
-
 def right_or_not(rng, shape, shortfall, difficulty=0.0):
     """Five methods, which answer alike on most rows. The last is worse by `shortfall`."""
     chance = 0.8 + difficulty - np.array([0, 0, 0, 0, shortfall])
@@ -66,36 +62,34 @@ def right_or_not(rng, shape, shortfall, difficulty=0.0):
 
 
 def on_rows(rng, shortfall):
-    return OverRows(
-        Units.of_scores(right_or_not(rng, (400,), shortfall)[:, None, None, :, None]), mean_of
-    )
+    return on_test_rows(right_or_not(rng, (400,), shortfall))
 
 
 def on_groups(rng, shortfall):
     groups = np.arange(400) // 10
     scores = right_or_not(rng, (400,), shortfall, rng.normal(0, 0.05, (40, 5))[groups])
-    return OverRows(Units.of_scores(scores[:, None, None, :, None], groups), mean_of)
+    return on_test_rows(scores, groups)
 
 
 def on_rows_and_seeds(rng, shortfall):
     by_row = right_or_not(rng, (400, 1), shortfall).repeat(3, axis=1)
     scores = np.where(rng.random((400, 3, 1)) < 0.9, by_row, right_or_not(rng, (400, 3), shortfall))
-    return OverRows(Units.of_scores(scores[:, :, None, :, None]), mean_of)
+    return on_test_rows(scores)
 
 
 def on_splits(rng, shortfall):
     by_row = right_or_not(rng, (500,), shortfall)
     scores = [by_row[rng.permutation(500)[:100]].mean(axis=0) for _ in range(10)]
-    return OverSeeds(np.array(scores), 100 / 400)
+    return on_seeds(np.array(scores), 100 / 400)
 
 
 def on_fresh_data(rng, shortfall):
-    return OverSeeds(right_or_not(rng, (10, 100), shortfall).mean(axis=1))
+    return on_seeds(right_or_not(rng, (10, 100), shortfall).mean(axis=1))
 
 
 def on_datasets(rng, shortfall):
     difficulty = rng.normal(0, 0.05, (10, 1, 1))
-    return OverDatasets(right_or_not(rng, (10, 100), shortfall, difficulty).mean(axis=1))
+    return OverDatasets.of(right_or_not(rng, (10, 100), shortfall, difficulty).mean(axis=1))
 
 
 @pytest.mark.parametrize(
@@ -207,7 +201,9 @@ def test_a_broken_guarantee_is_marked_in_every_output(tmp_path):
     assert marked in texts(run.figure("scores").axes[0].get_yticklabels())
     assert marked in texts(run.figure("class-coverage").axes[0].get_yticklabels())
     assert f"2  {marked}" in texts(run.figure("coverage-size").legends[0].get_texts())
-    assert "1*!" in repr(run.results)
+    board = run.results.leaderboard()
+    assert board["rank"].isna().tolist() == [False, True]
+    assert board["tied"].tolist() == [True, False]
     assert run.results.leaderboard("u71")["guarantee.broken"].tolist() == [False, True]
 
 

@@ -199,7 +199,10 @@ def test_intervals_hold_every_metric(six_splits):
         elif "size" not in metric:
             expected = np.clip(expected, 0, 1)
         assert row["mean"] == pytest.approx(by_seed[metric].mean())
-        assert row[INTERVAL].tolist() == pytest.approx(expected, abs=1e-9), metric
+        if metric == "worst.coverage":  # which also allows for the bias of a minimum
+            assert row["low"] < expected[0] and expected[1] < row["high"]
+        else:
+            assert row[INTERVAL].tolist() == pytest.approx(expected, abs=1e-9), metric
 
 
 def test_a_utility_that_the_run_did_not_score_is_exact(one_test_set):
@@ -257,19 +260,17 @@ def test_rows_of_one_group_are_drawn_together():
     assert_is_near_the_t_interval(results.leaderboard().loc[0, INTERVAL], hits[::5])
 
 
-def test_seeds_on_fixed_test_rows_are_drawn_too():
+def test_seeds_and_fixed_test_rows_each_keep_their_own_quantile():
     accuracies = np.linspace(0.5, 0.85, 8)
     is_right = np.random.default_rng(0).random((400, 8)) < accuracies
     methods = ["column:per_seed=1/argmax"]
     results = run_staged(data=answered(is_right), methods=methods, seeds=8, calibration=0)
-    rng = np.random.default_rng(1)
-    draws = [
-        is_right[rng.integers(400, size=400)][:, rng.integers(8, size=8)].mean()
-        for _ in range(3000)
-    ]
+    reach = np.hypot(*(np.ptp(oracles.t_interval(is_right.mean(axis))) / 2 for axis in (0, 1)))
     row = results.leaderboard().iloc[0]
     assert row["u65"] == pytest.approx(is_right.mean())
-    assert row[INTERVAL].tolist() == pytest.approx(np.quantile(draws, [0.025, 0.975]), abs=0.01)
+    assert row[INTERVAL].tolist() == pytest.approx(
+        is_right.mean() + reach * np.array([-1, 1]), abs=0.002
+    )
 
 
 def test_a_method_that_misses_a_run_is_not_ranked_however_well_it_scores():

@@ -5,20 +5,15 @@ import pytest
 from samples import probabilities
 from scipy import stats
 from sklearn.neighbors import NearestCentroid
+from uncertainties import on_seeds, on_test_rows
 
 import bench
 from bench.scoring.metrics import Grouped
-from bench.scoring.statistics import OverDatasets, OverRows, OverSeeds, friedman, holm
+from bench.scoring.statistics import OverDatasets, Uncertainty, friedman, holm
 from bench.scoring.units import Units
+from bench.scoring.variation import over_repeats, over_units
 
 DIFFERENCE = np.array([[1.0, -1.0]])
-
-
-def over_rows(scores, groups=None):
-    return OverRows(
-        Units.of_scores(scores[:, None, None, :, None], groups),
-        lambda sums, counts: (sums / counts)[..., 0],
-    )
 
 
 def test_holm_by_hand():
@@ -29,36 +24,36 @@ def test_tests_and_intervals_agree_with_scipy():
     rng = np.random.default_rng(0)
     scores = rng.random((9, 2))
     paired = stats.ttest_rel(*scores.T)
-    assert OverSeeds(scores).p_values(DIFFERENCE) == pytest.approx(paired.pvalue)
-    assert OverSeeds(scores).intervals(DIFFERENCE)[0] == pytest.approx(paired.confidence_interval())
+    assert on_seeds(scores).p_values(DIFFERENCE) == pytest.approx(paired.pvalue)
+    assert on_seeds(scores).intervals(DIFFERENCE)[0] == pytest.approx(paired.confidence_interval())
     corrected = 2 * stats.t.sf(abs(paired.statistic) * np.sqrt((1 / 9) / (1 / 9 + 0.25)), 8)
-    assert OverSeeds(scores, 0.25).p_values(DIFFERENCE) == pytest.approx(corrected)
-    assert OverDatasets(scores).p_values(DIFFERENCE) == pytest.approx(
+    assert on_seeds(scores, 0.25).p_values(DIFFERENCE) == pytest.approx(corrected)
+    assert OverDatasets.of(scores).p_values(DIFFERENCE) == pytest.approx(
         stats.wilcoxon(*scores.T).pvalue
     )
     signed_ranks = np.array(
         [1.5, -1.5, 3.5, 3.5, 5]
     )  # of the differences below, which have ties and a zero
     as_extreme = np.abs(list(product([-1, 1], repeat=5)) @ signed_ranks) >= signed_ranks.sum()
-    assert OverDatasets(np.c_[[1, -1, 2, 2, 3, 0], [0] * 6]).p_values(DIFFERENCE) == pytest.approx(
-        as_extreme.mean()
-    )
+    assert OverDatasets.of(np.c_[[1, -1, 2, 2, 3, 0], [0] * 6]).p_values(
+        DIFFERENCE
+    ) == pytest.approx(as_extreme.mean())
     rows = rng.choice([0, 0.65, 1], (800, 2))
     expected = stats.bootstrap(
         (rows @ DIFFERENCE[0],), np.mean, method="percentile", random_state=0
     ).confidence_interval
-    assert over_rows(rows).intervals(DIFFERENCE)[0] == pytest.approx(expected, abs=0.004)
+    assert on_test_rows(rows).intervals(DIFFERENCE)[0] == pytest.approx(expected, abs=0.004)
 
 
 def equal_on_rows(rng):
     """Two methods of equal expected u65, which differ on a tenth of the rows."""
     right, hesitates = rng.random(400) < 0.65, rng.random(400) < 0.1
-    return over_rows(np.column_stack([right, np.where(hesitates, 0.65, right)]))
+    return on_test_rows(np.column_stack([right, np.where(hesitates, 0.65, right)]))
 
 
 def equal_on_groups(rng):
     groups = np.arange(300) // 10
-    return over_rows((rng.random((300, 2)) < rng.random((30, 2))[groups]) * 1.0, groups)
+    return on_test_rows((rng.random((300, 2)) < rng.random((30, 2))[groups]) * 1.0, groups)
 
 
 def equal_on_splits(rng):
@@ -69,11 +64,11 @@ def equal_on_splits(rng):
         test, train = np.split(rng.permutation(150), [30])
         middle = (X[train][y[train] == 0].mean(axis=0) + X[train][y[train] == 1].mean(axis=0)) / 2
         scores.append(((X[test] > middle) == y[test, None]).mean(axis=0))
-    return OverSeeds(np.array(scores), 30 / 120)
+    return on_seeds(np.array(scores), 30 / 120)
 
 
 def equal_on_datasets(rng):
-    return OverDatasets(rng.random((12, 1)) + rng.normal(0, 0.02, (12, 2)))
+    return OverDatasets.of(rng.random((12, 1)) + rng.normal(0, 0.02, (12, 2)))
 
 
 @pytest.mark.parametrize(
@@ -91,7 +86,7 @@ def test_ten_equal_methods_are_rarely_told_apart():
     pairs = np.eye(10)[first] - np.eye(10)[second]
     rate = np.mean(
         [
-            holm(OverSeeds(rng.normal(size=(8, 10))).p_values(pairs)).min() <= 0.05
+            holm(on_seeds(rng.normal(size=(8, 10))).p_values(pairs)).min() <= 0.05
             for _ in range(1000)
         ]
     )
@@ -148,7 +143,7 @@ def test_small_samples_get_wide_intervals_or_none():
     comparison = bench.run(data=data, models=["lda"], methods=["argmax", "ndc"], jobs=0).compare()
     assert comparison.table["low"].isna().all() and "too few" in comparison.finding
     intervals = np.array(
-        [over_rows(rng.normal(size=(6, 1))).intervals(np.eye(1))[0] for _ in range(400)]
+        [on_test_rows(rng.normal(size=(6, 1))).intervals(np.eye(1))[0] for _ in range(400)]
     )
     assert ((intervals[:, 0] < 0) & (intervals[:, 1] > 0)).mean() > 0.91
 
@@ -157,15 +152,25 @@ def test_small_samples_get_wide_intervals_or_none():
 def test_scores_by_group_are_drawn_as_the_table_that_they_stand_for(groups):
     rng = np.random.default_rng(0)
     results = [
-        Grouped(rng.choice([0, 1, 1, np.nan], 90), rng.integers(-1, 3, size=90), 3)
+        Grouped(rng.choice([0, 1, 1, np.nan], 90), rng.integers(-1, 3, size=90), np.arange(3))
         for _ in range(4)
     ]
     table = np.stack([np.asarray(one) for one in results], axis=1).reshape(90, 2, 1, 2, 3)
     forms = Units.of_grouped(results, (2, 1, 2, 3), groups), Units.of_scores(table, groups)
     sparse, dense = (
-        OverRows(units, lambda sums, counts: (sums / counts.clip(min=1)).min(axis=-1))
+        over_units(units, lambda sums, counts: (sums / counts.clip(min=1)).min(axis=-1))
         for units in forms
     )
-    assert sparse.intervals(DIFFERENCE) == pytest.approx(dense.intervals(DIFFERENCE))
+    assert sparse.margins(DIFFERENCE) == pytest.approx(dense.margins(DIFFERENCE))
     sums, counts = results[0].totals()
     assert sums / counts == pytest.approx(np.nanmean(table[:, 0, 0, 0], axis=0))
+
+
+def test_a_p_value_with_two_sources_is_the_level_at_which_the_interval_touches_zero():
+    rng = np.random.default_rng(0)
+    few, many = rng.normal(size=(3, 2)), rng.normal(size=(30, 2))
+    sources = [over_repeats(few), over_repeats(many)]
+    reaches = [np.ptp(stats.ttest_rel(*one.T).confidence_interval()) / 2 for one in (few, many)]
+    touching = Uncertainty(np.array([np.hypot(*reaches), 0]), sources)
+    assert touching.intervals(DIFFERENCE)[0, 0] == pytest.approx(0)
+    assert touching.p_values(DIFFERENCE) == pytest.approx(0.05, rel=1e-3)
