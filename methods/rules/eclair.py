@@ -79,6 +79,18 @@ def _best_focal(mass: Array, focal: Array, beta_squared: float) -> Array:
     return np.asarray(candidates[first_best(utility)])
 
 
+def _sets(masses: Masses, beta_squared: float, candidates: str) -> Array:
+    """A class with the mass m is worth at least m, and any other set at most 1 − m / (2 + β²).
+
+    Where the first is more, as on most rows of a good model, nothing is left to compare.
+    """
+    sets = masses.belief() > (2 + beta_squared) / (3 + beta_squared) + TIE
+    in_doubt = ~sets.any(axis=1)
+    best_sets = _best_of_all if candidates == "all" else _best_focal
+    sets[in_doubt] = best_sets(masses.mass[in_doubt], masses.focal, beta_squared)
+    return sets
+
+
 @bench.rule(
     tune={"beta": (0.0, 3.0)},
     limits={"beta": "[0, 1e100]", "candidates": "all | focal"},
@@ -91,7 +103,4 @@ def eclair(masses: Masses, *, beta: float = 1.0, candidates: str = "all") -> Arr
     with no search, by the argument of Dembczyński et al. (2011). `candidates=focal` looks only at
     the row's own focal sets, as the authors' program does.
     """
-    best_sets = _best_of_all if candidates == "all" else _best_focal
-    return np.concatenate(
-        [best_sets(part.mass, part.focal, beta * beta) for part in masses.parts()]
-    )
+    return np.concatenate([_sets(part, beta * beta, candidates) for part in masses.parts()])
