@@ -41,6 +41,5 @@ lint: install
 speed: install
 	$(BIN)/python -m benchmarks.speed $(if $(DATA_DIR),--data-dir $(DATA_DIR)) $(ONLY)
 
-
 validity: install
-	$(BIN)/python -m benchmarks.validity $(ONLY)
+	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.validity $(ONLY)
