@@ -19,8 +19,17 @@ from .core.arrays import Array
 from .core.errors import InputError, NotApplicable, unknown
 from .core.evidence import PROBA
 from .core.inputs import BY_ROW, FLAGGED, Context
-from .core.labels import UNKNOWN, are_among, as_labels, encode, label_list
+from .core.labels import (
+    UNKNOWN,
+    are_among,
+    as_labels,
+    classes_among,
+    encode,
+    is_categorical,
+    label_list,
+)
 from .core.messages import warn
+from .core.pairing import paired
 from .core.rows import LabelledRows
 from .core.values import admitted, are_texts, is_frame
 from .data.copies import copies_among, joined
@@ -257,7 +266,7 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 "CautiousClassifier requires y to be passed, but the target y is None."
             )
         X = self._checked(X, reset=True)
-        y = admitted(y)
+        y, groups, sample_weight = (paired(admitted(own), X) for own in (y, groups, sample_weight))
         if np.asarray(y).shape[1:] > (1,):
             y = as_labels(y, self.estimator.classes_ if self._is_prefit else None)
         labels = column_or_1d(y, warn=True)
@@ -267,6 +276,8 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         seed = _seed(self.random_state)
         unknown = label_list(self.unknown)
         seen = np.unique(labels[~are_among(labels, unknown)])
+        if seen.dtype.kind in "OU":
+            seen = seen[np.isin(seen, classes_among(labels, is_categorical(y)))]
         self.classes_ = np.array(self.estimator.classes_ if self._is_prefit else seen)
         if len(self.classes_) < 2:
             raise InputError("The labels hold only one class. At least two are needed.")
@@ -304,7 +315,7 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 if isinstance(values, str) and values not in table:
                     raise unknown(f"column for `{argument}`", values, map(str, table))
                 values = table[values] if isinstance(values, str) else table.iloc[:, values]
-            inputs[argument] = values
+            inputs[argument] = paired(values, X)
         return inputs
 
     def _split(

@@ -91,9 +91,24 @@ def _features(table: Any, id: int) -> Any:
     return pd.DataFrame(table.data.toarray(), columns=table.feature_names)
 
 
-@bench.dataset(limits={"id": "[1, inf)"}, needs=["target", "drop"])
+def _as_a_file_is_read(X: Any, y: Any, id: int, keep: Sequence[str]) -> Any:
+    """With the same checks. OpenML declares which columns are text, and what the classes are."""
+    texts = [name for name, dtype in X.dtypes.items() if dtype.kind == "O"]
+    table = X.astype(dict.fromkeys(texts, "category")).assign(**{"(target)": y})
+    table.attrs["name"] = f"openml:{id}"
+    return bench.read_data(
+        table, target="(target)", classes=pd.Series(y).dropna().unique(), keep=keep
+    ).X
+
+
+@bench.dataset(limits={"id": "[1, inf)"}, needs=["target", "drop", "keep"])
 def openml(
-    cache_dir: Path, target: str | None = None, drop: Sequence[str] = (), *, id: int
+    cache_dir: Path,
+    target: str | None = None,
+    drop: Sequence[str] = (),
+    keep: Sequence[str] = (),
+    *,
+    id: int,
 ) -> bench.Data:
     """Any classification table on OpenML, as in `openml:41`."""
     table = _fetch(id, target, cache_dir)
@@ -107,28 +122,29 @@ def openml(
         names = ", ".join(X.columns[:40])
         raise bench.InputError(f"OpenML's dataset {id} has no {absent[0]!r}. It has: {names}.")
     X = _measurements(X.drop(columns=list(drop)), id)
-    return bench.Data(X, table.target)
+    return bench.Data(_as_a_file_is_read(X, table.target, id, keep), table.target)
 
 
-@bench.dataset(needs=["target", "drop"])
+@bench.dataset(needs=["target", "drop", "keep"])
 def uci(
     data_dir: Path | None,
     cache_dir: Path,
     target: str | None = None,
     drop: Sequence[str] = (),
+    keep: Sequence[str] = (),
     *,
     name: str,
 ) -> bench.Data:
     """A table such as `uci:glass`: any NAME.csv in --data-dir, or else one of ten on OpenML."""
     file_name = f"{name}.csv"
     if data_dir and (data_dir / file_name).is_file():
-        data = bench.read_data(data_dir / file_name, target=target, drop=drop)
+        data = bench.read_data(data_dir / file_name, target=target, drop=drop, keep=keep)
         return replace(data, X=_measurements(data.X, UCI.get(name, 0)))
     absent = f"There is no {file_name} in --data-dir."
     if name not in UCI:
         raise bench.InputError(f"{absent} Without it, the name must be one of: {', '.join(UCI)}.")
     try:
-        data = openml(cache_dir, target, drop, id=UCI[name])
+        data = openml(cache_dir, target, drop, keep, id=UCI[name])
     except bench.InputError as error:
         raise bench.InputError(f"{absent} {error}") from error
     return replace(data, name=name)

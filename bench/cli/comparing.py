@@ -9,8 +9,8 @@ from pathlib import Path
 
 from ..core.atomic import writing_to
 from ..core.errors import InputError, listed
-from ..core.labels import repeated
 from ..core.messages import printable, say
+from ..core.names import repeated
 from ..execution.cache import Store, cache_folder
 from ..execution.places import executors
 from ..execution.scheduler import Scheduler

@@ -7,10 +7,10 @@ import pandas as pd
 
 from ..core.errors import InputError
 from ..core.inputs import Context, implied_metrics
-from ..core.labels import spelling
 from ..core.messages import printable
+from ..core.names import spelling
 from ..data.files.input_files import read_inputs
-from ..data.files.outputs import Outputs, read_labelled
+from ..data.files.outputs import Outputs, read_labelled, recalled_columns
 from ..data.files.reading import Reading
 from ..decision import monitoring
 from ..decision.predictor import Predictor, load
@@ -40,8 +40,8 @@ def _read_sets(arguments: Namespace, reading: Reading, rule: Predictor | None) -
     if rule is None:
         raise InputError("A model's outputs are no sets. Give the --rule that makes them.")
     check_takes_probabilities(rule._rule)
-    lone = rule.calibration.get("column")
-    outputs = read_labelled(*outputs_file(arguments), reading, classes, lone)
+    recalled = recalled_columns(rule.calibration, classes)
+    outputs = read_labelled(*outputs_file(arguments), reading, classes, recalled)
     with running_plugins():
         return replace(outputs, values=rule.predict_set(outputs.values, **outputs.inputs))
 
@@ -65,6 +65,8 @@ def score(arguments: Namespace) -> int:
         reading = replace(reading, inputs=inputs)
     outputs = _read_sets(arguments, reading, rule)
     context = Context.of(len(outputs.y), outputs.classes, read_inputs(reading) | outputs.inputs)
+    if rule:
+        context |= rule._context_of(outputs.values, outputs.inputs).by_row
     seen = Predictions.of(outputs.y, outputs.values, context=context)
     broken = monitoring.contradictions(rule, seen) if rule else []
     metrics = all_metrics(implied_metrics(context.arguments))

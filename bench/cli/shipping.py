@@ -19,11 +19,11 @@ from ..core.atomic import atomic_file
 from ..core.errors import InputError, MethodError, explain, listed
 from ..core.evidence import MEMBERS, PROBA
 from ..core.inputs import Context
-from ..core.labels import repeated, spelling
 from ..core.messages import printable, say, warn
+from ..core.names import NUMBER, repeated, spelling
 from ..core.rows import LabelledRows
 from ..data.files.input_files import read_inputs
-from ..data.files.naming import is_number
+from ..data.files.listed_sets import EMPTY
 from ..data.files.opening import ARRAYS, PARQUET, WORKBOOKS, suffix_of
 from ..data.files.outputs import (
     SIZES,
@@ -31,6 +31,7 @@ from ..data.files.outputs import (
     could_pass_for_a_class,
     read_labelled,
     read_unlabelled,
+    recalled_columns,
 )
 from ..data.files.reading import Reading
 from ..decision import predictor
@@ -105,8 +106,8 @@ def calibrate(arguments: Namespace) -> int:
     rows = LabelledRows(evidence, seed=0, y=outputs.y, context=context)
     with running_plugins():
         rule = replace(fit_rule(decision, rows, outputs.classes), note=arguments.note)
-    if outputs.lone:
-        rule.calibration["column"] = outputs.lone
+    if outputs.columns:
+        rule.calibration["columns"] = list(outputs.columns)
     rule.save(arguments.save)
     print(printable("\n".join(_describe(rule))))
     say(f"Saved {arguments.save}.")
@@ -117,7 +118,7 @@ def _answer_table(sets: Array, outputs: Outputs, unnamed: str) -> pd.DataFrame:
     """The input's row names, a 0 or 1 for each class, and the input's side columns."""
     index = {name or unnamed: column for name, column in outputs.index.items()}
     marks = dict(zip(outputs.classes, sets.T.astype("int8"), strict=True))
-    are_named = not all(map(is_number, outputs.classes))
+    are_named = not all(map(NUMBER.fullmatch, outputs.classes))
     if are_named and any(map(could_pass_for_a_class, outputs.others.values())):
         marks[SIZES] = sets.sum(axis=1)
     twice = repeated([*index, *marks, *outputs.others])
@@ -136,7 +137,7 @@ def _with_names(sets: Array, outputs: Outputs) -> Outputs:
     distinct, places = np.unique(np.packbits(sets, axis=1), axis=0, return_inverse=True)
     members = predictor.as_names(unpack_sets(distinct, sets.shape[1]), outputs.classes)
     words = {
-        "set": ["|".join(names) or "(none)" for names in members],
+        "set": ["|".join(names) or EMPTY for names in members],
         "answer": [names[0] if len(names) == 1 else "" for names in members],
     }
     columns = {name: pd.Series(np.take(texts, places.ravel())) for name, texts in words.items()}
@@ -163,8 +164,8 @@ def predict(arguments: Namespace) -> int:
     rule = predictor.load(arguments.rule)
     check_takes_probabilities(rule._rule)
     classes = [spelling(name) for name in rule.classes]
-    lone = rule.calibration.get("column")
-    outputs = read_unlabelled(path, kind, Reading.of(vars(arguments)), classes, lone)
+    recalled = recalled_columns(rule.calibration, classes)
+    outputs = read_unlabelled(path, kind, Reading.of(vars(arguments)), classes, recalled)
     with running_plugins():
         sets = rule.predict_set(outputs.values, **outputs.inputs)
     drift = drift_warning(rule, outputs.values, outputs.inputs.get("group"))

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arrays import Array
+from .errors import InputError
 from .labels import UNKNOWN
 
 _ROUNDING = 1e-9  # keeps a whole number that rounding has raised from being taken one higher
@@ -53,6 +54,8 @@ class Calibration:
     @staticmethod
     def rows_needed(level: float) -> int:
         """The fewest calibration rows that can guarantee this level."""
+        if level >= 1:
+            raise InputError("A level that rounds to 1 needs endless rows. Give a larger epsilon.")
         return math.ceil((level - _ROUNDING) / (1 - level))
 
     @staticmethod

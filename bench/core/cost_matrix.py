@@ -1,5 +1,6 @@
 """What each answer costs, given the truth."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -7,47 +8,59 @@ import numpy as np
 
 from .arrays import Array
 from .errors import InputError, listed
-from .labels import class_key, has_names, repeated
+from .labels import has_names
 from .matrices import as_matrix
 from .messages import warn
+from .names import lacking, match, repeated, spelling
 from .values import admitted, is_frame
+
+# A corner such as "predicted \ true" names the rows first.
+_ANSWERS = re.compile(r"[^\\/]*(pred|answer|decision|action)", re.IGNORECASE)
 
 
 def _places(names: Sequence[Any], wanted: Sequence[Any], what: str) -> list[int]:
-    keys = list(map(class_key, names))
-    if repeated(keys):
-        raise InputError(f"The costs have more than one {what} for {listed(repeated(keys))}.")
-    absent = [name for name in wanted if class_key(name) not in keys]
-    if absent:
+    if twice := repeated(map(spelling, names)):
+        raise InputError(f"The costs have more than one {what} for {listed(twice)}.")
+    if absent := lacking(wanted, names):
         raise InputError(
             f"The costs have no {what} for {listed(absent)}. Their {what}s are: {listed(names)}."
         )
-    return [keys.index(class_key(name)) for name in wanted]
+    return match(wanted, names)
 
 
-def _named(costs: Any) -> tuple[list[Any], list[Any], Any] | None:
-    """The truths, the answers and the cells, unless they go by place."""
-    if isinstance(costs, Mapping):
-        if not (costs and all(isinstance(row, Mapping) for row in costs.values())):
-            raise InputError("A dict of costs has the form {truth: {answer: cost}}.")
-        answers = list(dict.fromkeys(answer for row in costs.values() for answer in row))
-        cells = [[row.get(answer, np.nan) for answer in answers] for row in costs.values()]
-        return list(costs), answers, cells
-    if is_frame(costs) and (has_names(costs) or has_names(costs.T)):
-        return list(costs.index), list(costs.columns), costs
-    return None
+def _from_dict(costs: Mapping[Any, Any]) -> tuple[list[Any], list[Any], Any]:
+    """The truths, the answers and the cells."""
+    if not (costs and all(isinstance(row, Mapping) for row in costs.values())):
+        raise InputError("A dict of costs has the form {truth: {answer: cost}}.")
+    answers = list(dict.fromkeys(answer for row in costs.values() for answer in row))
+    cells = [[row.get(answer, np.nan) for answer in answers] for row in costs.values()]
+    return list(costs), answers, cells
+
+
+def _goes_by_name(costs: Any, classes: Sequence[Any]) -> bool:
+    """Rows and columns that are just numbered are names only if the classes are those numbers."""
+    if not is_frame(costs):
+        return False
+    are_classes = costs.shape[1] == len(classes) and not lacking(classes, list(costs.columns))
+    return has_names(costs) or has_names(costs.T) or are_classes
 
 
 def _in_order(costs: Any, classes: Sequence[Any], unknown: Sequence[Any]) -> Array:
-    named = _named(costs)
-    if named is None:
+    if is_frame(costs) and _ANSWERS.match(str(costs.index.name)):
+        costs = costs.T
+    if isinstance(costs, Mapping):
+        truths, answers, cells = _from_dict(costs)
+    elif _goes_by_name(costs, classes):
+        truths, answers, cells = list(costs.index), list(costs.columns), costs
+        if unknown and not has_names(costs.T) and len(truths) == len(classes) + 1:
+            truths[-1], unknown = unknown[0], unknown[:1]
+    else:
         matrix = as_matrix(costs, "costs")
         if matrix.shape[1] != len(classes) or len(matrix) - len(classes) not in (0, 1):
             raise InputError(f"The costs have shape {matrix.shape}, for {len(classes)} classes.")
         return matrix
-    truths, answers, cells = named
     matrix = as_matrix(cells, "costs")[:, _places(answers, classes, "column")]
-    is_priced = not set(map(class_key, unknown)).isdisjoint(map(class_key, truths))
+    is_priced = len(lacking(unknown, truths)) < len(unknown)
     of_unknown = np.unique(matrix[_places(truths, unknown if is_priced else (), "row")], axis=0)
     if len(of_unknown) > 1:
         raise InputError(f"The unknown labels {listed(unknown)} must all have the same costs.")

@@ -16,8 +16,10 @@ from .arrays import Array, read_only
 from .cost_matrix import as_cost_matrix
 from .errors import InputError, NotApplicable
 from .hashing import content_hash
-from .labels import as_labels, cells_by_name, distinct, label_list, spelling
+from .labels import as_labels, cells_by_name, distinct, is_categorical, label_list
 from .matrices import as_matrix
+from .names import spelling, unified
+from .pairing import paired
 from .signatures import F, with_keywords
 from .values import admitted
 
@@ -61,8 +63,10 @@ class Input:
         )
 
 
-def _names(given: Any, n_rows: int, argument: str, what: str) -> tuple[list[str], Array]:
-    """The distinct names, and each row's place there. 1 and 1.0 are one, but not 1.1 and 1.10."""
+def _names(
+    given: Any, n_rows: int, argument: str, what: str, known: Sequence[str] | None = None
+) -> tuple[list[str], Array]:
+    """The names, as they are `known` if they are, and each row's place among them."""
     values = as_labels(given)
     if values.shape != (n_rows,):
         raise InputError(
@@ -73,11 +77,14 @@ def _names(given: Any, n_rows: int, argument: str, what: str) -> tuple[list[str]
         row = int((places == seen.index(name)).argmax())
         if not (name and isinstance(values[row], str)):  # a text may well say None
             raise InputError(f"Row {row} has no {what} (counting from 0). Give each row one.")
-    return list(map(spelling, seen)), places
+    names = list(map(spelling, seen))
+    if (values.dtype.kind in "iu" or is_categorical(given)) and not known:
+        return names, places
+    return unified(names, np.bincount(places), known), places
 
 
 def _segments(by: Any, known: "Context", n_rows: int) -> Array:
-    names, places = _names(by, n_rows, "by", "segment")
+    names, places = _names(by, n_rows, "by", "segment", known.get("segment_names"))
     if max(map(len, names), default=0) * n_rows > _MOST_CHARACTERS:
         raise InputError("The segments look like free text. Give each row a short name.")
     return np.array(names, dtype=str)[places]
@@ -305,6 +312,11 @@ class Context(Mapping[str, Any]):
     def check_has(self, needs: Iterable[str], plugin: str) -> None:
         for missing in self.lacking(needs):
             raise NotApplicable(f"{plugin} needs {missing.meaning}. {missing.how_to_give}.")
+
+
+def paired_inputs(arguments: Mapping[str, Any], rows: Any) -> dict[str, Any]:
+    """With each that has a pandas index in the order of `rows`."""
+    return {name: paired(own, rows) if name in BY_ROW else own for name, own in arguments.items()}
 
 
 def implied_metrics(arguments: Collection[str]) -> list[str]:

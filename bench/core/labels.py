@@ -1,8 +1,5 @@
 """Class names are mapped to 0..K-1 here, once, at the edge."""
 
-import re
-import unicodedata
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
@@ -13,40 +10,10 @@ from numpy.typing import ArrayLike
 from .arrays import Array
 from .errors import InputError, listed
 from .messages import warn
+from .names import match, repeated, spelling, unified
 from .values import admitted, is_frame
 
 UNKNOWN = -1  # in place of a column number, for a label outside the classes
-
-_WHOLE_NUMBER = re.compile(r"([+-]?\d+)\.0*")
-_INTEGER = re.compile(r"([+-]?)0*([0-9]+)")
-NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
-_EXACT_UP_TO = 2**53
-_FEWEST_TO_JUDGE = 20
-_NEAR_CHANCE = 0.1  # of the way from chance to no error
-
-
-def spelling(name: object) -> str:
-    """A name as it is shown: 1.0 and " 1" are 1, however é or a space is encoded.
-
-    Users' pickled encoders hold categories in this form, so it must not change.
-    """
-    text = unicodedata.normalize("NFC", str(name))
-    text = text.replace("\u00a0", " ").strip()
-    whole = _WHOLE_NUMBER.fullmatch(text)
-    return whole[1] if whole else text
-
-
-def class_key(name: object) -> str:
-    """The text by which a class is matched. A number is the same in any spelling."""
-    text = spelling(name)
-    integer = _INTEGER.fullmatch(text)
-    if integer:
-        sign, digits = integer.groups()
-        return f"-{digits}" if sign == "-" and digits != "0" else digits
-    if not NUMBER.fullmatch(text) or abs(float(text)) >= _EXACT_UP_TO:
-        return text
-    number = float(text)
-    return str(int(number)) if number.is_integer() else repr(number)
 
 
 def distinct(labels: Array) -> tuple[list[str], Array]:
@@ -60,8 +27,19 @@ def distinct(labels: Array) -> tuple[list[str], Array]:
     return list(place_of), np.array([place_of[text] for text in texts], dtype=np.intp)
 
 
-def repeated(names: Iterable[str]) -> list[str]:
-    return [name for name, count in Counter(names).items() if count > 1]
+def classes_among(labels: Array, are_declared: bool = False) -> list[Any]:
+    """Each once, in its commonest spelling, in the order in which they first occur."""
+    import pandas as pd
+
+    codes, seen = pd.factorize(labels)
+    texts = list(map(str, seen))
+    usual = set(texts if are_declared else unified(texts, np.bincount(codes)))
+    return list({str(label): label for label in seen.tolist() if str(label) in usual}.values())
+
+
+def is_categorical(values: Any) -> bool:
+    """Such a column declares its values, which then stay apart however alike they are."""
+    return str(getattr(values, "dtype", "")) == "category"
 
 
 def class_list(classes: Iterable[Any], n_classes: int) -> list[Any]:
@@ -69,7 +47,7 @@ def class_list(classes: Iterable[Any], n_classes: int) -> list[Any]:
     names = [name.item() if isinstance(name, np.generic) else name for name in admitted(classes)]
     if len(names) != n_classes:
         raise InputError(f"There are {n_classes} columns, but {len(names)} classes were named.")
-    twice = repeated(map(class_key, names))
+    twice = repeated(map(spelling, names))
     if twice:
         raise InputError(f"A class is named more than once: {listed(twice)}.")
     return names
@@ -94,14 +72,13 @@ def _as_column_numbers(labels: Array, n_classes: int) -> Array:
 
 
 def _columns_of(labels: Array, classes: Sequence[Any]) -> Array:
-    column_of = {class_key(name): column for column, name in enumerate(classes)}
     seen, place_in_seen = distinct(labels)
-    strangers = [repr(label) for label in seen if class_key(label) not in column_of]
+    columns = match(seen, classes)
+    strangers = [repr(label) for label, column in zip(seen, columns, strict=True) if column < 0]
     if strangers:
         raise InputError(
             f"These labels are not among the classes ({listed(classes)}): {listed(strangers)}."
         )
-    columns = [column_of[class_key(label)] for label in seen]
     return np.array(columns, dtype=np.intp)[place_in_seen]
 
 
@@ -140,13 +117,12 @@ def label_list(labels: Any) -> list[Any]:
 def are_among(labels: Array, names: Sequence[Any]) -> Array:
     if not names:
         return np.zeros(len(labels), dtype=bool)
-    keys = set(map(class_key, names))
     seen, place_in_seen = distinct(labels)
-    return np.array([class_key(label) in keys for label in seen], dtype=bool)[place_in_seen]
+    return np.asarray(np.array(match(seen, names))[place_in_seen] >= 0)
 
 
 def _with_unknown(labels: Array, classes: Sequence[Any], unknown: Sequence[Any]) -> Array:
-    both = set(map(class_key, classes)) & set(map(class_key, unknown))
+    both = set(map(spelling, classes)) & set(map(spelling, unknown))
     if both:
         raise InputError(f"{listed(sorted(both))} is a class, so it cannot be an unknown label.")
     columns = _columns_of(labels, [*classes, *unknown])
@@ -173,20 +149,6 @@ def encode(
     if classes is None:
         return _as_column_numbers(labels, shape[1])
     return _columns_of(labels, classes)
-
-
-def warn_if_near_chance(top: Array, y: Array, n_classes: int, source: str) -> None:
-    """`top` is the column that the model bets on, and `y` that of the label."""
-    chance = 1 / n_classes
-    top, y = top[y != UNKNOWN], y[y != UNKNOWN]
-    if len(y) < _FEWEST_TO_JUDGE:
-        return
-    accuracy = np.mean(top == y)
-    if accuracy <= chance + _NEAR_CHANCE * (1 - chance):
-        warn(
-            f"{source}: top-1 accuracy is {accuracy:.2f}, where chance is {chance:.2g}. Check that "
-            "the columns are in the order of the classes, and the rows in that of the labels."
-        )
 
 
 def warn_of_idle_columns(table: Any, y: Array, source: str) -> None:
@@ -225,11 +187,8 @@ def _warn_if_places_are_other_classes(table: Any, classes: Sequence[Any]) -> Non
 
 @lru_cache(maxsize=32)  # a server meets the same columns for each row
 def _places(columns: tuple[Any, ...], classes: tuple[Any, ...]) -> Array | None:
-    place_of = {class_key(name): place for place, name in enumerate(columns)}
-    wanted = [class_key(name) for name in classes]
-    if len(place_of) != len(columns) or set(place_of) != set(wanted):
-        return None
-    return np.array([place_of[key] for key in wanted])
+    places = match(classes, columns)
+    return np.array(places) if sorted(places) == list(range(len(columns))) else None
 
 
 def places_of(table: Any, names: Sequence[Any], what: str = "classes") -> Array | None:

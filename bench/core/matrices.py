@@ -11,8 +11,9 @@ from .messages import warn
 from .values import admitted
 
 _EXACT = 1e-6  # a row whose sum is this close to 1 is left as it is
-_HALF_PRECISION = 5e-3  # what float16 or bfloat16 can lose
+HAIR = 5e-3  # what float16 or bfloat16 can lose
 _MOST_ROUNDING = 0.2  # with many classes, those rounded to 0 add up
+_ENOUGH_ROWS = 10  # of which so many cannot sum to 1 by chance
 
 
 class RowError(InputError):
@@ -65,6 +66,13 @@ def as_sets(values: ArrayLike, what: str) -> Array:
     return matrix.astype(bool, copy=False)
 
 
+def _are_probabilities(rows: Array) -> bool:
+    """Whether most rows sum to 1, with no cell far below 0."""
+    first = rows[:1000]
+    sums_to_one = np.abs(first.sum(axis=-1) - 1) <= 10 * HAIR
+    return bool(np.mean(sums_to_one & (first.min(axis=-1) > -0.1)) > 0.5)
+
+
 def softmax(logits: Array, source: str) -> Array:
     """Along the last axis."""
     if not logits.size:
@@ -74,7 +82,13 @@ def softmax(logits: Array, source: str) -> Array:
     if broken.any():
         row, *_, column = np.argwhere(broken)[0]
         raise RowError("logits", int(row), "is missing or infinite.", int(column))
-    if logits.min() >= 0 and (logits.max() <= 1 or np.allclose(logits.sum(axis=-1), 1, atol=0.05)):
+    are_probabilities = _are_probabilities(logits)
+    if are_probabilities and len(logits) >= _ENOUGH_ROWS:
+        raise InputError(
+            f"{source}: these logits sum to 1, so they are probabilities, which a softmax would "
+            "flatten. Give them as --proba, or leave out logits=True."
+        )
+    if are_probabilities or (logits.min() >= 0 and logits.max() <= 1):
         warn(
             f"{source}: these logits look like probabilities, which a softmax flattens. "
             "Did you mean --proba?"
@@ -86,25 +100,28 @@ def softmax(logits: Array, source: str) -> Array:
 
 def _rounding_allowance(rows: Array) -> Array:
     """How far from 1 each row's sum can be through rounding alone."""
-    allowance = np.full(len(rows), _HALF_PRECISION)
+    allowance = np.full(len(rows), HAIR)
     for decimals in range(6, 1, -1):
         scaled = rows * 10.0**decimals
         is_whole = np.abs(scaled - np.rint(scaled)) <= 1e-6 * scaled
         most_lost = rows.shape[1] * 0.5 / 10**decimals
-        allowance[is_whole.all(axis=1)] = np.clip(most_lost, _HALF_PRECISION, _MOST_ROUNDING)
+        allowance[is_whole.all(axis=1)] = np.clip(most_lost, HAIR, _MOST_ROUNDING)
     return np.asarray(allowance + 1e-9)
 
 
-def _refuse_negative(block: Array, what: str, first_row: int, advice: str) -> None:
+def _not_negative(block: Array, what: str, first_row: int, advice: str) -> Array:
+    """A cell that is a hair below 0 is 0."""
     if block.min() >= 0:  # which is false of NaN
-        return
-    row, column = np.argwhere(~(block >= 0))[0].tolist()
-    value = block[row, column]
-    if np.isnan(value):
+        return block
+    for row, column in np.argwhere(block < -HAIR)[:1].tolist():
+        cure = " Correct it, and normalise the row." if _are_probabilities(block) else advice
+        raise RowError(
+            what, first_row + row, f"is negative ({block[row, column]:g}).{cure}", column
+        )
+    for row, column in np.argwhere(np.isnan(block))[:1].tolist():
         fault = "is missing or NaN. Every cell needs a number."
-    else:
-        fault = f"is negative ({value:g}).{advice}"
-    raise RowError(what, first_row + row, fault, column)
+        raise RowError(what, first_row + row, fault, column)
+    return np.maximum(block, 0)
 
 
 def normalised(block: Array, what: str, first_row: int = 0, if_negative: str = "") -> Array:
@@ -112,7 +129,7 @@ def normalised(block: Array, what: str, first_row: int = 0, if_negative: str = "
     block = np.ascontiguousarray(block, dtype=np.float64)
     if not len(block):
         return block
-    _refuse_negative(block, what, first_row, if_negative)
+    block = _not_negative(block, what, first_row, if_negative)
     rough_sums = np.einsum("nk->n", block)  # far quicker than `sum` along short rows
     if max(rough_sums.max() - 1, 1 - rough_sums.min()) <= _EXACT:
         return block
@@ -120,7 +137,7 @@ def normalised(block: Array, what: str, first_row: int = 0, if_negative: str = "
     rows = block.take(off, axis=0)
     sums = rows.sum(axis=1)
     error = np.abs(sums - 1)
-    is_wrong = error > _HALF_PRECISION
+    is_wrong = error > HAIR
     with np.errstate(invalid="ignore"):
         is_wrong[is_wrong] = error[is_wrong] > _rounding_allowance(rows[is_wrong])
     if is_wrong.any():

@@ -50,3 +50,9 @@ def admitted(values: Any) -> Any:
     if isinstance(values, _ROWS) and values and _is_tensor(values[0]):
         return [admitted(row) for row in values]
     return values
+
+
+def as_days(dates: Any) -> Any:
+    """A pandas column of dates as the days since 1970 began, with NaN where one is missing."""
+    in_utc = dates.dt.tz_convert(None) if dates.dt.tz else dates
+    return (in_utc - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")

@@ -13,9 +13,11 @@ from pandas.api.types import is_string_dtype
 from ..core.arrays import Array
 from ..core.errors import InputError, listed, unknown
 from ..core.hashing import content_hash
-from ..core.inputs import INPUTS, Context
-from ..core.labels import are_among, as_labels, class_key, class_list, encode
+from ..core.inputs import INPUTS, Context, paired_inputs
+from ..core.labels import are_among, as_labels, class_list, encode, is_categorical
 from ..core.messages import warn
+from ..core.names import loose_key
+from ..core.pairing import paired
 from ..core.values import admitted, are_texts
 from .copies import copies_among, copies_among_outputs, joined
 from .data import Data
@@ -68,15 +70,13 @@ def _have_same_columns(X: Any, other: Any) -> bool:
     return bool(other.shape[1:] == X.shape[1:])
 
 
-def _time_ranks(times: Any, n_known: int, n_rows: int, name: str) -> Array | None:
-    """Test rows with no times are taken to be in order."""
-    if times is None:
-        return None
+def _ranked_times(times: Any, n_known: int, n_rows: int, name: str) -> tuple[Array, pd.Index]:
+    """Each row's rank from 1, and the distinct times. Test rows with none are taken in order."""
     values = pd.Series(as_labels(times)).infer_objects()
     if len(values) not in (n_known, n_rows) or values.isna().any() or is_string_dtype(values):
         raise InputError(f"{name} must have one number or date for each row as its times.")
-    ranks = np.asarray(values.rank(method="dense"), dtype=int)
-    return np.append(ranks, ranks.max() + 1 + np.arange(n_rows - len(ranks)))
+    places, distinct = pd.factorize(values, sort=True)
+    return 1 + np.append(places, len(distinct) + np.arange(n_rows - len(places))), distinct
 
 
 def _test_rows(X: Any, labels: Array, data: Data, test: Pair, name: str) -> tuple[Any, Array]:
@@ -84,7 +84,7 @@ def _test_rows(X: Any, labels: Array, data: Data, test: Pair, name: str) -> tupl
     classes = data.classes
     if classes is None and np.ndim(admitted(test[1])) > np.ndim(admitted(data.y)):
         classes = sorted_classes(labels, name)  # what one-hot columns stand for
-    y_test = as_labels(test[1], classes)
+    y_test = as_labels(paired(test[1], test[0]), classes)
     has_labels = len(X_test) > 0 and y_test.shape == (len(X_test),)
     if not (has_labels and _have_same_columns(X, X_test)):
         raise InputError(
@@ -95,7 +95,7 @@ def _test_rows(X: Any, labels: Array, data: Data, test: Pair, name: str) -> tupl
 
 
 def _warn_of_unshared_classes(labels: Sequence[Array], name: str) -> None:
-    known, *tested = (set(map(class_key, pd.unique(own))) for own in labels)
+    known, *tested = (set(map(loose_key, pd.unique(own))) for own in labels)
     unshared = set().union(*tested) - known.union(set.intersection(*tested)) if tested else ()
     if unshared:
         warn(
@@ -130,7 +130,7 @@ class Dataset:
 
     test_sizes: the number of rows in each set of those.
     notes: caveats that every table of its results carries.
-    times: of all rows, as numbers.
+    times: of all rows, as places in `distinct_times` that count from 1.
     context: the inputs of all rows.
     """
 
@@ -142,6 +142,7 @@ class Dataset:
     notes: tuple[str, ...] = ()
     exchangeable: bool = True
     times: Array | None = field(default=None, repr=False)
+    distinct_times: Any = field(default=None, repr=False)
     context: Context = field(default_factory=Context, repr=False)
 
     @classmethod
@@ -152,7 +153,7 @@ class Dataset:
         data = as_data(data, name)
         name = data.name or name
         X = _features(data.X, name)
-        labels = as_labels(data.y, data.classes)
+        labels = as_labels(paired(data.y, data.X), data.classes)
         n_known = len(X)
         if labels.shape != (n_known,):
             raise InputError(
@@ -170,15 +171,18 @@ class Dataset:
         if unknown and not is_unknown.any():
             warn(f"{name}: no row has the unknown label {listed(unknown)}. Check its spelling.")
         if data.classes is None:
-            classes = sorted_classes(labels[~is_unknown], name)
+            classes = sorted_classes(labels[~is_unknown], name, is_categorical(data.y))
         else:
             classes = class_list(data.classes, len(data.classes))
         y = encode(labels, (len(X),), classes, unknown)
         test_sizes = tuple(len(y_test) for _, y_test in tests)
-        times = _time_ranks(data.times, n_known, len(y), name)
         notes = (data.note,) if data.note else ()
-        dataset = cls(name, X, y, classes, test_sizes, notes, data.exchangeable, times)
-        return dataset.with_inputs({one.argument: getattr(data, one.name, None) for one in INPUTS})
+        dataset = cls(name, X, y, classes, test_sizes, notes, data.exchangeable)
+        if data.times is not None:
+            times, distinct = _ranked_times(data.times, n_known, len(y), name)
+            dataset = replace(dataset, times=times, distinct_times=distinct)
+        inputs = {one.argument: getattr(data, one.name, None) for one in INPUTS}
+        return dataset.with_inputs(inputs if tests else paired_inputs(inputs, data.X))
 
     def with_inputs(self, arguments: Mapping[str, Any]) -> "Dataset":
         """Test rows with no groups are taken to be independent, and a note says so."""

@@ -14,7 +14,8 @@ from ..core.design import PLAIN, TEST, Level, SplitName
 from ..core.hashing import content_hash
 from ..core.inputs import Context
 from ..core.labels import UNKNOWN
-from ..core.messages import warn
+from ..core.messages import say, warn
+from ..core.names import spelling
 from . import corruption
 from .dataset import Dataset
 from .dividing import Division, take
@@ -234,3 +235,18 @@ def warn_of_repeats(split: Split) -> None:
             f"{split.name.dataset}: {is_repeat.sum()} of {len(is_repeat)} test rows repeat a "
             "training or calibration row, which can flatter a result. Remove the duplicates."
         )
+
+
+def tell_times(split: Split) -> None:
+    """Say from when to when each part runs."""
+    dataset, spans = split.dataset, []
+    if dataset.times is None:
+        return
+    for part, rows in split.rows.items():
+        ends = dataset.times[rows] - 1
+        if len(rows) and ends.max() < len(dataset.distinct_times):
+            first, last = map(
+                spelling, dataset.distinct_times[[ends.min(), ends.max()]].astype(str)
+            )
+            spans.append(f"{part} {first} to {last}")
+    say(f"{split.name.dataset} is split by time: {'; '.join(spans)}.")

@@ -10,18 +10,20 @@ from numpy.typing import ArrayLike
 
 from ..core.arrays import Array, of_truth
 from ..core.calibration import Calibration
-from ..core.errors import InputError
-from ..core.evidence import Evidence, Kind
-from ..core.inputs import ALL, BY_ROW, Context, taking
+from ..core.column_order import check_order, in_python
+from ..core.errors import InputError, NotApplicable
+from ..core.inputs import ALL, BY_ROW, Context, paired_inputs, taking
 from ..core.labels import (
     UNKNOWN,
     class_list,
+    distinct,
     encode,
     label_list,
     named_columns,
-    warn_if_near_chance,
     warn_of_idle_columns,
 )
+from ..core.names import match
+from ..core.pairing import paired
 from ..core.rows import LabelledRows, one_of_each_group
 from ..plugins import registry
 from ..plugins.base import Params
@@ -36,8 +38,6 @@ from .events import SAME
 from .predictor import Predictor, has_entry_scores, resting
 from .tuning import tune
 
-_ENOUGH_TO_JUDGE = 5000  # rows, of whether a model is near chance
-
 
 @dataclass(frozen=True)
 class Call:
@@ -50,6 +50,7 @@ class Call:
     inputs: Mapping[str, Any]
     logits: bool = False
     note: str | None = None
+    keep: Any = None
     outer: Context | None = None
 
     @classmethod
@@ -64,12 +65,12 @@ class Call:
         def taken(names: Iterable[str]) -> Params:
             return {name: params.pop(name) for name in names if name in params and name not in own}
 
-        inputs, options = taken(ALL), taken(["logits", "note"])
+        inputs, options = taken(ALL), taken(["logits", "note", "keep"])
         return cls(parse_decision(method, params), inputs, **options, outer=outer)
 
-    def context(self, shape: tuple[int, ...], names: list[Any] | None) -> Context:
+    def context(self, table: Any, shape: tuple[int, ...], names: list[Any] | None) -> Context:
         n_rows, n_classes = shape
-        context = Context.of(n_rows, names or range(n_classes), self.inputs)
+        context = Context.of(n_rows, names or range(n_classes), paired_inputs(self.inputs, table))
         if self.outer and names is None and len(self.outer["classes"]) == n_classes:
             return self.outer | (context | {"classes": None})
         return context
@@ -79,13 +80,17 @@ class Call:
         return kind.shaped(kind.from_logits(table) if self.logits else table)
 
 
-def _warn_of_doubts(kind: Kind, table: Any, evidence: Evidence, y: Array, logits: bool) -> None:
-    if logits or not kind.has_probabilities:  # a sum of 1 shows that no column is surplus
-        warn_of_idle_columns(table, y, f"The {kind.noun}")
-    some = slice(None, None, 1 + len(y) // _ENOUGH_TO_JUDGE)
-    top = kind.top_class(evidence[some])
-    if top is not None:
-        warn_if_near_chance(top, y[some], evidence.shape[1], f"The {kind.noun}")
+def _check_segments_are_not_labels(decision: Decision, rows: LabelledRows) -> None:
+    if "segments" not in decision.needs or "segments" not in rows.context:
+        return
+    classes = [*rows.context["classes"], *rows.context.get("unknown_labels", ())]
+    names, places = distinct(rows.context["segments"])
+    columns = np.array(match(names, classes))[places]
+    if len(names) > 1 and (columns == rows.y)[rows.y != UNKNOWN].all():
+        raise NotApplicable(
+            "The segments are the labels, which a rule must not see. For a guarantee in each "
+            "class, use class-conditional."
+        )
 
 
 def labelled(
@@ -97,13 +102,18 @@ def labelled(
     evidence = kind.check(call.shaped(table))
     if names is not None:
         names = class_list(names, evidence.shape[1])
-    context = call.context(evidence.shape, names)
+    context = call.context(table, evidence.shape, names)
     unknown = context.get("unknown_labels", ())
     if call.outer and names is None:  # a wrapper's labels are column numbers already
         unknown = label_list(call.inputs.get("unknown")) or [UNKNOWN]
-    labels = encode(y, evidence.shape, names, unknown)
+    labels = encode(paired(y, table), evidence.shape, names, unknown)
     if not call.outer:
-        _warn_of_doubts(kind, table if classes is None else None, evidence, labels, call.logits)
+        source = f"The {kind.noun}"
+        may_be_surplus = call.logits or not kind.has_probabilities  # as no sum of 1 shows
+        if may_be_surplus and classes is None:
+            warn_of_idle_columns(table, labels, source)
+        advice = in_python(context["classes"])
+        check_order(kind, evidence, labels, source, advice, label_list(call.keep))
     return LabelledRows(evidence, seed, labels, context=context), names
 
 
@@ -125,6 +135,7 @@ def fit_rule(
     A promise needs independent rows, so it takes one of each group (Dunn et al. 2022). A rule that
     `is_kept` for later rows notes what these looked like.
     """
+    _check_segments_are_not_labels(decision, rows)
     groups = rows.context.get("groups")
     independent = rows if groups is None else rows.take(one_of_each_group(groups, rows.seed))
     if decision.promise:
@@ -182,6 +193,7 @@ def calibrate(
 
     logits: the evidence is logits. New rows may be either, so `predict_set` must be told too.
     note: any text to keep with the rule, such as which model it belongs to.
+    keep: "order" goes on although the columns would fit the labels far better in another order.
     """
     call = Call.of(method, params)
     rows, names = labelled(call, evidence, y, classes, seed)
@@ -205,5 +217,5 @@ def decide(rule: str, evidence: Any, /, *, seed: int = 0, **params: Any) -> Arra
     table, names = named_columns(evidence, None)
     values = call.shaped(table)
     return rules.check_and_apply(
-        decision.rule, values, seed, None, call.context(values.shape, names)
+        decision.rule, values, seed, None, call.context(table, values.shape, names)
     )

@@ -14,7 +14,7 @@ from ..core.arrays import Array
 from ..core.calibration import Calibration
 from ..core.errors import InputError, MethodError
 from ..core.hashing import hash_bytes
-from ..core.inputs import BY_ROW, Context, taking
+from ..core.inputs import BY_ROW, Context, paired_inputs, taking
 from ..core.json_values import mapped
 from ..core.labels import cells_by_name
 from ..core.messages import warn
@@ -92,6 +92,17 @@ class Predictor(rules.Calibrated):
             )
         return values
 
+    def _context_of(self, evidence: Any, inputs: Params) -> Context:
+        """That of new rows, whose segments are spelt as at calibration."""
+        if not inputs:
+            return self._context
+        names = self._promise.segments if self._promise else []
+        if self._rule.scope == SEGMENT:
+            names = list(self._learned)
+        knowing = self._context | {"segment_names": names}
+        context = knowing.with_rows(len(evidence), paired_inputs(inputs, evidence))
+        return context | {"segment_names": None}
+
     @taking(BY_ROW)
     def predict_set(self, evidence: Any, *, logits: bool = False, **inputs: Any) -> Array:
         """The sets, bool (n, K). A DataFrame's columns are matched to `classes` by name.
@@ -99,7 +110,7 @@ class Predictor(rules.Calibrated):
         With `logits`, the evidence goes through a softmax. A rule may also need:
         """
         values = self._shaped(evidence, logits)
-        context = self._context.with_rows(len(values), inputs)
+        context = self._context_of(evidence, inputs)
         rule = Part(self._rule, self.params)
         return rules.check_and_apply(rule, values, self._seed, self._learned, context)
 
@@ -111,7 +122,7 @@ class Predictor(rules.Calibrated):
         arguments are those of `predict_set`.
         """
         values = self._rule.takes.check(self._shaped(evidence, logits))
-        rows = Rows(values, self._seed, context=self._context.with_rows(len(values), inputs))
+        rows = Rows(values, self._seed, context=self._context_of(evidence, inputs))
         rule = Part(self._rule, self.params)
         is_conformal = isinstance(self._rule, ConformalPlugin)
         if is_conformal and self._learned["calibration"] is not None:

@@ -11,14 +11,14 @@ import pandas as pd
 
 from ..core.design import OK, Level
 from ..core.errors import InputError, MethodError, listed
-from ..core.labels import repeated
 from ..core.messages import say, warn
+from ..core.names import repeated
 from ..data.dataset import Dataset, as_data
 from ..data.files.features import table_data
 from ..data.files.input_files import read_inputs
-from ..data.files.outputs import outputs_data
 from ..data.files.reading import Reading
-from ..data.splits import warn_of_repeats
+from ..data.outputs_data import outputs_data
+from ..data.splits import tell_times, warn_of_repeats
 from ..execution.protocol import Outcome
 from ..execution.scheduler import Scheduler
 from ..plugins import registry
@@ -60,12 +60,13 @@ def _table_and_condition(text: str, plan: Plan) -> tuple[str, dict[str, float]]:
     return without_setting(text, "noise"), {"noise": noise} if noise else {}
 
 
-def _checked(data: Any, plugin: DatasetPlugin, text: str, unknown: Sequence[str]) -> Dataset:
+def _checked(data: Any, plugin: DatasetPlugin, text: str, reading: Reading) -> Dataset:
+    unknown = reading.unknown
     if not plugin.gives_outputs:
         return Dataset.checked(data, text, unknown=unknown)
     data = as_data(data, text)
     tests = [] if data.X_test is None and data.y_test is None else [(data.X_test, data.y_test)]
-    reading = Reading.of({"classes": data.classes, "unknown": unknown})
+    reading = Reading.of({"classes": data.classes, "unknown": unknown, "keep": reading.keep})
     try:
         outputs, tests, _ = outputs_data((data.X, data.y), plugin.gives, reading, tests)
     except InputError as error:
@@ -95,6 +96,7 @@ def _check_splits(source: Source, plugin: DatasetPlugin | None) -> None:
     first = source.first_split
     for test in first.model_inputs.tests[1:]:
         first.model_inputs.test_features(test)
+    tell_times(first)
     # A built-in plugin's array is a standard set. Its frame is a table from elsewhere.
     if not (plugin and plugin.builtin) or isinstance(source.usual.X, pd.DataFrame):
         warn_of_repeats(first)
@@ -149,7 +151,7 @@ class Loader:
 
     @property
     def _reading(self) -> Reading:
-        """A column that gives an input is read even if it is to be no feature."""
+        """For a plugin, which must give a column of inputs even if it is to be no feature."""
         reading = self.plan.options.reading
         kept = reading.feature_columns.values()
         return replace(reading, drop=tuple(name for name in reading.drop if name not in kept))
@@ -169,20 +171,23 @@ class Loader:
     def _alone(self, dataset: Dataset) -> Source:
         return Source(dataset.name, self.plan, dict.fromkeys(self.plan.levels, (dataset,)))
 
-    def _of_users_rows(self, data: Any, tests: Sequence[Any]) -> Source:
+    def _of_users_rows(
+        self, data: Any, tests: Sequence[Any], read: Mapping[str, Any] | None = None
+    ) -> Source:
         dataset = Dataset.checked(data, "data", tests, self._reading.unknown)
-        return self._alone(self._completed(dataset))
+        return self._alone(self._completed(dataset, read))
 
     def _from_outputs(self) -> Source:
         study = self.plan.study
         kind = "proba" if study.logits is None else "logits"
-        data, tests, columns = outputs_data(study.outputs, kind, self._reading, study.test_files)
-        dataset = Dataset.checked(data, "data", tests, self._reading.unknown)
-        return self._alone(self._completed(dataset, columns))
+        reading = self.plan.options.reading
+        return self._of_users_rows(*outputs_data(study.outputs, kind, reading, study.test_files))
 
     def _source(self, item: Any) -> Source:
         if is_table(item):
-            return self._of_users_rows(*table_data(item, self._reading, self.plan.study.test_files))
+            return self._of_users_rows(
+                *table_data(item, self.plan.options.reading, self.plan.study.test_files)
+            )
         if isinstance(item, str):
             return self._from_plugin(item)
         return self._of_users_rows(item, self.plan.study.test_files)
@@ -205,9 +210,7 @@ class Loader:
                 return outcome
             for message in outcome.warnings:
                 warn(f"{text}: {message}")
-            datasets.append(
-                self._completed(_checked(outcome.value, plugin, text, self._reading.unknown))
-            )
+            datasets.append(self._completed(_checked(outcome.value, plugin, text, self._reading)))
         seconds = time.monotonic() - start
         if seconds > _SLOW_SECONDS and not (plugin.builtin or plugin.cached):
             say(

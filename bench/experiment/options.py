@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError, listed
-from ..core.labels import repeated
+from ..core.names import repeated
 from ..core.values import is_frame
 from ..data.files.reading import READING, Reading
 from ..plugins import registry
@@ -41,7 +41,7 @@ class Study:
     datasets: tuple[Any, ...] = option(
         (),
         "FILE",
-        "tables (CSV, TSV, xlsx, Parquet, ARFF), or datasets such as iris and openml:41",
+        "tables (CSV, xlsx, Parquet, JSON Lines, ARFF), or datasets such as iris and openml:41",
         argument="data",
         convert=_each_source,
         may_be_empty=False,

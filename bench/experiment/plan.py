@@ -9,8 +9,8 @@ from typing import Any
 from ..core.design import Level, usual_level
 from ..core.errors import InputError, install_hint, listed
 from ..core.inputs import Context, implied_metrics
-from ..core.labels import repeated
 from ..core.messages import say, warn
+from ..core.names import repeated
 from ..data.dividing import SplitSizes
 from ..learning.model import Model, from_estimator, given_model
 from ..learning.parsing import check_parameters, lacks_library, parse_model

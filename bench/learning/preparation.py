@@ -7,18 +7,31 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Array, read_only
-from ..core.errors import NotApplicable, listed
-from ..core.labels import spelling
-from ..core.messages import warn
+from ..core.errors import NotApplicable
+from ..core.labels import is_categorical
+from ..core.names import spelling, unified
+from ..core.values import as_days
 
 _MOST_CATEGORIES = 100  # rarer ones share a column
 
 
-def _in_one_spelling(column: pd.Series) -> Array:
+def _in_one_spelling(column: pd.Series, known: Sequence[str] | None) -> Array:
     """pandas turns 1 into 1.0 as soon as a cell beside it is missing."""
     codes, seen = pd.factorize(column)
-    spellings = [*map(spelling, seen), ""]  # a missing cell has the code −1
-    return np.asarray(np.array(spellings, dtype=object)[codes])
+    names = list(map(spelling, seen))
+    if known or not is_categorical(column):
+        names = unified(names, np.bincount(codes[codes >= 0]), known)
+    return np.asarray(np.array([*names, ""], dtype=object)[codes])  # a missing cell's code is −1
+
+
+def _with_days(X: pd.DataFrame) -> pd.DataFrame:
+    """With each date as its number of days."""
+    are_dates = [dtype.kind == "M" for dtype in X.dtypes]
+    if any(are_dates):
+        X = X.copy()
+        for place in np.flatnonzero(are_dates):
+            X.isetitem(place, as_days(X.iloc[:, place]))
+    return X
 
 
 def _encoder(as_codes: bool) -> Any:
@@ -45,10 +58,8 @@ class Preparation:
             raise NotApplicable("Raw texts need a model that reads them, such as a Pipeline.")
         self.is_text = np.zeros(X.shape[1], dtype=bool)
         if isinstance(X, pd.DataFrame):
-            self.is_text[:] = [not pd.api.types.is_numeric_dtype(dtype) for dtype in X.dtypes]
-            dates = X.select_dtypes(["datetime", "datetimetz"]).columns
-            if len(dates):
-                warn(f"Dates are read as categories with no order: {listed(dates)}.")
+            are_numbers = map(pd.api.types.is_numeric_dtype, _with_days(X).dtypes)
+            self.is_text[:] = [not is_number for is_number in are_numbers]
         self.columns = list(map(str, getattr(X, "columns", range(X.shape[1]))))
         medians = pd.DataFrame(self._numbers(X)).median()
         self.medians = medians.fillna(0).to_numpy() if fills else np.nan
@@ -59,12 +70,13 @@ class Preparation:
 
     def _numbers(self, X: Any) -> Array:
         if isinstance(X, pd.DataFrame):
-            X = X.loc[:, ~self.is_text].to_numpy(float, na_value=np.nan)
+            X = _with_days(X.loc[:, ~self.is_text]).to_numpy(float, na_value=np.nan)
         return np.asarray(X)
 
     def _texts(self, X: Any) -> Array:
-        columns = X.loc[:, self.is_text]
-        return np.column_stack([_in_one_spelling(column) for _, column in columns.items()])
+        columns = [column for _, column in X.loc[:, self.is_text].items()]
+        known = map(list, self.encoder.categories_) if self.encoder else [None] * len(columns)
+        return np.column_stack(list(map(_in_one_spelling, columns, known)))
 
     def __call__(self, X: Any) -> Array:
         numbers = self._numbers(X)

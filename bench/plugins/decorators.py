@@ -161,7 +161,7 @@ dataset = _decorator(
 
     fresh: rows that change with `seed` are independent draws. True by default. Say False if they
         are taken from one table, so that the tests allow for their overlap.
-    needs: any of "target" and "drop", to be given those flags as arguments.
+    needs: any of "target", "drop" and "keep", to be given those flags as arguments.
     gives: "proba" or "logits", if X is a model's outputs and not features. Nothing is then trained.
     cached: keep its data until its code, its arguments or a file in `data_dir` change. A change in
         anything else that it reads is seen only with --force.

@@ -45,7 +45,7 @@ class DatasetPlugin(Plugin):
     kind = "dataset"
     folder = "datasets"
     named_inputs = ("seed", "data_dir", "cache_dir")
-    can_need = ("target", "drop")
+    can_need = ("target", "drop", "keep")
 
     fresh: bool = True
     gives: str = "features"

@@ -8,7 +8,9 @@ from sklearn.pipeline import Pipeline
 
 from ..core.errors import InputError, listed
 from ..core.inputs import BY_ROW, FLAGGED, Context
-from ..core.labels import as_labels, class_key, encode, label_list
+from ..core.labels import as_labels, encode, label_list
+from ..core.names import lacking
+from ..core.pairing import paired
 from .metrics import Predictions, check_can_score, find_metric, measure
 
 
@@ -34,14 +36,14 @@ class _SetScorer:
     metric: str
 
     def __call__(self, estimator: Any, X: Any, y: Any) -> float:
+        y = paired(y, X)
         estimator, X = _unwrapped(estimator, X)
         known = np.asarray(estimator.classes_).tolist()
         y = as_labels(y, known)
         # A fold's training rows can lack a class. No set then holds it.
         unknown = label_list(getattr(estimator, "unknown", None))
-        keys = set(map(class_key, [*known, *unknown]))
         labels = np.unique(y).tolist()
-        unseen = [label for label in labels if class_key(label) not in keys]
+        unseen = lacking(labels, [*known, *unknown])
         if len(labels) == len(unseen) > 1:
             raise InputError(f"No label ({listed(labels)}) is among the classes ({listed(known)}).")
         classes = known + unseen

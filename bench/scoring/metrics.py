@@ -10,15 +10,19 @@ from numpy.typing import ArrayLike
 from ..core.arrays import Array, of_truth, read_only, set_sizes
 from ..core.errors import InputError, MethodError, NotApplicable, unknown
 from ..core.evidence import SETS
-from ..core.inputs import FLAGGED, Context, implied_metrics, taking
+from ..core.inputs import FLAGGED, Context, implied_metrics, paired_inputs, taking
 from ..core.labels import (
     UNKNOWN,
     class_list,
     encode,
+    label_list,
     named_columns,
     warn_of_idle_columns,
 )
+from ..core.pairing import paired
 from ..core.rows import one_of_each_group
+from ..core.set_lists import from_lists
+from ..core.values import admitted
 from ..plugins import registry
 from ..plugins.base import call_with
 from ..plugins.limits import UTILITY
@@ -226,9 +230,12 @@ def score(
 ) -> dict[str, float]:
     """Score bool `sets` (n, K) against the labels `y` (n,): every metric, or those named.
 
-    Labels are column numbers, unless `classes` or a DataFrame's columns name the classes.
+    Labels are column numbers, unless `classes` or a DataFrame's columns name the classes. `sets`
+    may also be lists of classes, as `predict_labels` gives them.
     """
-    table, names = named_columns(sets, classes)
+    y, inputs = paired(y, sets), paired_inputs(inputs, sets)
+    given = None if classes is None else list(admitted(classes))
+    table, names = named_columns(*from_lists(sets, y, given, label_list(inputs.get("unknown"))))
     matrix = np.asarray(SETS.check(table))
     if names is not None:
         names = class_list(names, matrix.shape[1])

@@ -39,7 +39,7 @@ def test_calibrate_predict_and_score_match_columns_by_name(cli):
 def test_an_npz_with_no_names_is_in_the_rules_order_and_a_link_is_written_through(cli):
     proba, y = probabilities(50, 3)
     Path("link.json").symlink_to("rule.json")
-    bench.calibrate("ndc", proba, y, classes=[2, 1, 0]).save("link.json")
+    bench.calibrate("ndc", proba, 2 - y, classes=[2, 1, 0]).save("link.json")
     np.savez("new.npz", proba=proba)
     assert np.array_equal(
         pd.read_csv(io.StringIO(cli("predict", "rule.json", "--proba", "new.npz").stdout)),

@@ -84,7 +84,7 @@ def test_a_wrapper_passes_costs_on_even_if_it_learns_nothing():
 def test_a_run_with_other_inputs_keeps_the_earlier_results(change, no_figures):
     table = pd.DataFrame(PROBA).add_prefix("p").assign(a=Y % 2, b=np.arange(300) % 2, y=Y)
     options = {"data": table, "methods": ["nbc/least-cost"], "out": "out", "jobs": 0}
-    options |= {"review_cost": 0.3, "by": "a"}
+    options |= {"review_cost": 0.3, "by": "a", "keep": "p0"}
     bench.run(**options), bench.run(**options)
     first = Path("out/results.csv").read_bytes()
     assert not Path("out/earlier").exists()

@@ -29,11 +29,11 @@ PIECES = [
     "1",
 ]
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
-pytestmark = pytest.mark.filterwarnings("ignore:.*looks like an identifier")
 
 
 def awkward_text(rng):
-    return "x" + "".join(rng.choices(PIECES, k=rng.randint(0, 8))) + "z"
+    """It ends in a mark of its own, as texts that differ only in spacing are one category."""
+    return "x" + "".join(rng.choices(PIECES, k=rng.randint(0, 8))) + f"!{rng.randrange(999)}z"
 
 
 @pytest.mark.parametrize("seed", range(150))
@@ -102,23 +102,6 @@ def test_another_encoding_is_named():
     for wrong in ("utf-8", "no-such"):
         with pytest.raises(ValueError, match=f"--encoding {wrong}"):
             bench.read_data("t.csv", encoding=wrong)
-
-
-@pytest.mark.parametrize(
-    ("column", "labels", "message"),
-    [
-        ("1", ["Red", "red"], "differ only in case or spacing.*'Red', 'red'"),
-        ("1", ["dark red", "dark  red"], "differ only in case or spacing"),
-        ("1", ["1", "NA"], "every other label is a number"),
-        ("1", ["1.1", "1.10", "2"], "1.10 is 1.1"),
-        ("2024-03-01", ["a", "b"], "'x' holds dates"),
-        ("01/03/2024 12:00", ["a", "b"], "'x' holds dates"),
-    ],
-)
-def test_what_may_be_a_mistake_gets_a_warning(column, labels, message):
-    text = "x,y\n" + "".join(f"{column},{label}\n" for label in labels * 9)
-    with pytest.warns(UserWarning, match=message):
-        bench.read_data(write("t.csv", text))
 
 
 def test_test_labels_of_which_none_is_known_are_refused():

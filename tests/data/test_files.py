@@ -127,12 +127,8 @@ def test_limits(monkeypatch):
             bench.read_data(name)
 
 
-def test_what_would_flatter_gets_a_warning():
-    frame = pd.read_csv(write("table.csv", MANY))
-    with pytest.warns(UserWarning, match="'serial' looks like an identifier"):
-        bench.run(
-            data=frame.assign(serial=frame.index + 1000), target="y", methods=["nbc/argmax"], jobs=0
-        )
+def test_test_rows_that_repeat_training_rows_get_a_warning():
+    write("table.csv", MANY)
     with pytest.warns(UserWarning, match="40 of 40 test rows repeat"):
         bench.run(data="table.csv", test="table.csv", methods=["nbc/argmax"], jobs=0)
 

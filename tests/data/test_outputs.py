@@ -1,5 +1,3 @@
-import warnings
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -46,7 +44,7 @@ def test_outputs_in_every_form_agree():
         assert (outputs.classes, outputs.y.tolist()) == (list(names), y.tolist())
     with pytest.raises(ValueError, match="row 2: the row sums to"):
         read_outputs("logits.csv", "proba")
-    with pytest.warns(UserWarning, match="look like probabilities"):
+    with pytest.raises(ValueError, match="they are probabilities"):
         read_outputs("plain.csv", "logits")
     frame.rename(columns={"ant": "bee"}).to_csv("other.csv", index=False)
     with pytest.raises(ValueError, match="the label 'ant' has no column"):
@@ -80,28 +78,30 @@ def test_sets_as_python_prints_them():
 @pytest.mark.parametrize("classes", [NAMES, np.array([0, 1, 10]), np.array([-1, 0.5, 1])], ids=str)
 def test_only_columns_with_the_shared_affix_are_classes(form, classes):
     side = {"fold": Y % 2, "weight": PROBA[:, 0], "pred": classes[Y], "note": "a"}
-    warnings.filterwarnings("ignore", ".*taken as no class: pred")
     path = table(np.log(PROBA), [form.format(name) for name in classes], **side, y=classes[Y])
     names = [str(name).removesuffix(".0") for name in classes]
     assert_read(read_outputs(path, "logits"), PROBA, Y, names)
 
 
-def test_a_column_that_is_no_rows_label_gets_a_warning_until_classes_settles_it():
-    extra = np.linspace(-9, -5, 60)
-    path = table(np.log(PROBA), NAMES, margin=extra, y=NAMES[Y])
-    with pytest.warns(UserWarning, match="taken as a class: margin.*--classes"):
-        assert len(read_outputs(path, "logits").classes) == 4
+def test_a_logit_that_is_no_rows_label_stops_until_a_flag_settles_it():
+    path = table(np.log(PROBA) + 3, NAMES, margin=np.linspace(-4, 3, 60), y=NAMES[Y])
+    with pytest.raises(ValueError, match=r"'margin' is no row's label.*--keep margin"):
+        read_outputs(path, "logits")
+    assert len(read_outputs(path, "logits", keep="margin").classes) == 4
+    assert_read(read_outputs(path, "logits", drop="margin"), PROBA, Y, NAMES)
     settled = read_outputs(path, "logits", classes=NAMES[::-1])
     assert_read(settled, PROBA[:, ::-1], 2 - Y, NAMES[::-1])
+    path = table(np.log(PROBA) + 3, NAMES, amount=np.linspace(10.5, 900, 60), y=NAMES[Y])
+    assert_read(read_outputs(path, "logits"), PROBA, Y, NAMES)
 
 
-def test_sums_tell_a_class_with_no_rows_from_a_side_column():
+def test_sums_tell_a_class_with_no_rows_from_a_side_column(capsys):
     y = np.where(PROBA[:, 0] > PROBA[:, 1], 0, 1)
-    with pytest.warns(UserWarning, match="taken as a class: moth"):
-        assert_read(read_outputs(table(PROBA, NAMES, y=NAMES[y])), PROBA, y, NAMES)
-    with pytest.warns(UserWarning, match="taken as no class: best, fold"):
-        path = table(PROBA, NAMES, best=PROBA.max(axis=1), fold=Y + 1, y=NAMES[Y])
-        assert_read(read_outputs(path), PROBA, Y, NAMES)
+    assert_read(read_outputs(table(PROBA, NAMES, y=NAMES[y])), PROBA, y, NAMES)
+    assert "taken as a class: moth" in capsys.readouterr().err
+    path = table(PROBA, NAMES, best=PROBA.max(axis=1), tiny=0.004, fold=Y + 1, y=NAMES[Y])
+    assert_read(read_outputs(path), PROBA, Y, NAMES)
+    assert "side columns: best, tiny, fold" in capsys.readouterr().err
 
 
 def test_only_the_label_that_has_no_column_is_named():
@@ -203,15 +203,6 @@ def test_logits_are_advised_only_for_a_negative_value():
 def test_a_label_is_the_same_number_in_any_spelling():
     y = np.array(["1.000e+00", "2.50", "+3"])[Y]
     assert_read(read_outputs(table(PROBA, ["01", "2.5", "3.0"], y=y)), PROBA, Y, [1, "2.50", "+3"])
-
-
-def test_columns_in_the_wrong_order_get_a_warning():
-    np.savez("swapped.npz", p=TWO[:, ::-1], y=Y_TWO)
-    accuracy = np.mean(TWO.argmin(axis=1) == Y_TWO)
-    with pytest.warns(UserWarning, match=f"top-1 accuracy is {accuracy:.2f}"):
-        read_outputs("swapped.npz")
-    with pytest.warns(UserWarning, match=f"top-1 accuracy is {accuracy:.2f}"):
-        bench.calibrate("lac", TWO[:, ::-1], Y_TWO)
 
 
 SET_WRITERS = {

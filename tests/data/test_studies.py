@@ -88,7 +88,7 @@ def test_shift_and_missing_cells_touch_only_the_test_rows_of_one_training(watche
 def test_a_frame_of_mixed_columns_can_be_spoilt():
     frame = pd.DataFrame({"n": Y * 3, "flag": Y > 0, "word": np.array(list("abc"))[Y], "y": Y})
     frame["x"] = RNG.random(400)
-    options = {"target": "y", "methods": ["cart/argmax"], "jobs": 0}
+    options = {"target": "y", "methods": ["cart/argmax"], "jobs": 0, "keep": ["n", "word"]}
     table = bench.run(data=frame, sweep={"missing": [0, 1], "shift": [0, 1]}, **options).table
     assert table["acc"].tolist()[::2] == [1, pytest.approx(0.375, abs=0.125)]
     assert set(table["status"]) == {"ok"}
@@ -160,8 +160,7 @@ DATES = pd.Timestamp("2023-11-01") + pd.to_timedelta(DAYS, "D")
 )
 def test_a_split_by_time(watched, times):
     pd.DataFrame(X).add_prefix("x").assign(y=Y, day=times).to_csv("t.csv", index=False)
-    with pytest.warns(UserWarning, match="identifier"):
-        results, fits, _, _ = watched(data="t.csv", time="day", seeds=2)
+    results, fits, _, _ = watched(data="t.csv", time="day", seeds=2, keep="x0")
     spans = [[DAYS[rows].min(), DAYS[rows].max()] for rows in results.rows(seed=1).values()]
     assert spans == [[0, 63], [64, 79], [80, 99]]
     assert np.array_equal(fits[0][0], np.flatnonzero(DAYS < 64))
@@ -172,7 +171,7 @@ def test_a_split_by_time(watched, times):
     ("days", "message"),
     [
         (["01/02/2024", "02/01/2024"], "day or the month"),
-        (["2024-01-01", "soon"], "row 3, column 'day': this is no time"),
+        (["2024-01-01", "soon"], "row 3, column 'day': this is no date"),
         (["2024-01-01", ""], "row 3, column 'day'"),
         (["2024-01-01"] * 2, "too few times"),
     ],
@@ -205,7 +204,7 @@ def test_several_test_files_share_one_training(watched):
     frame = pd.DataFrame(X).add_prefix("x").assign(y=Y)
     for number, name in enumerate(["train", "march", "april"]):
         frame[number::3][: 130 - 10 * number].to_csv(f"{name}.csv", index=False)
-    results, fits, asked, _ = watched(data="train.csv", test=["march.csv", "april.csv"])
+    results, fits, asked, _ = watched(data="train.csv", test=["march.csv", "april.csv"], keep="x0")
     assert (len(fits), results.table["test"].tolist()) == (1, ["march", "april"])
     assert np.array_equal(asked[1][:, 0], np.arange(2, 330, 3))
     april = results.at({"test": "april"})

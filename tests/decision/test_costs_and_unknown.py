@@ -123,7 +123,7 @@ def test_a_run_prices_its_sets_and_keeps_the_costs(corner, no_figures):
 def test_unknown_rows_of_a_table_calibrate_and_test_but_do_not_train(design):
     FRAME.assign(y=LABELS).to_csv("t.csv", index=False)
     options = {"models": ["nbc"], "methods": ["vacuous", "lac:epsilon=0.2"], "jobs": 0}
-    results = bench.run(data="t.csv", unknown="oos", **options, **design)
+    results = bench.run(data="t.csv", unknown="oos", keep="a", **options, **design)
     rows = results.rows()
     assert results.classes() == CLASSES and set(results.table["status"]) == {"ok"}
     assert not STRANGE[rows["train"]].any() and STRANGE[rows["calibration"]].any()

@@ -159,6 +159,8 @@ def test_a_promise_of_segments_is_never_cleared_without_them(cli):
     cli("predict", "r.json", "--proba=held.csv", "--by=site", "--out=s.csv")
     assert "Give --by" in cli("score", "--rule=r.json", "--sets=s.csv").stderr
     Path("s.csv").write_text(Path("s.csv").read_text().replace("th,", "TH,"))
+    assert cli("score", "--rule=r.json", "--sets=s.csv", "--by=site").returncode == 0
+    Path("s.csv").write_text(Path("s.csv").read_text().replace("TH,", "thern,"))
     assert cli("score", "--rule=r.json", "--sets=s.csv", "--by=site").returncode == 2
 
 

@@ -24,6 +24,7 @@ STUDIES = [
         "group": "patient",
         "by": "site",
         "drop": ["day"],
+        "keep": ["a"],
         "unknown": ["z"],
         "costs": "costs.csv",
         "review-cost": 0.3,
@@ -113,7 +114,10 @@ def test_flags_and_a_suite_give_one_run_and_the_manifest_has_them(options, cli, 
 def test_other_data_is_read_as_the_suite_says(cli, no_figures):
     for name in ("old", "new"):
         TABLE.to_csv(f"{name}.csv", index=False)
-    write("s.toml", 'datasets = ["old.csv"]\ntest = "old.csv"\ngroup = "patient"\ndrop = ["day"]')
+    write(
+        "s.toml",
+        'datasets = ["old.csv"]\ntest = "old.csv"\ngroup = "patient"\ndrop = ["day"]\nkeep = ["a"]',
+    )
     done = cli("run", "--suite=s.toml", "--data=new.csv", *QUICK)
     assert "not used: old.csv" in done.stderr
     results = bench.Results.load("results/s")

@@ -71,7 +71,7 @@ def test_a_pipeline_gets_its_own_kind_of_input():
 
 def test_a_frame_keeps_its_categories_in_a_run():
     table = MIXED.assign(y=Y)
-    results = bench.run(data=table, models=[BOOSTED], methods=["argmax"], jobs=0)
+    results = bench.run(data=table, keep="soil", models=[BOOSTED], methods=["argmax"], jobs=0)
     assert results.table[["acc", "details"]].values.tolist() == [[1, "{}"]]
 
 

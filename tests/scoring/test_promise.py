@@ -59,7 +59,9 @@ def test_a_run_and_the_monitor_mark_the_same_broken_promise(method, cli, tmp_pat
 def test_a_broken_promise_does_not_fail_a_run(cli, no_figures):
     for name, proba, y in (("held", PROBA, Y), ("new", misled(TRUTH >= 0), TRUTH)):
         pd.DataFrame(proba).assign(y=y).to_csv(f"{name}.csv", index=False)
-    done = cli("run", "--proba=held.csv", "--test=new.csv", "--methods=lac", "--jobs=0")
+    done = cli(
+        "run", "--proba=held.csv", "--test=new.csv", "--keep=order", "--methods=lac", "--jobs=0"
+    )
     assert done.returncode == 0 and "contradict" in done.stderr
 
 
@@ -95,4 +97,4 @@ def test_a_wrapper_with_a_scope_must_learn_a_rule_for_each_segment():
         return proba > 0
 
     with pytest.raises(RuntimeError, match="under each segment's name"):
-        bench.calibrate("odd", PROBA, Y, by=Y)
+        bench.calibrate("odd", PROBA, Y, by=Y % 2 + 5)

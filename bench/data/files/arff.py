@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ...core.errors import InputError
-from ...core.labels import class_key
+from ...core.names import lacking
 from . import size_limits
 from .table import TEXT, Table
 
@@ -57,7 +57,8 @@ def _value(token: str) -> str:
         return token
     if not re.fullmatch(_QUOTED, token):
         raise ValueError(f"{token[:40]!r} has a quotation mark out of place")
-    return re.sub(r"\\(u[0-9a-fA-F]{4}|[0-3]?[0-7]{1,2}|.)", _unescaped, token[1:-1])
+    text = re.sub(r"\\(u[0-9a-fA-F]{4}|[0-3]?[0-7]{1,2}|.)", _unescaped, token[1:-1])
+    return text.encode("utf-16", "surrogatepass").decode("utf-16")  # Java escapes each half
 
 
 def _tokens(line: str) -> list[str]:
@@ -116,12 +117,10 @@ def _row(line: str, attributes: list[_Attribute]) -> list[str]:
 
 
 def _check_declared(table: Table, name: str, values: list[str]) -> None:
-    allowed = {"", *map(class_key, values)}
     column = table.columns[name]
-    for value in column.unique():
-        if class_key(value) not in allowed:
-            row = int((column == value).argmax())
-            raise table.fault(row, name, f"{value!r} is not among the declared values.")
+    for value in lacking(filter(None, column.unique()), values):
+        row = int((column == value).argmax())
+        raise table.fault(row, name, f"{value!r} is not among the declared values.")
 
 
 def read_arff(path: Path, text: str) -> Table:

@@ -1,19 +1,15 @@
 """Delimited text, cut into cells by Arrow's parser."""
 
 import csv
-import gzip
-import math
 import re
-import zlib
-from codecs import BOM_UTF8
 from collections import Counter
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import chardet
 import pyarrow as pa
 import pyarrow.compute as pc
-from charset_normalizer import from_bytes
 from pyarrow import csv as arrow_csv
 
 from ...core.errors import InputError
@@ -21,7 +17,7 @@ from ...core.messages import GUARDED, HARMLESS, UNGUARDED
 from . import size_limits
 from .grid import HEAD_ROWS, Grid
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
 _DELIMITERS = (b"\t", b";", b",", b"|")
 _SPACE = b" "
 _SAMPLE_BYTES = 1 << 20
@@ -30,49 +26,36 @@ _NOT_TEXT = (
     "is not text in UTF-8, UTF-16 or Windows-1252. "
     "Name its --encoding, or save it as CSV, xlsx, Parquet or ARFF."
 )
+_SAVETXT_HEADER = re.compile(rb"# (?!of ).*[\r\n]+[-+\d.eE,; \t]+[\r\n]")
+_NOT_READ = {
+    "Weka's predictions": (
+        rb"\A(?:.*\n){0,8}? *inst#[, \t]+actual",
+        "Save a column for each class and one of labels, without the stars and the 2: of 2:name.",
+    ),
+    "a LIBSVM table": (
+        rb"\A(?:#.*\n)*(?:[-+\d.,]+(?: +\w+:[-+\d.eE]+)+ *\r?\n){2}",
+        "Load it with scikit-learn's load_svmlight_file, and give that pair to bench.run.",
+    ),
+}
 _BLOCK = 1 << 22
 _LARGEST_BLOCK = (1 << 31) - 1
 
 
-def _content(path: Path) -> bytes:
-    if path.suffix.lower() != ".gz":
-        return path.read_bytes()
-    try:
-        with gzip.open(path) as stream:
-            size = 0
-            # It is measured first, so that a bomb is never held in memory.
-            while block := stream.read(1 << 24):
-                size += len(block)
-                size_limits.check_bytes(path, size, " once decompressed")
-            stream.seek(0)
-            return stream.read()
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise InputError(f"{path} is not a whole gzip file: {error}.") from error
-
-
-def _decoded(path: Path, content: bytes, remarks: list[str]) -> bytes:
-    # Every encoding that fits is wanted, as by looks alone valid UTF-8 can lose to cp1252.
-    matches = from_bytes(
-        content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+def as_text(path: Path, content: bytes, encoding: str | None, remarks: list[str]) -> str:
+    found = (
+        encoding
+        or chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content))["encoding"]
     )
-    if not matches:
-        raise InputError(f"{path} {_NOT_TEXT}")
-    match = min(matches, key=lambda fit: _ENCODINGS.index(fit.encoding))
-    if match.encoding == "cp1252":
-        remarks.append("it was read as Windows-1252 (--encoding names another)")
-    return content if match.encoding == "utf_8" else str(match).encode()
-
-
-def read_text(path: Path, encoding: str | None, remarks: list[str]) -> bytes:
-    """As UTF-8, which Arrow parses with no further copy."""
-    content = _content(path)
     try:
-        text = content.decode(encoding).encode() if encoding else _decoded(path, content, remarks)
+        text = content.decode(found or "utf-8")
     except (LookupError, UnicodeError) as error:
-        raise InputError(f"Cannot read {path} with --encoding {encoding}: {error}.") from error
-    if b"\0" in text:
+        fault = f"cannot be read with --encoding {encoding}: {error}." if encoding else _NOT_TEXT
+        raise InputError(f"{path} {fault}") from error
+    if "\0" in text:
         raise InputError(f"{path} {_NOT_TEXT}")
-    return text.removeprefix(BOM_UTF8).rstrip(b"\x1a")  # DOS's end of file
+    if not (encoding or content.isascii()):
+        remarks.append(f"it was read as {found} (--encoding names another)")
+    return text.removeprefix("\ufeff").rstrip("\x1a")  # DOS's end of file
 
 
 def _quoted_cells(delimiter: bytes) -> re.Pattern[bytes]:
@@ -174,6 +157,11 @@ def read_grid(path: Path, text: bytes, spaces: bool) -> Grid:
     for_excel = re.match(rb'"?sep=."?(?=[\r\n])', text)  # a first line that only it reads
     if for_excel:
         text = text[for_excel.end() :]
+    if _SAVETXT_HEADER.match(text):
+        text = text[2:]
+    for name, (sign, cure) in _NOT_READ.items():
+        if re.search(sign, text[:_SAMPLE_BYTES]):
+            raise InputError(f"{path} holds {name}, a format that is not read. {cure}")
     if b"\r\r\n" in text[:_SAMPLE_BYTES]:  # as Python's csv module writes on Windows
         text = text.replace(b"\r\r\n", b"\r\n")
     if text.endswith((b"\n\n", b"\r\r", b"\n\r\n")):

@@ -17,6 +17,8 @@ from .table import BLANKS, MISSING
 HEAD_ROWS = 200  # the header is looked for among these
 _HEAD_CELLS = 50_000  # or among fewer, in a wide table
 _HEAD_COLUMNS = 100  # enough to tell a header from a row of data
+_FEW_ROWS = 10
+_TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 _NUMERIC = re.compile(r"[+-]?\d*[.,]?\d+([eE][+-]?\d+)?")
 
 Row = Sequence[str]
@@ -92,6 +94,12 @@ def _begins_with_data(rows: Sequence[Row]) -> bool:
     return sum(_fits(rows)) > 0
 
 
+def _stands_out(rows: Sequence[Row]) -> bool:
+    """Whether the first row is unlike the many below it, in most of its cells."""
+    fits = _fits(rows)
+    return len(rows) > _FEW_ROWS and max(fits) < 1 and fits.count(-1) >= max(2, len(fits) / 2)
+
+
 def _header_place(rows: Sequence[Row], lines: Array) -> int:
     """Titles stand above the header. They are narrower, or an empty line parts them from it."""
     n_filled = [sum(map(bool, row)) for row in rows]
@@ -162,7 +170,9 @@ class Grid:
     def _head(self, rows: Array) -> list[Row]:
         n_rows = np.clip(_HEAD_CELLS // self.cells.num_columns, 30, HEAD_ROWS)
         first_rows = rows[:n_rows]
-        cells = self.cells.slice(0, first_rows[-1] + 1).take(first_rows)
+        cells = self.cells.slice(first_rows[0], np.ptp(first_rows) + 1).take(
+            first_rows - first_rows[0]
+        )
         columns = [column.to_pylist() for column in cells.columns]
         return [[cell.strip(BLANKS) for cell in row] for row in zip(*columns, strict=True)]
 
@@ -222,6 +232,21 @@ class Grid:
             raise InputError(f"{self.source}, row {line}: this row repeats the header. Remove it.")
         return place, names, ""
 
+    def _check_are_data(self, rows: Array, has_header: bool) -> None:
+        """Refuse a first row of names, questions or units, and a last row of totals."""
+        head = self._head(rows)
+        if _stands_out(head):
+            cure = "Remove it" if has_header else "If it is the header, leave out --no-header"
+            raise InputError(
+                f"{self.source}, row {rows[0] + 1}: {listed(head[0], 3)} is unlike the rows below "
+                f"it, as a header is. {cure}."
+            )
+        for column, cell in zip(self.cells.columns, self._head(rows[-1:])[0], strict=True):
+            if _TOTAL.fullmatch(cell) and _equals(column, cell).sum() == 1:
+                raise InputError(
+                    f"{self.source}, row {rows[-1] + 1}: these are totals. Remove them."
+                )
+
     def body(self, has_header: bool) -> Body:
         is_filled = self._is_filled()
         rows = np.flatnonzero(is_filled)
@@ -242,4 +267,5 @@ class Grid:
             names = [str(number) for number in range(1, width + 1)]
         empty_rows = first + np.flatnonzero(~is_filled[first:])
         columns = self._columns(rows, len(names))
+        self._check_are_data(rows, has_header)
         return Body(names, columns, rows + 1, (empty_rows + 1).tolist(), doubt, remarks)

@@ -5,8 +5,8 @@ from typing import Any
 import pandas as pd
 
 from ...core.errors import InputError
+from ...core.names import NUMBER
 from ...plugins.option_fields import FilePath, is_path
-from .naming import is_number
 from .numbers import Numbers
 from .opening import read_table
 from .reading import Reading
@@ -22,9 +22,10 @@ def _read_costs(source: FilePath, encoding: str | None) -> pd.DataFrame:
     numbers = Numbers(table, list(table.columns))
     texts = [name for name in table.columns if not numbers.is_mostly_numbers(name)]
     first, *_ = table.columns
-    is_numbered = first not in texts and all(map(is_number, list(table.columns)[1:3]))
-    truths = table.take_labels(first if is_numbered or not texts else texts[0], "true class")
-    answers = [name for name in table.columns if name not in texts]
+    is_numbered = first not in texts and all(map(NUMBER.fullmatch, list(table.columns)[1:3]))
+    corner = first if is_numbered or not texts else texts[0]
+    truths = pd.Index(table.names(corner, "true class"), name=corner)
+    answers = [name for name in table.columns if name not in (corner, *texts)]
     cells = {label_name(answer): numbers.required(answer) for answer in answers}
     return pd.DataFrame(cells, index=truths)
 

@@ -7,8 +7,9 @@ import pandas as pd
 
 from ...core.arrays import Array, Arrays, read_arrays
 from ...core.errors import InputError, listed
-from ...core.labels import as_labels, class_list, spelling
+from ...core.labels import as_labels, class_list
 from ...core.members import are_members
+from ...core.names import spelling
 from . import size_limits
 from .table import Table
 

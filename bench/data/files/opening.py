@@ -1,5 +1,7 @@
 """A file of any format, or a DataFrame, as a `Table`."""
 
+import gzip
+import io
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -8,18 +10,22 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ...core.errors import InputError, listed, raise_if_out_of_memory
-from ...core.labels import NUMBER, as_labels, class_key, repeated
+from ...core.labels import as_labels
+from ...core.names import NUMBER, repeated
 from ...plugins.option_fields import FilePath
 from . import delimited, numpy_files, size_limits
 from .arff import read_arff
 from .grid import Grid
+from .labels_apart import join_labels
 from .reading import Reading
-from .table import BLANKS, Table, holds_lists, stripped
+from .table import BLANKS, Table, first_cell, holds_lists, stripped
 
 PARQUET = (".parquet", ".pq")
 WORKBOOKS = (".xlsx", ".xlsm")
+JSON = (".json", ".jsonl", ".ndjson")
 ARRAYS = (".npy", ".npz")
 
 
@@ -78,7 +84,7 @@ def _fill(table: Table, header: Sequence[object], columns: Sequence[pd.Series]) 
     return table
 
 
-def from_frame(frame: pd.DataFrame, source: str = "the DataFrame", first_line: int = 0) -> Table:
+def from_frame(frame: pd.DataFrame, source: str, first_line: int = 0) -> Table:
     table = Table(source, {}, np.arange(len(frame)) + first_line)
     if not frame.index.equals(pd.RangeIndex(len(frame))) or frame.index.name:
         levels = frame.index.to_frame(index=False).items()
@@ -86,87 +92,97 @@ def from_frame(frame: pd.DataFrame, source: str = "the DataFrame", first_line: i
             unnamed = f"level_{number}" if frame.index.nlevels > 1 else ""
             table.index[name if isinstance(name, str) else unnamed] = level
     columns = [column for _, column in frame.reset_index(drop=True).items()]
+    for place, column in enumerate(columns):
+        if isinstance(first_cell(column), bytes):
+            columns[place] = column.str.decode("utf-8", "backslashreplace")
     return _fill(table, frame.columns, columns)
 
 
-def _from_parquet(path: Path) -> Table:
+def _content(path: Path) -> bytes:
+    content = path.read_bytes()
+    if not content.startswith(b"\x1f\x8b"):
+        return content
+    with gzip.open(path) as stream:
+        size = 0
+        # It is measured first, so that a bomb is never held in memory.
+        while block := stream.read(1 << 24):
+            size += len(block)
+            size_limits.check_bytes(path, size, " once decompressed")
+    return gzip.decompress(content)
+
+
+def _from_arrow(path: Path, table: pa.Table) -> Table:
+    size_limits.check_shape(path, *table.shape)
+    # Whole numbers beside missing ones stay whole, which a long identifier needs.
+    return from_frame(table.to_pandas(integer_object_nulls=True), str(path), first_line=1)
+
+
+def _from_parquet(path: Path, content: bytes) -> Table:
     import pyarrow.parquet
 
-    with pyarrow.parquet.ParquetFile(path) as file:
+    with pyarrow.parquet.ParquetFile(pa.py_buffer(content)) as file:
         about = file.metadata
         size_limits.check_shape(path, about.num_rows, about.num_columns)
         groups = map(about.row_group, range(about.num_row_groups))
         size = sum(group.total_byte_size for group in groups)
         size_limits.check_bytes(path, size, " once decompressed")
-        # Whole numbers beside missing ones stay whole, which a long identifier needs.
-        frame = file.read().to_pandas(integer_object_nulls=True)
+        return _from_arrow(path, file.read())
+
+
+def _from_json(path: Path, text: str) -> Table:
+    """A record on each line, or one list of them. A row that is a list is one cell."""
+    is_one_list = text.lstrip().startswith("[") and not re.search(r"\]\s*\n\s*\[", text)
+    exactly = {"dtype": False, "convert_axes": False, "precise_float": True}
+    rows = pd.read_json(io.StringIO(text), typ="series", lines=not is_one_list, **exactly)
+    are_records = isinstance(rows.iloc[0], dict)
+    frame = pd.DataFrame(rows.tolist()) if are_records else pd.DataFrame({"outputs": rows.tolist()})
+    size_limits.check_shape(path, *frame.shape)
     return from_frame(frame, str(path), first_line=1)
-
-
-def _grid(path: Path, reading: Reading, remarks: list[str], spaces: bool = True) -> Grid:
-    if suffix_of(path) in WORKBOOKS:
-        from . import workbook
-
-        return workbook.read_grid(path, reading.sheet, remarks)
-    text = delimited.read_text(path, reading.encoding, remarks)
-    return delimited.read_grid(path, text, spaces)
 
 
 def _from_grid(grid: Grid, has_header: bool, remarks: list[str]) -> Table:
     body = grid.body(has_header)
-    table = Table(grid.source, {}, body.lines, named=has_header, delimiter=grid.delimiter)
+    table = Table(grid.source, {}, body.lines, has_header, grid.delimiter, has_types=False)
     table.empty_lines = body.empty_lines
     table.doubt = body.doubt
     table.remarks = remarks + body.remarks
     return _fill(table, body.names, body.columns)
 
 
-def _read(path: Path, reading: Reading) -> Table:
+def _read(path: Path, reading: Reading, remarks: list[str], spaces: bool = True) -> Table | Grid:
+    """The first bytes tell most formats. With `spaces`, those may be what parts a text's cells."""
     suffix = suffix_of(path)
-    remarks: list[str] = []
-    if suffix == ".npy":
-        return numpy_files.read_npy(path)
-    if suffix in PARQUET:
-        return _from_parquet(path)
+    if suffix in WORKBOOKS:
+        from . import workbook
+
+        return workbook.read_grid(path, reading.sheet, remarks)
+    content = _content(path)
+    if suffix in PARQUET or content.startswith(b"PAR1"):
+        return _from_parquet(path, content)
+    if content.startswith(b"ARROW1"):
+        return _from_arrow(path, pa.ipc.open_file(content).read_all())
+    text = delimited.as_text(path, content, reading.encoding, remarks)
     if suffix == ".arff":
-        text = delimited.read_text(path, reading.encoding, remarks)
-        return replace(read_arff(path, text.decode()), remarks=remarks)
-    return _from_grid(_grid(path, reading, remarks), not reading.no_header, remarks)
+        return replace(read_arff(path, text), remarks=remarks)
+    if suffix in JSON or re.match(r'\s*[\[\s]*\{\s*"[^"]*"\s*:', text):
+        return replace(_from_json(path, text), remarks=remarks)
+    return delimited.read_grid(path, text.encode(), spaces)
 
 
-def _labels_apart(path: Path, reading: Reading, n_rows: int) -> pd.Series:
-    """A text file of labels has a header just if it has one line more than there are rows."""
-    suffix = suffix_of(path)
-    if suffix == ".npy":
-        return pd.Series(
-            as_labels(numpy_files.load_array(path), reading.classes or None).astype(str)
-        )
-    if suffix in PARQUET:
-        table = _from_parquet(path)
-    else:
-        grid = _grid(path, replace(reading, sheet=None), [], spaces=False)
-        has_header = len(grid.cells) > n_rows
-        table = _from_grid(grid, has_header, remarks=[])
-    if table.empty_lines:
-        raise InputError(f"{path}, row {table.empty_lines[0]}: the label is missing.")
-    if len(table.columns) > 1 and reading.target is None:
-        raise InputError(f"{path} has several columns. Name the labels with --target.")
-    column = table.target(reading.target)
-    labels = table.columns[column]
-    header_recurs = table.named and class_key(column) in map(class_key, labels.unique())
-    is_by_pandas = column == "0" and bool(table.index or not header_recurs)
-    if (table.doubt or header_recurs) and not is_by_pandas:
-        raise InputError(
-            f"{path} has more lines than there are rows, but its first, {column!r}, seems to be a "
-            "label and no header. Remove the surplus, or give the header a name."
-        )
-    occurs_once = ~labels.duplicated(keep=False)
-    if not table.named and occurs_once[0] and occurs_once.sum() == 1 and labels[0][0].isalpha():
-        raise InputError(
-            f"{path}: if {labels[0]!r} is a header, a label is missing. If it is a label, add a "
-            "header above it."
-        )
-    return labels
+def _main_table(path: Path, reading: Reading) -> Table:
+    if suffix_of(path) == ".npy":
+        return numpy_files.read_npy(path)
+    remarks: list[str] = []
+    read = _read(path, reading, remarks)
+    return _from_grid(read, not reading.no_header, remarks) if isinstance(read, Grid) else read
+
+
+def _table_of_labels(path: Path, reading: Reading, n_rows: int) -> Table:
+    if suffix_of(path) == ".npy":
+        labels = as_labels(numpy_files.load_array(path), reading.classes or None)
+        return from_frame(pd.DataFrame({reading.target or "y": labels.astype(str)}), str(path))
+    read = _read(path, replace(reading, sheet=None), [], spaces=False)
+    return _from_grid(read, len(read.cells) > n_rows, []) if isinstance(read, Grid) else read
 
 
 def read_table(source: FilePath, reading: Reading) -> tuple[Table, str | None]:
@@ -179,7 +195,7 @@ def read_table(source: FilePath, reading: Reading) -> tuple[Table, str | None]:
         if suffix_of(path) == ".npz":
             table, target = numpy_files.read_npz(path, target, reading.drop)
         else:
-            table = _read(path, reading)
+            table = _main_table(path, reading)
             if target and target in table.columns and not NUMBER.fullmatch(target):
                 table.doubt = ""  # the user knows a name in it
             table.drop(reading.drop)
@@ -189,9 +205,5 @@ def read_table(source: FilePath, reading: Reading) -> tuple[Table, str | None]:
         table.drop([target])
     apart = Path(reading.label_files[0])
     with _opening(apart):
-        labels = _labels_apart(apart, reading, len(table.lines))
-    if labels.shape != table.lines.shape:
-        raise InputError(
-            f"{path} has {len(table.lines):,} rows, but {apart} has {len(labels):,} labels."
-        )
-    return table, table.add_labels(apart.name, labels)
+        labels = _table_of_labels(apart, reading, len(table.lines))
+        return table, join_labels(table, labels, reading.target)

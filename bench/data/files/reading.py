@@ -23,9 +23,15 @@ class Reading:
         reads=True,
     )
     classes: tuple[str, ...] = option(
-        (), "NAME", "the class columns in order, or the classes of unnamed ones", convert=as_texts
+        (),
+        "NAME",
+        "the class columns, or the class of each in order, or COLUMN=CLASS",
+        convert=as_texts,
     )
     drop: tuple[str, ...] = option((), "COL", "columns to leave out", convert=as_texts)
+    keep: tuple[str, ...] = option(
+        (), "COL", "use a column that looks like an identifier or a leak", convert=as_texts
+    )
     time: str | None = option(
         None, "COL", "train on the earliest rows, calibrate on the next, and test on the latest"
     )
@@ -53,7 +59,7 @@ class Reading:
     def flags(self) -> list[str]:
         """The arguments that only a table can follow."""
         own = (one for one in options_of(Reading) if getattr(self, one.key) != one.default)
-        return [one.argument for one in own] + ["group"] * bool(self.group)
+        return [one.argument for one in own if one.key != "keep"] + ["group"] * bool(self.group)
 
     @property
     def group(self) -> str | None:
@@ -72,6 +78,11 @@ class Reading:
         """The inputs that are given as the name of a column."""
         given = self.inputs.items()
         return {name: value for name, value in given if name in BY_ROW and isinstance(value, str)}
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """Those columns, and that of the time."""
+        return self.columns | ({"time": self.time} if self.time else {})
 
     def of_test_file(self, number: int) -> "Reading":
         return replace(self, label_files=self.label_files[1 + number :])

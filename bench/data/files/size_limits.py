@@ -32,6 +32,8 @@ def check_file(path: Path) -> None:
         raise InputError(f"{path} is a folder, not a file.")
     if not path.is_file():
         raise InputError(f"The file {path} does not exist.")
+    if not path.stat().st_size:
+        raise InputError(f"{path} is empty.")
     check_bytes(path, path.stat().st_size)
     may_be_archive = path.suffix.lower() in (".xlsx", ".xlsm", ".npz")
     if may_be_archive and zipfile.is_zipfile(path):

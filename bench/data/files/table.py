@@ -2,20 +2,30 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ...core.arrays import Array
 from ...core.errors import InputError, listed, unknown
-from ...core.labels import NUMBER, class_key, spelling
-from ...core.messages import say, warn
+from ...core.messages import say
+from ...core.names import loose_key, spelling
 
 BLANKS = " \t\r\n\u00a0\u202f\u200b\ufeff"
-MISSING = ["", "?", "-", "--", "–", "—", "na", "n/a", "#n/a", "nan", "<na>", "null", "none", "\\n"]
+MISSING = ["", "?", ".", "-", "--", "–", "—", "na", "n/a", "nan", "<na>", "null", "none", "\\n"]
+MISSING += ["#n/a", "#null!"]
+TRUTH = {"1": 1, "0": 0, "true": 1, "false": 0, "yes": 1, "no": 0}
 TEXT = "string[pyarrow]"
 _LONG_NAME = 100  # in an array of texts, each row has the room of the longest
+_SAMPLE_ROWS = 1000
+
+
+def first_cell(column: pd.Series) -> Any:
+    """The first that is filled, unless the column's type is that of numbers."""
+    first = column.first_valid_index() if column.dtype.kind == "O" else None
+    return None if first is None else column[first]
 
 
 def stripped(column: pd.Series) -> pd.Series:
@@ -24,14 +34,22 @@ def stripped(column: pd.Series) -> pd.Series:
 
 
 def holds_lists(column: pd.Series) -> bool:
-    first = column.first_valid_index() if column.dtype == object else None
-    return first is not None and isinstance(column[first], list | np.ndarray)
+    return column.dtype == object and isinstance(first_cell(column), list | np.ndarray | dict)
+
+
+def has_fractions(column: pd.Series) -> bool:
+    """Whether some of its first cells are numbers that are not whole."""
+    cells = column[:_SAMPLE_ROWS]
+    if cells.dtype.kind != "O":
+        return cells.dtype.kind == "f" and bool((cells.replace(-np.inf, 0.5) % 1).any())
+    fraction = r"[+-]?\d*(?:[.,]\d*[1-9]\d*(?:[eE][+-]?\d+)?%?|[.,]?\d*[eE]-\d*[1-9]\d*)"
+    return not holds_lists(cells) and bool(stripped(cells).str.fullmatch(fraction).any())
 
 
 def label_name(text: str) -> str:
     """A label as it is shown. 1,0 from a spreadsheet and 1.0e+00 from NumPy are both 1."""
     name = spelling(re.sub(r"^([+-]?\d+),(?!000$)0+$", r"\1", text))
-    return class_key(name) if re.search("[eE][+-]", name) else name
+    return loose_key(name) if re.fullmatch(r"[+-]?[\d.]+[eE][+-]\d+", name) else name
 
 
 @dataclass
@@ -40,6 +58,8 @@ class Table:
 
     lines: each row's number in the file.
     named: the file names its columns. If not, they are numbered.
+    has_types: the format tells numbers from texts.
+    dropped: columns that are no data, although a flag may name them.
     index: columns that a program saved as its row names, which are no data.
     declared: the columns that the file declares as text, with their values if it lists them.
     empty_lines: those below the header that were left out for holding nothing.
@@ -52,6 +72,8 @@ class Table:
     lines: Array
     named: bool = True
     delimiter: str = ""
+    has_types: bool = True
+    dropped: dict[str, pd.Series] = field(default_factory=dict)
     index: dict[str, pd.Series] = field(default_factory=dict)
     declared: dict[str, list[str]] = field(default_factory=dict)
     empty_lines: list[int] = field(default_factory=list)
@@ -70,15 +92,21 @@ class Table:
         if self.doubt:
             raise InputError(self.doubt)
 
+    def with_all_columns(self) -> "Table":
+        """Those of the index and the dropped ones too."""
+        return replace(self, columns=self.index | self.dropped | self.columns)
+
     def has(self, name: str | None) -> bool:
-        names = map(str.casefold, [*self.columns, *self.index])
+        names = map(str.casefold, [*self.columns, *self.index, *self.dropped])
         return name is not None and name.strip().casefold() in names
 
-    def find(self, name: str) -> str:
+    def find(self, name: str, anywhere: bool = False) -> str:
         """The column of that name, in any letter case if that leaves no doubt."""
         wanted = str(name).strip()
         if wanted in self.columns:
             return wanted
+        if anywhere:
+            return self.with_all_columns().find(name)
         found = [own for own in self.columns if own.casefold() == wanted.casefold()]
         if len(found) > 1:
             raise InputError(
@@ -89,78 +117,58 @@ class Table:
             raise InputError(f"{self.source}: {unknown('column', name, self.columns)}")
         return found[0]
 
+    def kept(self, names: Iterable[str]) -> list[str]:
+        """The columns that --keep names. With several files, it may name some of another."""
+        return [self.find(name, anywhere=True) for name in names if self.has(name)]
+
     def drop(self, names: Iterable[str]) -> None:
-        for name in {self.find(name) for name in names if name not in self.index}:
-            del self.columns[name]
+        for name in {self.find(name, anywhere=True) for name in names} & self.columns.keys():
+            self.dropped[name] = self.columns.pop(name)
 
-    def text(self, column: str) -> pd.Series:
-        return stripped(self.columns[column])
+    def take(self, rows: Array) -> "Table":
+        columns = {
+            name: own.iloc[rows].reset_index(drop=True) for name, own in self.columns.items()
+        }
+        return Table(self.source, columns, self.lines[rows], has_types=self.has_types)
 
-    def spread(self, column: str) -> list[pd.Series]:
-        """A column of lists of numbers, as one column for each place in them."""
-        cells = self.columns[column]
-        lengths = cells.map(len, na_action="ignore").fillna(0).to_numpy()
-        is_odd = (lengths != lengths[0]) | (lengths == 0)
-        if is_odd.any():
-            cause = "the list is empty, or not as long as the first row's."
-            raise self.fault(int(is_odd.argmax()), column, cause)
-        try:
-            matrix = np.stack(cells.to_list()).astype(float).reshape(len(cells), -1)
-        except (TypeError, ValueError):
-            raise self.fault(0, column, "a list must hold numbers. --drop the column.") from None
-        return [pd.Series(values) for values in matrix.T]
+    def cells(self, name: str) -> pd.Series:
+        """Wherever the column is."""
+        if name in self.columns:
+            return self.columns[name]
+        return self.with_all_columns().columns[self.find(name, anywhere=True)]
+
+    def text(self, column: str, n_rows: int | None = None) -> pd.Series:
+        return stripped(self.cells(column)[:n_rows])
+
+    def truths_as_digits(self, columns: Iterable[str]) -> None:
+        for name in columns:
+            codes, cells = pd.factorize(self.text(name))
+            digits = [str(TRUTH.get(loose_key(cell), cell)) for cell in cells]
+            self.columns[name] = pd.Series(np.take(digits, codes))
 
     def add_labels(self, name: str, labels: pd.Series) -> str:
         """Add a column of labels that were kept apart, and give its name."""
+        if len(labels) != len(self.lines):
+            raise InputError(
+                f"{self.source} has {len(self.lines):,} rows, but {len(labels):,} labels."
+            )
         while name in self.columns:
             name += "_"
         self.columns[name] = labels
         return name
 
-    def target(self, name: str | None) -> str:
-        if name is not None:
-            return self.find(name)
-        if not self.columns:
-            raise InputError(f"{self.source} has no column left.")
-        last = list(self.columns)[-1]
-        self.remarks.append(f"the target is the last column, {last!r} (--target names another)")
-        return last
-
-    def take_labels(self, column: str, what: str = "label") -> Array:
-        """Remove a column, and give it as names. Only an empty cell is missing, and not NA."""
-        if holds_lists(self.columns[column]):
+    def names(self, column: str, what: str) -> Array:
+        """A column's cells as names. Only an empty one is missing, and not NA."""
+        if holds_lists(self.cells(column)):
             raise self.fault(0, column, f"a list is no {what}. Name the labels with --target.")
         codes, cells = pd.factorize(self.text(column))
         if "" in cells:
             is_empty = codes == cells.get_loc("")
             cause = f"the {what} is missing. Fill it in, or remove the row."
             raise self.fault(int(is_empty.argmax()), column, cause)
-        del self.columns[column]
         names = [label_name(cell) for cell in cells]
-        if what == "label":
-            names = self._merged(names)
         is_long = max(map(len, names), default=0) > _LONG_NAME
         return np.asarray(np.array(names, dtype=object if is_long else str)[codes])
-
-    def _merged(self, names: list[str]) -> list[str]:
-        """Each number in its shortest spelling, with warnings of labels that may be mistakes."""
-        shortest = {class_key(name): name for name in sorted(names, key=len, reverse=True)}
-        merged = [shortest[class_key(name)] for name in names]
-        respelt = [f"{old} is {new}" for old, new in zip(names, merged, strict=True) if old != new]
-        if respelt:
-            warn(f"{self.source}: labels that are one number are one class: {listed(respelt, 4)}.")
-        classes = pd.Series(list(shortest.values()))
-        is_alike = classes.str.casefold().str.replace(r"\s", "", regex=True).duplicated(keep=False)
-        if is_alike.any():
-            alike = listed(map(repr, sorted(classes[is_alike])), 6)
-            warn(f"{self.source}: labels that differ only in case or spacing stay apart: {alike}.")
-        words = [name for name in classes if not NUMBER.fullmatch(name)]
-        if words and len(words) < len(classes) and all(w.lower() in MISSING for w in words):
-            warn(
-                f"{self.source}: {words[0]!r} is taken as a class, although every other label is a "
-                "number. If it marks a missing label, remove those rows."
-            )
-        return merged
 
     def tell(self, summary: str) -> None:
         facts = [f"{len(self.lines):,} rows", summary, *self.remarks]

@@ -1,47 +1,114 @@
-"""A column that says when each row was recorded."""
+"""Columns of dates, and the one that says when each row was recorded."""
+
+import re
+import warnings
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from pandas.tseries.api import guess_datetime_format
 
 from ...core.arrays import Array
 from .numbers import Numbers
-from .table import Table
+from .table import MISSING, Table
 
-_DAY_OR_MONTH_FIRST = ("%d/%m/%Y", "%m/%d/%Y")
-_CLOCKS = ("", " %H:%M", " %H:%M:%S")
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE = re.compile(
+    rf"(?:\d{{1,4}}[-/]\d\d?[-/]\d{{1,4}}|\d\d?\.\d\d?\.\d{{4}}|\d{{2,4}}\.\d\d\.\d\d"
+    rf"|(?:\d\d?[-/ ])?{_MONTH}(?:[- ]\d\d?,?)?[-/ ](?:\d\d)?\d\d"
+    r"|(?:19|20)\d\d[-/](?:0\d|1[0-2])|(?:0?\d|1[0-2])/(?:19|20)\d\d)(?:,?[ T]\d\d?:\d\d.*)?",
+    re.IGNORECASE,
+)
+_NOT_GUESSED = (
+    *(
+        f"%{a}{mark}%{b}{mark}%y{clock}"
+        for a, b in ("dm", "md")
+        for mark in "/.-"
+        for clock in ("", " %H:%M")
+    ),
+    *("%d-%b-%y", "%b-%y", "%b %Y", "%B %Y", "%b-%Y", "%m/%Y"),
+)
+# Dates that pass for numbers, and sort otherwise.
+_AS_NUMBERS = {
+    r"\d{4}\.\d\d?": ["%Y.%j"],  # a month or a week of a year
+    r"\d\d?\.\d\d?": ["%d.%m"],
+    r"\d\d?\.\d{4}": ["%m.%Y"],
+    r"\d{7,8}": ["%d%m%Y", "%m%d%Y"],
+    r"(?!(?:19|20)\d\d(?:0[1-9]|1[0-2]))\d{5,6}": ["%d%m%y", "%m%d%y", "%m%Y"],
+}
+_SAMPLE = 100
 
 
-def _readings(text: pd.Series) -> list[pd.Series]:
-    """The dates under each form that fits the first of them, with NaT where it fails."""
-    slashed = text.str.replace(r"^(\d\d?)[.-](\d\d?)[.-](\d{4})", r"\1/\2/\3", regex=True)
-    forms = ["ISO8601", *(date + clock for date in _DAY_OR_MONTH_FIRST for clock in _CLOCKS)]
-
-    def dates(cells: pd.Series, form: str) -> pd.Series:
-        return pd.to_datetime(cells, format=form, utc=True, errors="coerce")
-
-    return [dates(slashed, form) for form in forms if dates(slashed[:1], form).notna().all()]
+def _filled(text: pd.Series) -> pd.Series:
+    return text.mask(text.str.lower().isin([*MISSING, "nat"]))
 
 
-def take_times(table: Table, name: str | None) -> Array | None:
-    """Remove the column, and give numbers that are in the order of its times."""
-    if name is None:
-        return None
-    if name in table.index:
-        table.columns[name] = table.index.pop(name)
-    column = table.find(name)
-    numbers = Numbers(table, [column])
-    is_dated = pd.api.types.is_datetime64_any_dtype(table.columns[column].dtype)
-    if is_dated:
-        readings = [table.columns[column]]
-    elif numbers.is_all_numbers(column):
-        readings = [pd.Series(numbers.required(column))]
-    else:
-        readings = _readings(table.text(column))
-    whole = [times.rank(method="dense") for times in readings if times.notna().all()]
+def holds_dates(table: Table, column: str) -> bool:
+    if pd.api.types.is_numeric_dtype(table.columns[column].dtype):
+        return False
+    sample = _filled(table.text(column, 10 * _SAMPLE)).dropna()[:_SAMPLE]
+    return sum(bool(_DATE.fullmatch(cell)) for cell in sample) > len(sample) / 2
+
+
+def _parsed(cells: pd.Index, form: str) -> pd.Index:
+    return pd.to_datetime(cells, format=form, utc=True, errors="coerce").tz_convert(None)
+
+
+def _forms(cells: pd.Index) -> list[str]:
+    """Those that fit the first cell. A year that comes first is followed by the month."""
+    with warnings.catch_warnings(action="ignore"):  # that the day cannot be where it was asked for
+        guessed = {guess_datetime_format(cell, first) for cell in cells[:10] for first in (0, 1)}
+    forms = ["ISO8601", *sorted(filter(None, guessed)), *_NOT_GUESSED]
+    forms = [form for form in forms if not re.match("%Y.?%d", form)]
+    return [form for form in forms if _parsed(cells[:1], form).notna().all()]
+
+
+def read_dates(tables: Sequence[Table], column: str, cure: str = "") -> list[pd.Series]:
+    """In each table. One that shows where the day stands settles it for the others."""
+    texts = [_filled(table.text(column)) for table in tables]
+    codes, cells = pd.factorize(pd.concat(texts))
+    readings = [_parsed(cells, form) for form in _forms(cells)]
+    whole = [dates for dates in readings if dates.notna().all()]
+    if not whole and len(tables) > 1:
+        return [read_dates([table], column, cure)[0] for table in tables]
     if not whole:
-        row = max((int(times.isna().argmax()) for times in readings), default=0)
-        raise table.fault(row, column, "this is no time. Write a number, or a date as 2024-01-31.")
-    if not whole[0].equals(whole[-1]):
-        raise table.fault(0, column, "the day or the month may come first. Write 2024-01-31.")
-    del table.columns[column]
-    return np.asarray(whole[0])
+        first_wrong = max((dates.isna().argmax() for dates in readings), default=0)
+        cause = f"this is no date like the rest. Write it as 2024-01-31{cure}."
+        raise tables[0].fault(int((codes == first_wrong).argmax()), column, cause)
+    if any((dates.argsort() != whole[0].argsort()).any() for dates in whole):
+        cause = f"the day or the month may come first. Write 2024-01-31{cure}."
+        raise tables[0].fault(0, column, cause)
+    dates = whole[0].take(codes, fill_value=pd.NaT).to_numpy()
+    return list(map(pd.Series, np.split(dates, np.cumsum(list(map(len, texts)))[:-1])))
+
+
+def _check_sort_as_numbers(table: Table, column: str, numbers: Array) -> None:
+    """As numbers, 2024.10 comes before 2024.9, and 01022024 before 31012024."""
+    text = table.text(column).str.replace(",", ".")
+    codes, cells = pd.factorize(text)
+    for pattern, forms in _AS_NUMBERS.items():
+        if not cells.str.fullmatch(pattern).all():
+            continue
+        padded = cells if "." in cells[0] else cells.str.zfill(6 if len(cells[0]) < 7 else 8)
+        for dates in (_parsed(padded, form) for form in forms):
+            are_dates = dates.notna().all() and dates.year.min() >= 1900 and dates.year.max() < 2100
+            if "%j" in forms[0]:
+                are_dates = are_dates and dates.day_of_year.max() <= 53
+            if are_dates and not pd.Series(dates[codes]).rank().equals(pd.Series(numbers).rank()):
+                cause = "these may be dates, whose order is not that of numbers. Write 2024-01-31."
+                raise table.fault(0, column, cause)
+
+
+def read_times(table: Table, column: str) -> Array:
+    """Numbers or dates."""
+    if table.columns[column].dtype.kind == "M":
+        times = pd.to_datetime(table.columns[column], utc=True).dt.tz_convert(None).to_numpy()
+    elif (numbers := Numbers(table, [column])).is_all_numbers(column):
+        times = numbers.required(column)
+    else:
+        times = read_dates([table], column, ", or a number")[0].to_numpy()
+    if pd.isna(times).any():
+        raise table.fault(int(pd.isna(times).argmax()), column, "the time is missing.")
+    if times.dtype.kind == "f":
+        _check_sort_as_numbers(table, column, times)
+    return np.asarray(times)

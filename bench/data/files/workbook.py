@@ -3,8 +3,13 @@
 from itertools import islice
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 import openpyxl
+from openpyxl.packaging.relationship import get_dependents, get_rels_path
+from openpyxl.utils import range_boundaries
+from openpyxl.worksheet.table import Table
+from openpyxl.xml.functions import fromstring
 
 from ...core.errors import InputError, unknown
 from ...core.messages import warn
@@ -59,6 +64,16 @@ def _rows(path: Path, stored: Any, written: Any) -> list[list[str]]:
     return rows
 
 
+def _rows_of_totals(archive: ZipFile, sheet: Any) -> list[int]:
+    """Those that its tables declare. A read-only sheet does not load its tables."""
+    links = get_rels_path(sheet._worksheet_path)
+    parts = (
+        get_dependents(archive, links).find(Table._rel_type) if links in archive.namelist() else ()
+    )
+    tables = (Table.from_tree(fromstring(archive.read(part.target))) for part in parts)
+    return [range_boundaries(table.ref)[-1] for table in tables if table.totalsRowCount]
+
+
 def read_grid(path: Path, name: str | None, remarks: list[str]) -> Grid:
     with path.open("rb") as stream:
         written = _sheets(stream, with_formulas=True)
@@ -69,4 +84,8 @@ def read_grid(path: Path, name: str | None, remarks: list[str]) -> Grid:
         elif name not in written:
             raise InputError(f"{path}: {unknown('sheet', name, written)}")
         stored = _sheets(stream, with_formulas=False)
-        return Grid.of_rows(str(path), _rows(path, stored[name], written[name]))
+        rows = _rows(path, stored[name], written[name])
+        for line in sorted(_rows_of_totals(ZipFile(stream), written[name]), reverse=True):
+            remarks.append(f"row {line} holds totals, and is left out")
+            rows[line - 1 : line] = [[]] * (line < len(rows))
+        return Grid.of_rows(str(path), rows)

@@ -148,7 +148,13 @@ def test_segments_through_the_commands(cli):
 def test_segments_in_a_run(tmp_path, drop):
     table = pd.DataFrame(PROBA).add_prefix("p").assign(site=SITES, y=Y)
     run = publish(
-        tmp_path, data=table, by="site", drop=drop, models=["leading"], methods=[MONDRIAN]
+        tmp_path,
+        data=table,
+        by="site",
+        drop=drop,
+        keep="p0",
+        models=["leading"],
+        methods=[MONDRIAN],
     )
     held, test = (run.results.rows()[part] for part in ("calibration", "test"))
     rule = bench.calibrate(MONDRIAN, PROBA[held], Y[held], by=SITES[held])
