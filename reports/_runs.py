@@ -93,5 +93,5 @@ def entry_names(results: Results) -> dict[Entry, str]:
     """The same, with a mark on each whose guarantee is broken."""
     names = plain_names(results)
     for entry in broken_entries(results):
-        names[entry] += " (guarantee broken)"
+        names[entry] += " (promise broken)"
     return names

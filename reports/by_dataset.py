@@ -55,7 +55,7 @@ def by_dataset(results: Results) -> Exhibit:
     n_splits = suite["seeds"] * suite["folds"]
     legend = "The best on each dataset is in bold."
     if broken_entries(results):
-        legend += " ! marks a broken guarantee."
+        legend += " ! marks a broken promise."
     if n_splits > 1:
         legend = f"Mean ± standard deviation over {n_splits} runs. {legend}"
     table = pd.DataFrame(lines, columns=["dataset", *names.values()])

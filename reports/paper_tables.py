@@ -119,7 +119,7 @@ def table4(results: Results) -> Exhibit:
     records = []
     for (is_lac, model, epsilon), scores in _conformal_means(results).iterrows():
         rule = "lac" if is_lac else "conformal"
-        mark = " (guarantee broken)" if scores["broken"] else ""
+        mark = " (promise broken)" if scores["broken"] else ""
         records.append([f"ours, {model}/{rule}{mark}", f"{epsilon:g}", *scores[METRICS]])
         if not is_lac and epsilon in PAPER_TABLE_4:
             records.append(["the paper's", f"{epsilon:g}", *PAPER_TABLE_4[epsilon]])

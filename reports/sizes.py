@@ -11,7 +11,7 @@ from ._runs import at_usual_level
 
 _NOTE = (
     "The mean set size on each dataset, of the methods that guarantee this coverage, in order of "
-    "mean rank. * marks those that could be the smallest there, and ! a broken guarantee."
+    "mean rank. * marks those that could be the smallest there, and ! a broken promise."
 )
 
 

@@ -125,7 +125,7 @@ def _draw_promises(panel: Any, rows: pd.DataFrame) -> list[Any]:
     if len(broken):
         style = {"color": "black", "marker": "x", "linestyle": "", "markersize": 8}
         (handles["broken"],) = panel.plot(
-            broken["place"], broken["mean"], **style, label="guarantee broken"
+            broken["place"], broken["mean"], **style, label="promise broken"
         )
     return list(handles.values())
 

@@ -168,7 +168,7 @@ class Comparison:
         is_due = {
             "* marks each that could be the best, at the 5% level.": "*" in marks,
             BY_RANKS: "*" in marks and self.covers == "datasets",
-            "! marks each that has a broken guarantee.": "!" in marks,
+            "! marks each that has a broken promise.": "!" in marks,
         }
         return [sentence for sentence in is_due if is_due[sentence]]
 

@@ -1,4 +1,4 @@
-"""Who could be the best, duels with one method, variants of a table, and broken guarantees."""
+"""Who could be the best, duels with one method, variants of a table, and broken promises."""
 
 import numpy as np
 import oracles
@@ -197,7 +197,7 @@ def test_a_broken_guarantee_is_marked_in_every_output(tmp_path):
     assert run.cells("intervals")["guarantee"].tolist() == ["", "broken"]
     for file in ("leaderboard.tex", "report.html"):
         assert "covers 0.5800" in (run.folder / file).read_text()
-    marked = "lac:epsilon=0.1 (guarantee broken)"
+    marked = "lac:epsilon=0.1 (promise broken)"
     assert marked in texts(run.figure("scores").axes[0].get_yticklabels())
     assert marked in texts(run.figure("class-coverage").axes[0].get_yticklabels())
     assert f"2  {marked}" in texts(run.figure("coverage-size").legends[0].get_texts())
