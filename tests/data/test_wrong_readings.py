@@ -331,3 +331,10 @@ def test_a_level_that_rounds_to_one_is_refused():
     for method in ("lac", "aps", "class-conditional", "mapie"):
         with pytest.raises(bench.InputError, match=r"epsilon|too low"):
             bench.calibrate(method, PROBA, Y, epsilon=1e-300)
+
+
+@pytest.mark.parametrize("name", ["banking77", "atis", "mtod"])
+def test_real_outputs_with_repeated_questions_pass(reference, cli, name):
+    path = reference / "outputs" / name / "calibration_predictions.csv"
+    flags = ["--target=label", "--method=argmax", "--save=r.json"]
+    assert cli("calibrate", f"--proba={path}", *flags).returncode == 0

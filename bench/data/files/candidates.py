@@ -99,6 +99,8 @@ class Candidates:
         if fitting:
             best = min(fitting, key=lambda place: gaps[place].mean().round(6))
             return choices[fitting[-1] if fewest else best], True
-        if self.kind == "proba" or lacking(sure, list(class_of.values())):
+        if self.kind == "proba":
+            return choices[2], True
+        if lacking(sure, list(class_of.values())):
             return likely, True
         return [name for name in likely if self._resembles(name, sure)], False

@@ -1,7 +1,6 @@
 """A file of a model's probabilities or logits, or of sets made elsewhere."""
 
 import re
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -10,10 +9,9 @@ import numpy as np
 import pandas as pd
 
 from ...core.arrays import Array
-from ...core.column_order import check_order
 from ...core.errors import InputError, listed
 from ...core.evidence import PROBA
-from ...core.labels import UNKNOWN, are_among, classes_among, encode
+from ...core.labels import are_among, classes_among, encode
 from ...core.matrices import RowError
 from ...core.names import lacking, loose_key, match
 from ...plugins.option_fields import FilePath
@@ -22,11 +20,15 @@ from .class_columns import ClassColumns, Finder, Wanted
 from .listed_sets import column_of_sets, read_listed
 from .naming import class_of_columns
 from .opening import ARRAYS, read_table, suffix_of
+from .output_checks import (
+    check_column_order,
+    check_could_be_labels,
+    check_independent,
+    refuse_own_answers,
+)
 from .reading import Reading
-from .roles import check_labels, read_roles, target_of
-from .suspects import refuse_leaks, refuse_own_answers
-from .table import TRUTH, Table, has_fractions, holds_lists, stripped
-from .vectors import holds_vectors
+from .roles import read_roles, target_of
+from .table import TRUTH, Table, holds_lists, stripped
 
 _LEVEL = re.compile(r"index|level_\d+")  # row names
 SIZES = "set.size"  # the column that parts sets from side columns that look like them
@@ -158,51 +160,6 @@ def _label_numbers(
     return encode(labels, (len(labels), len(classes)), classes, unknown)
 
 
-def _check_could_be_labels(table: Table, column: str, labels: Array, classes: list[str]) -> None:
-    seen = pd.unique(labels).tolist()
-    is_one_cell = len(table.columns) == 1 or any(map(holds_vectors, table.columns.values()))
-    is_measured = has_fractions(table.cells(column)) or len(seen) > len(labels) / 2
-    if is_measured and len(seen) > 2 * len(table.columns) + len(classes) and not is_one_cell:
-        raise InputError(
-            f"{table.source}: {column!r} has {len(seen)} distinct values, far more "
-            "than there are class columns. Name the labels with --target."
-        )
-    class_of = class_of_columns(table.source, list(table.columns), seen, refuses=False)
-    check_labels(table, column, labels, [*classes, *class_of.values()])
-
-
-def _check_against_labels(
-    table: Table, outputs: Outputs, found: ClassColumns, reading: Reading, guessed: str | None
-) -> None:
-    """`guessed` is the column of labels, unless the user named it."""
-    proba = np.asarray(PROBA.shaped(outputs.values))
-    places = match(found.classes, outputs.classes)
-
-    def advice(order: Array) -> str:
-        classes = [outputs.classes[order[place]] for place in places]
-        return f"Give --classes {shlex.join(found.as_flag(classes))}."
-
-    check_order(PROBA, proba, outputs.y, table.source, advice, reading.keep)
-    if guessed and (outputs.y != UNKNOWN).all():
-        others = {}
-        for name, column in outputs.others.items():
-            codes, cells = pd.factorize(stripped(column))
-            if len(cells) <= 2 * len(places):
-                others[name] = np.array(match(cells, outputs.classes))[codes]
-        refuse_own_answers(table.source, guessed, proba, outputs.y, others)
-
-
-def _check_independent(table: Table, outputs: Outputs, keep: Sequence[str]) -> None:
-    sides = {
-        name: stripped(column)
-        for name, column in (outputs.index | outputs.others).items()
-        if name
-        and name not in table.kept(keep)
-        and not (holds_lists(column) or has_fractions(column))
-    }
-    refuse_leaks(table.source, pd.DataFrame(sides), outputs.y, outputs.inputs.get("group"), None)
-
-
 def read_labelled(
     path: FilePath,
     kind: str,
@@ -226,7 +183,7 @@ def read_labelled(
     inputs = read_roles(table, reading, is_test)
     table.drop([column, *filter(table.has, reading.roles.values())])
     seen = classes_among(labels[~are_among(labels, reading.unknown)])
-    _check_could_be_labels(table, column, labels, [*classes, *reading.classes, *reading.unknown])
+    check_could_be_labels(table, column, labels, [*classes, *reading.classes, *reading.unknown])
     outputs, found = _read(
         table, _wanted(table, kind, reading, classes or seen, bool(classes), recalled)
     )
@@ -235,8 +192,11 @@ def read_labelled(
     values = _in_order(outputs, names, table.source)
     outputs = replace(outputs, values=values, classes=names, y=y, inputs=inputs)
     if found and kind != "sets":
-        _check_against_labels(table, outputs, found, reading, None if target else column)
-    _check_independent(table, outputs, reading.keep)
+        proba = np.asarray(PROBA.shaped(values))
+        check_column_order(table, found, proba, y, names, reading.keep)
+        if target is None:
+            refuse_own_answers(table.source, column, proba, y, names, outputs.others)
+    check_independent(table, outputs.index | outputs.others, y, inputs.get("group"), reading.keep)
     return outputs
 
 

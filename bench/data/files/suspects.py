@@ -148,30 +148,3 @@ def refuse_outputs(
             f"Give the file as --{flag}, or as `{flag}` in a suite. If they are features, give "
             f"--keep {quote(columns[0])}."
         )
-
-
-def refuse_own_answers(
-    source: str, target: str, proba: Array, y: Array, others: dict[str, Array]
-) -> None:
-    """Stop at labels that follow from the outputs, if one of the `others` could be the truth.
-
-    Those hold column numbers, as `y` does.
-    """
-    is_top = proba[np.arange(len(y)), y] >= proba.max(axis=1)
-    is_cut = proba.shape[1] == 2 and proba[y == 0, 1].max(initial=1e-9) < proba[y == 1, 1].min(
-        initial=1
-    )
-    if not (is_top.all() or is_cut):
-        return
-    for name, other in others.items():
-        shares = (
-            np.bincount(own[own >= 0], minlength=proba.shape[1]) / len(y) for own in (y, other)
-        )
-        by_chance = np.dot(*shares)
-        agreement = np.mean(other == y)
-        is_related = agreement > by_chance + 2 * np.sqrt(by_chance * (1 - by_chance) / len(y))
-        if is_related and agreement < 1:
-            raise InputError(
-                f"{source}: the last column, {target!r}, is always the model's own answer, and "
-                f"{name!r} could be the truth. Name the labels: --target {quote(name)}."
-            )
