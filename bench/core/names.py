@@ -26,13 +26,13 @@ def spelling(name: object) -> str:
 
 
 def loose_key(name: object) -> str:
-    """The same in any letter case and spacing, and for a number in any spelling."""
+    """The same in any letter case, width and spacing, and for a number in any spelling."""
     text = spelling(name)
     if integer := _INTEGER.fullmatch(text):
         sign, digits = integer.groups()
         return f"-{digits}" if sign == "-" and digits != "0" else digits
     if not NUMBER.fullmatch(text) or abs(float(text)) >= _EXACT_UP_TO:
-        return " ".join(text.casefold().split())
+        return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
     number = float(text)
     return str(int(number)) if number.is_integer() else repr(number)
 
@@ -101,7 +101,7 @@ def lookalikes(names: Iterable[str]) -> list[list[str]]:
     """Those that `unified` leaves apart, although they could be one."""
     alike = defaultdict(list)
     for name in sorted(set(names)):
-        alike[loose_key(name)].append(name)
+        alike[loose_key(name).rstrip(".")].append(name)
     groups = [group for group in alike.values() if len(group) > 1]
     phonetic = [group for group in groups if any(map(_PHONETIC.fullmatch, group))]
     is_a_notation = len(phonetic) > 1

@@ -56,9 +56,11 @@ def test_outputs_in_every_form_agree():
     assert row["acc"] == (proba.argmax(axis=1) == y)[30:].mean()
 
 
-def test_digits_of_another_script_are_refused():
+def test_digits_of_another_script_are_refused_and_wide_ones_are_read():
     with pytest.raises(ValueError, match="row 2, column 'a'"):
-        read_outputs(write("sets.csv", "a,b,y\n\uff11,0,a\n0,1,b\n"), "sets")
+        read_outputs(write("sets.csv", "a,b,y\n\u0661,0,a\n0,1,b\n"), "sets")
+    wide = read_outputs(write("sets.csv", "a,b,y\n\uff11,0,a\n0,1,b\n"), "sets")
+    assert wide.values.tolist() == [[True, False], [False, True]]
 
 
 def test_sets_as_one_column():

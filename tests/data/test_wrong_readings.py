@@ -338,3 +338,38 @@ def test_real_outputs_with_repeated_questions_pass(reference, cli, name):
     path = reference / "outputs" / name / "calibration_predictions.csv"
     flags = ["--target=label", "--method=argmax", "--save=r.json"]
     assert cli("calibrate", f"--proba={path}", *flags).returncode == 0
+
+
+def test_sets_that_call_a_class_by_another_name_stop(cli):
+    sets = ["|".join(NAMES[row > 0.25]).replace("fraud", "scam") for row in PROBA]
+    pd.DataFrame({"set": sets, "y": NAMES[Y]}).to_csv("s.csv", index=False)
+    with warnings.catch_warnings(action="ignore"):
+        stopped = cli("score", "--sets=s.csv")
+    assert stopped.returncode == 2
+    assert "label 'fraud', and its rows get 'scam'" in stopped.stderr
+    assert cli("score", "--sets=s.csv", "--classes", *NAMES, "scam").returncode == 0
+
+
+def test_a_label_in_full_width_is_the_same_and_one_with_a_period_stops():
+    table = frame(RNG.normal(size=(200, 2)), ["a", "b"], y=NAMES[Y])
+    row = int(np.argmax(Y == 1))
+    table.loc[row, "y"] = "\uff46raud"
+    assert list(bench.read_data(table).y) == list(NAMES[Y])
+    table.loc[row, "y"] = "fraud."
+    with pytest.raises(bench.InputError, match=r"'fraud', 'fraud\.' may be one class"):
+        bench.read_data(table)
+
+
+@pytest.mark.parametrize("row", [0, 7])
+def test_a_missing_score_in_a_list_is_found_in_any_row(cli, row):
+    cells = [[{"label": n, "score": p} for n, p in zip(NAMES, own, strict=True)] for own in PROBA]
+    cells[row][0]["score"] = None
+    pd.DataFrame({"out": cells, "y": NAMES[Y]}).to_json("o.jsonl", orient="records", lines=True)
+    stopped = cli("calibrate", "--proba=o.jsonl", "--method=lac", "--save=r.json")
+    assert f"row {row + 1}, column 'out': the cell lacks a number" in stopped.stderr
+
+
+def test_a_stray_key_that_becomes_the_last_column_points_to_target():
+    write("d.jsonl", '{"x": 1, "y": "a", "note": "seen"}\n{"x": 2, "y": "b"}\n')
+    with pytest.raises(bench.InputError, match=r"row 2, column 'note'.*--target"):
+        bench.read_data("d.jsonl")

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -80,3 +81,16 @@ def test_a_rule_of_format_2_gives_the_sets_that_it_gave():
     expected = np.load(folder / "expected.npz")
     sets = bench.load(folder / "nested.json").predict_set(expected["proba"], by=np.arange(20) % 2)
     assert np.array_equal(sets, expected["sets"])
+
+
+def test_rules_of_format_4_give_the_sets_and_p_values_that_they_gave():
+    with zipfile.ZipFile(ROOT / "tests/fixtures/rules-v4/of-each-kind.zip") as archive:
+        archive.extractall()
+    expected, paths = np.load("expected.npz"), sorted(Path().glob("*.json"))
+    proba, by = expected["proba"], np.arange(40) % 2
+    assert len(paths) == 13
+    for path in paths:
+        rule = bench.load(path)
+        assert np.array_equal(rule.predict_set(proba, by=by), expected[path.stem]), path
+        if path.stem not in ("exact", "risk", "mapie"):
+            assert rule.p_values(proba, by=by) == pytest.approx(expected[f"p-{path.stem}"]), path

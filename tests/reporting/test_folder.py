@@ -118,8 +118,9 @@ def test_a_folder_of_format_2_opens_whole():
     )
 
 
-def test_a_folder_of_format_3_opens_whole():
-    folder = ROOT / "tests/fixtures/results-v3"
+@pytest.mark.parametrize("version", [3, 4])
+def test_a_folder_of_a_sweep_over_folds_opens_whole(version):
+    folder = ROOT / f"tests/fixtures/results-v{version}"
     results = bench.Results.load(folder)
     for name, table in (("results", results.table), ("timings", results.timings)):
         stored = pd.read_csv(folder / f"{name}.csv")

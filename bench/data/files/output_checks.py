@@ -95,3 +95,16 @@ def check_independent(
     names = (name for name in sides if name and name not in table.kept(keep))
     cells = {name: stripped(sides[name]) for name in names if _could_identify(sides[name])}
     refuse_leaks(table.source, pd.DataFrame(cells), y, groups, features=None)
+
+
+def refuse_renamed_class(source: str, sets: Array, y: Array, classes: list[str]) -> None:
+    """Stop at a label that no set holds, if most of its rows get a class that is no label."""
+    counts = np.bincount(y[y != UNKNOWN], minlength=len(classes))
+    for label in np.flatnonzero(~sets.any(axis=0) & (counts >= 5)):
+        shares = sets[y == label].mean(axis=0) * (counts == 0)
+        if shares.max() >= 0.5:
+            raise InputError(
+                f"{source}: no set holds the label {classes[label]!r}, and its rows get "
+                f"{classes[shares.argmax()]!r}, which is no row's label. Spell them alike or, if "
+                "they are two classes, list all the classes with --classes."
+            )

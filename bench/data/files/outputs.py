@@ -25,6 +25,7 @@ from .output_checks import (
     check_could_be_labels,
     check_independent,
     refuse_own_answers,
+    refuse_renamed_class,
 )
 from .reading import Reading
 from .roles import read_roles, target_of
@@ -196,6 +197,8 @@ def read_labelled(
         check_column_order(table, found, proba, y, names, reading.keep)
         if target is None:
             refuse_own_answers(table.source, column, proba, y, names, outputs.others)
+    if kind == "sets" and not reading.classes:
+        refuse_renamed_class(table.source, values, y, names)
     check_independent(table, outputs.index | outputs.others, y, inputs.get("group"), reading.keep)
     return outputs
 

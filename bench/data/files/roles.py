@@ -31,6 +31,9 @@ def target_of(table: Table, name: str | None, reading: Reading) -> str:
         names = list(table.columns)
     if not names:
         raise InputError(f"{table.source} has no column left.")
+    if (is_missing := table.columns[names[-1]].isna()).any():
+        cause = "the label is missing. Fill it in, remove the row, or name another --target."
+        raise table.fault(int(is_missing.argmax()), names[-1], cause)
     table.remarks.append(f"the target is the last column, {names[-1]!r} (--target names another)")
     return names[-1]
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ...core.arrays import Array
-from .table import Table, first_cell
+from .table import Table
 
 Pairs = list[tuple[str, float]]
 
@@ -85,15 +85,18 @@ def _read(cell: Any) -> Array | Pairs | None:
         return None
 
 
-def holds_vectors(column: pd.Series, named: bool = True) -> bool:
-    """Without `named`, only numbers by place count."""
-    cell = first_cell(column)
+def _is_vector(cell: Any, named: bool) -> bool:
     if isinstance(cell, str) and not cell.rstrip().endswith(("]", "}", "])")):
         return False
     content = _read(cell) if isinstance(cell, (str, dict, *_LISTS)) else None
     if isinstance(content, np.ndarray):
         return len(content) > 1 or not isinstance(cell, str)
     return named and bool(content)
+
+
+def holds_vectors(column: pd.Series, named: bool = True) -> bool:
+    """Without `named`, only numbers by place count. One damaged cell does not hide the rest."""
+    return column.dtype.kind == "O" and any(_is_vector(cell, named) for cell in column[:5])
 
 
 def contents(table: Table, column: str, cure: str = "") -> Array | list[Pairs]:
@@ -103,8 +106,6 @@ def contents(table: Table, column: str, cure: str = "") -> Array | list[Pairs]:
     for row, content in enumerate(rows):
         is_alike = content is not None and isinstance(content, np.ndarray) == by_place
         if not is_alike or (by_place and len(content) != len(rows[0])):
-            cause = (
-                f"the cell is not a list of the same form and length as the first. Mend it{cure}."
-            )
+            cause = f"the cell lacks a number, or has another form or length. Mend it{cure}."
             raise table.fault(row, column, cause)
     return np.stack(rows) if by_place else rows
