@@ -59,3 +59,13 @@ def test_the_same_rules_in_format_3_give_the_same_sets():
     for name in archive.namelist():
         sets = bench.load(name).predict_set(expected["proba"], by=np.arange(120) % 2)
         assert np.array_equal(sets, expected[name.removesuffix(".json")]), name
+
+
+def test_each_conformal_rule_that_the_first_release_pickled_gives_its_sets():
+    """Such a rule lacks the parameters that came later."""
+    proba, pickled = pickle.loads((FOLDER / "conformal.pickle").read_bytes())
+    assert len(pickled) == 6
+    for name, (old, expected) in pickled.items():
+        old.save("again.json")
+        for rule in (old, bench.load("again.json")):
+            assert np.array_equal(rule.predict_set(np.array(proba)), expected), name

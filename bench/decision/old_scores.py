@@ -16,7 +16,7 @@ def _lac(proba: Array) -> Array:
     return 1 - proba
 
 
-def _raps(ranked: Ranked, learned: Any, last_label: str) -> Array:
+def _raps(ranked: Ranked, learned: Any, last_label: str = "included") -> Array:
     penalty, free = (learned["penalty"], learned["free"]) if learned else (0, 0)
     if last_label == "randomized":
         total = ranked.total_before + ranked.uniform * ranked.proba

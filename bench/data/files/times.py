@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -36,17 +37,19 @@ _AS_NUMBERS = {
     r"\d{7,8}": ["%d%m%Y", "%m%d%Y"],
     r"(?!(?:19|20)\d\d(?:0[1-9]|1[0-2]))\d{5,6}": ["%d%m%y", "%m%d%y", "%m%Y"],
 }
+_NO_DATE = {*MISSING, "nat"}
 _SAMPLE = 100
 
 
 def _filled(text: pd.Series) -> pd.Series:
-    return text.mask(text.str.lower().isin([*MISSING, "nat"]))
+    return text.mask(text.str.lower().isin(_NO_DATE))
 
 
 def holds_dates(table: Table, column: str) -> bool:
     if pd.api.types.is_numeric_dtype(table.columns[column].dtype):
         return False
-    sample = _filled(table.text(column, 10 * _SAMPLE)).dropna()[:_SAMPLE]
+    cells = table.text(column, 10 * _SAMPLE).tolist()
+    sample = list(islice((cell for cell in cells if cell.lower() not in _NO_DATE), _SAMPLE))
     return sum(bool(_DATE.fullmatch(cell)) for cell in sample) > len(sample) / 2
 
 
