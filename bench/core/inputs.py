@@ -314,9 +314,9 @@ class Context(Mapping[str, Any]):
             raise NotApplicable(f"{plugin} needs {missing.meaning}. {missing.how_to_give}.")
 
 
-def paired_inputs(arguments: Mapping[str, Any], rows: Any) -> dict[str, Any]:
+def paired_inputs(arguments: Mapping[str, Any], *rows: Any) -> dict[str, Any]:
     """With each that has a pandas index in the order of `rows`."""
-    return {name: paired(own, rows) if name in BY_ROW else own for name, own in arguments.items()}
+    return {name: paired(own, *rows) if name in BY_ROW else own for name, own in arguments.items()}
 
 
 def implied_metrics(arguments: Collection[str]) -> list[str]:

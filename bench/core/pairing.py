@@ -8,6 +8,10 @@ from .arrays import Array
 from .errors import InputError, listed
 
 
+def _has_index(values: Any) -> bool:
+    return hasattr(type(values), "iloc")
+
+
 def _counts_rows(index: Any) -> bool:
     count = np.arange(len(index) + 1).astype(str)
     return any(np.array_equal(index.astype(str), rows) for rows in (count[:-1], count[1:]))
@@ -40,9 +44,20 @@ def places_by_id(ids: Any, others: Any, source: str) -> Array | None:
     )
 
 
-def paired(values: Any, rows: Any) -> Any:
-    """`values` in the order of `rows`, if both are pandas objects with the same index."""
-    if not (hasattr(type(values), "iloc") and hasattr(type(rows), "iloc")):
+def paired(values: Any, rows: Any, *later: Any) -> Any:
+    """`values` in the order of `rows`, if both are pandas objects with the same index.
+
+    Values that are not as many as `rows` are of the `later` rows too. They go by place if those
+    share identifiers, as tables that each count their own rows do.
+    """
+    if not (_has_index(values) and _has_index(rows)):
         return values
-    places = places_by_id(rows.index, values.index, "Two pandas objects")
+    ids = rows.index
+    if later and len(values) != len(rows):
+        if not all(map(_has_index, later)):
+            return values
+        ids = ids.append([table.index for table in later])
+        if not ids.is_unique:
+            return values
+    places = places_by_id(ids, values.index, "Two pandas objects")
     return values if places is None else values.iloc[places]

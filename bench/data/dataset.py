@@ -163,6 +163,7 @@ class Dataset:
             if tests:
                 raise InputError("The data has test rows of its own, so `test` cannot be given.")
             tests = [(data.X_test, data.y_test)]
+        tables = [data.X, *(test[0] for test in tests)]
         tests = [_test_rows(X, labels, data, test, name) for test in tests]
         _warn_of_unshared_classes([labels, *(y for _, y in tests)], name)
         for X_test, y_test in tests:
@@ -179,10 +180,10 @@ class Dataset:
         notes = (data.note,) if data.note else ()
         dataset = cls(name, X, y, classes, test_sizes, notes, data.exchangeable)
         if data.times is not None:
-            times, distinct = _ranked_times(data.times, n_known, len(y), name)
+            times, distinct = _ranked_times(paired(data.times, *tables), n_known, len(y), name)
             dataset = replace(dataset, times=times, distinct_times=distinct)
         inputs = {one.argument: getattr(data, one.name, None) for one in INPUTS}
-        return dataset.with_inputs(inputs if tests else paired_inputs(inputs, data.X))
+        return dataset.with_inputs(paired_inputs(inputs, *tables))
 
     def with_inputs(self, arguments: Mapping[str, Any]) -> "Dataset":
         """Test rows with no groups are taken to be independent, and a note says so."""

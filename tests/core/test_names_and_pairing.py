@@ -79,6 +79,29 @@ def test_pandas_objects_with_the_same_index_are_paired_by_it(index):
     assert np.array_equal(*(fitted.predict_proba(outputs) for fitted in fits))
 
 
+@pytest.mark.parametrize("role", ["times", "groups"])
+@pytest.mark.parametrize(("n_known", "n_given"), [(200, 200), (150, 150), (150, 200)])
+def test_times_and_groups_are_paired_as_the_labels_are(role, n_known, n_given):
+    index = pd.Index(np.arange(200) * 7, name="id")
+    X, y = pd.DataFrame(PROBA, index), pd.Series(Y, index)
+    test = (X.iloc[n_known:], y.iloc[n_known:]) if n_known < 200 else ()
+    values = pd.Series(np.arange(200) // 10, index).iloc[:n_given]
+
+    def parts(given):
+        data = bench.Data(X.iloc[:n_known], y.iloc[:n_known], *test, **{role: given})
+        results = bench.run(data=data, methods=["nbc/argmax"], jobs=0)
+        return {part: rows.tolist() for part, rows in results.rows().items()}
+
+    assert parts(values.sample(frac=1, random_state=0)) == parts(values.to_numpy())
+
+
+def test_groups_go_by_place_where_each_table_counts_its_own_rows():
+    X, groups = pd.DataFrame(PROBA), pd.Series(np.arange(200) // 10)
+    data = bench.Data(X[:150], Y[:150], X[150:].reset_index(drop=True), Y[150:], groups=groups)
+    rows = bench.run(data=data, methods=["nbc/argmax"], jobs=0).rows()
+    assert set(groups[rows["train"]]).isdisjoint(groups[rows["calibration"]])
+
+
 def test_an_index_that_may_or_may_not_pair_the_rows_is_refused():
     outputs = pd.DataFrame(PROBA)
     with pytest.raises(ValueError, match=r"cannot be paired.*to_numpy"):
