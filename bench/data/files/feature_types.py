@@ -89,7 +89,8 @@ def typed(table: Table, like: pd.DataFrame | None = None) -> pd.DataFrame:
         texts = (name for name, dtype in like.dtypes.items() if not is_numeric_dtype(dtype))
         known = {name: list(map(str, like[name].dropna().unique())) for name in texts}
         table.truths_as_digits(own_names[name] for name in like.select_dtypes("bool"))
-        if unused := [name for name in table.columns if name not in set(own_names.values())]:
+        used = set(own_names.values())
+        if unused := [name for name in table.columns if name not in used]:
             table.remarks.append(f"columns that are no features are left out ({listed(unused)})")
 
     numbers = Numbers(table, [own for name, own in own_names.items() if name not in known])

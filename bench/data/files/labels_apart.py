@@ -43,9 +43,9 @@ def _paired(table: Table, apart: Table, shared: list[str]) -> Table:
         for name in shared
     }
     unique = [name for name in shared if ids[name][1].is_unique]
-    reordered = [
+    reordered = (
         name for name in shared if ids[name][0].sort_values().equals(ids[name][1].sort_values())
-    ]
+    )
     for name in sorted(unique or reordered, key=lambda name: not name)[:1]:
         own, others = ids[name]
         places = places_by_id(own, others, f"{table.source} and {apart.source}")

@@ -92,7 +92,8 @@ def _could_identify(column: pd.Series) -> bool:
 def check_independent(
     table: Table, sides: Columns, y: Array, groups: Array | None, keep: Sequence[str]
 ) -> None:
-    names = (name for name in sides if name and name not in table.kept(keep))
+    kept = table.kept(keep)
+    names = (name for name in sides if name and name not in kept)
     cells = {name: stripped(sides[name]) for name in names if _could_identify(sides[name])}
     refuse_leaks(table.source, pd.DataFrame(cells), y, groups, features=None)
 

@@ -11,6 +11,7 @@ from pandas.api.types import is_numeric_dtype
 from ...core.arrays import Array
 from ...core.errors import InputError, listed
 from ...core.names import NUMBER, lacking, match
+from .candidates import ROUNDING
 from .naming import class_of_columns
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$)|[a-z](Id|ID)$")
@@ -136,7 +137,7 @@ def refuse_outputs(
     if len(columns) != len(classes) or not set(columns).isdisjoint(keep):
         return
     values = X[columns].to_numpy()
-    sum_to_one = values.min() >= 0 and np.allclose(values.sum(axis=1), 1, atol=0.02)
+    sum_to_one = values.min() >= 0 and np.allclose(values.sum(axis=1), 1, atol=ROUNDING)
     says_so = all(re.search("logit|prob", name, re.I) for name in columns)
     is_by_name = is_named and (says_so or not any(map(NUMBER.fullmatch, classes)))
     tops = np.array(classes)[values.argmax(axis=1)]

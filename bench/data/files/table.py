@@ -97,6 +97,8 @@ class Table:
         return replace(self, columns=self.index | self.dropped | self.columns)
 
     def has(self, name: str | None) -> bool:
+        if name in self.columns:
+            return True
         names = map(str.casefold, [*self.columns, *self.index, *self.dropped])
         return name is not None and name.strip().casefold() in names
 
