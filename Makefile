@@ -6,7 +6,7 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 NO_TORCH := PyTorch could not be installed, as on an Intel Mac, so a perceptron (mlp) stands in for \
 	the CNN, and the tests that need PyTorch skip. To try again: make -B install
 
-.PHONY: install data fashion test lint speed validity
+.PHONY: install data fashion test lint speed validity published
 
 install: $(INSTALLED)
 
@@ -37,9 +37,12 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# DATA_DIR holds the UCI tables as NAME.csv. Without it they come from OpenML.
+# DATA_DIR holds the files of the suites uci, tables and outputs. Without it they are downloaded.
 speed: install
 	$(BIN)/python -m benchmarks.speed $(if $(DATA_DIR),--data-dir $(DATA_DIR)) $(ONLY)
 
 validity: install
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.validity $(ONLY)
+
+published: install
+	$(BIN)/python -m benchmarks.publish $(if $(DATA_DIR),--data-dir $(DATA_DIR)) $(ONLY)

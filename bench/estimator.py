@@ -33,7 +33,7 @@ from .core.pairing import paired
 from .core.rows import LabelledRows
 from .core.values import admitted, are_texts, is_frame
 from .data.copies import copies_among, joined
-from .data.dividing import hold_out
+from .data.dividing import cross_folds, hold_out
 from .decision import predictor
 from .decision.calibrating import fit_rule
 from .decision.decision import AS_GIVEN
@@ -47,7 +47,7 @@ from .learning.users_estimators import (
     kinds_given,
     unfitted_copy,
 )
-from .method import Method, expand
+from .method import Method, check_cross, expand
 from .pipeline import Examples, FittedMethod, Prefit, fit_method
 from .plugins.parts import split_model
 from .scoring.for_sklearn import _SetScorer as _SetScorer  # where older pickles look for it
@@ -110,7 +110,11 @@ def _has_probabilities(classifier: "CautiousClassifier") -> bool:
 
 def _upgraded(state: dict[str, Any]) -> dict[str, Any]:
     """A pickle from before version 0.2 holds the parts of its fitted method one by one."""
-    state = dict.fromkeys(["by", "unknown", "costs", "review_cost"]) | {"stratify": False} | state
+    state = (
+        dict.fromkeys(["by", "unknown", "costs", "review_cost", "cross"])
+        | {"stratify": False}
+        | state
+    )
     if "_kind" not in state:
         return state
     model: Any = state.pop("_model") or Prefit(state["estimator"])
@@ -135,6 +139,8 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     method: any method string, such as "ndc+exact", "forest/lac:epsilon=0.1" or "ncc".
     estimator: the base model, a scikit-learn classifier or a model's name. By default, "logistic".
     calibration: the share of rows held out, only if the method needs calibration rows.
+    cross: a number of folds. No rows are then held out: the rule learns from out-of-fold evidence,
+        and the model trains on all rows. Except in `cv-plus`, a level is then only aimed at.
     prefit: the estimator is already fitted, so all rows go to calibration. A `FrozenEstimator`
         means the same, and stays fitted through `clone`.
     random_state: seeds the split, the tuner and a built-in model.
@@ -162,6 +168,7 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         costs: Any = None,
         review_cost: float | None = None,
         stratify: bool = False,
+        cross: int | None = None,
     ) -> None:
         self.method = method
         self.estimator = estimator
@@ -173,6 +180,7 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.costs = costs
         self.review_cost = review_cost
         self.stratify = stratify
+        self.cross = cross
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -250,6 +258,11 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(
                 f"{self.method!r} names a model of its own, so it cannot also use `estimator`."
             )
+        if self.cross and self._is_prefit:
+            raise InputError(
+                "cross trains a model for each fold, so the estimator cannot be prefit."
+            )
+        check_cross(self.cross, [method])
         return method
 
     def fit(
@@ -293,8 +306,7 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             _check_sees_enough_classes(method, y)
             X = _for_model(X, method.model)
             rows = Examples(X, y, _with_copies_grouped(X, context), weights)
-            kept, held = self._split(method, y, seed, rows.context.get("groups"))
-            self._fitted = fit_method(method, rows.take(kept), rows.take(held), seed)
+            self._fitted = self._trained(method, rows, seed)
             self.model_params_ = self._fitted.settings
         else:
             if weights is not None:
@@ -317,6 +329,14 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 values = table[values] if isinstance(values, str) else table.iloc[:, values]
             inputs[argument] = paired(values, X)
         return inputs
+
+    def _trained(self, method: Method, rows: Examples, seed: int) -> FittedMethod:
+        groups = rows.context.get("groups")
+        if self.cross and method.needs_calibration:
+            folds = cross_folds(rows.y, self.cross, seed, groups, self.stratify)
+            return fit_method(method, rows, rows, seed, folds)
+        kept, held = self._split(method, rows.y, seed, groups)
+        return fit_method(method, rows.take(kept), rows.take(held), seed)
 
     def _split(
         self, method: Method, y: Array, seed: int, groups: Array | None

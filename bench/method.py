@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
 
 from .core.errors import InputError, listed
 from .core.evidence import MASSES, SETS, Kind
@@ -50,6 +52,18 @@ class Method:
         if not self.model.alternatives:
             return None
         return self.deciding.metric or find_metric("u65")
+
+
+def check_cross(n_folds: Any, methods: Iterable[Method]) -> None:
+    """0 or None stands for calibration rows that are held out."""
+    if n_folds and not (isinstance(n_folds, Integral) and int(n_folds) > 1):
+        raise InputError(f"cross must be a number of folds from 2 up, not {n_folds!r}.")
+    needy = [method.text for method in methods if method.deciding.uses_folds]
+    if needy and not n_folds:
+        raise InputError(
+            f"{needy[0]} needs a model for each fold of the training rows. Give --cross 5, or "
+            "cross=5 in Python."
+        )
 
 
 def _paired(model: Model, decision: Decision) -> Method:

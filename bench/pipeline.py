@@ -30,7 +30,7 @@ from .method import Method
 from .plugins.base import Params
 from .plugins.records import MetricPlugin
 from .scoring.merit import Rating, best_rated
-from .scoring.metrics import Predictions
+from .scoring.metrics import Predictions, with_proba
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +71,23 @@ def with_features(context: Context, prepare: Preparation | None, X: Any) -> Cont
     return context | prepare.as_inputs(as_table(X, "X")) if prepare else context
 
 
+def out_of_fold(kind: Kind, by_fold: Sequence[Evidence], fold_of_row: Array) -> Evidence:
+    """Each fold's evidence on its own rows, put back in the order of all rows."""
+    fold_by_fold = np.argsort(fold_of_row, kind="stable")
+    return kind.stacked(by_fold)[np.argsort(fold_by_fold)]
+
+
+def in_own_fold(proba: Array, fold_of_row: Array, n_folds: int) -> Array:
+    """Out-of-fold probabilities as the input `fold_proba`."""
+    is_own = fold_of_row[:, None] == np.arange(n_folds)
+    return np.where(is_own[:, :, None], proba[:, None], np.nan)
+
+
+def side_by_side(kind: Kind, by_fold: Sequence[Evidence]) -> Array:
+    """Each fold's evidence on the same new rows, as the input `fold_proba`."""
+    return np.stack(list(map(kind.probabilities, by_fold)), axis=1)
+
+
 def calibrate_and_rate(
     decision: Decision, rows: LabelledRows, judge: MetricPlugin | None
 ) -> tuple[Predictor, Rating | None]:
@@ -78,8 +95,10 @@ def calibrate_and_rate(
     rule = fit_rule(decision, rows, rows.context["classes"])
     if judge is None:
         return rule, None
-    top = decision.rule.plugin.takes.top_class(rows.evidence)
-    rating = Rating.of(judge, Predictions.of(rows.y, sets_of(rule, rows), top, rows.context))
+    kind = decision.rule.plugin.takes
+    top = kind.top_class(rows.evidence)
+    context = with_proba(rows.context, [judge], kind, rows.evidence)
+    rating = Rating.of(judge, Predictions.of(rows.y, sets_of(rule, rows), top, context))
     return replace(rule, _promise=rule._promise and rule._promise.aimed_at()), rating
 
 
@@ -96,12 +115,13 @@ def choose(method: Method, ratings: Sequence[Rating | None]) -> int:
 
 @dataclass(frozen=True, eq=False)
 class FittedMethod:
-    """`settings` are the model's parameters and details."""
+    """`settings` are the model's parameters and details. Few rules need `fold_models`."""
 
     model: Trained | Prefit
     rule: Predictor
     prepare_features: Preparation | None
     settings: Params
+    fold_models: Sequence[Trained] = ()
 
     @property
     def kind(self) -> Kind:
@@ -114,37 +134,78 @@ class FittedMethod:
         evidence = self.evidence(X)
         context = Context().with_rows(len(evidence), inputs)
         context = with_features(context, self.prepare_features, X)
+        if self.fold_models:
+            by_fold = [model.evidence(self.kind, X) for model in self.fold_models]
+            context |= {"fold_proba": side_by_side(self.kind, by_fold)}
         return sets_of(self.rule, Rows(evidence, 0, context=context))
 
 
+class _Trainer:
+    """Trains each setting of a model on the same rows."""
+
+    def __init__(self, rows: Examples, seed: int) -> None:
+        self.rows = rows.take(np.flatnonzero(rows.y != UNKNOWN))
+        self._seed = seed
+        self._shared_work = SharedWork()
+
+    def __call__(self, setting: Model) -> Trained:
+        rows = self.rows
+        classes = rows.context["classes"]
+        return Trained(
+            setting,
+            rows.X,
+            rows.y,
+            len(classes),
+            seed=self._seed,
+            classes=classes,
+            shared_work=self._shared_work,
+            weights=rows.weights,
+            groups=rows.context.get("groups"),
+        )
+
+
 def fit_method(
-    method: Method, train: Examples | Prefit, calibration: Examples, seed: int
+    method: Method,
+    train: Examples | Prefit,
+    calibration: Examples,
+    seed: int,
+    fold_of_row: Array | None = None,
 ) -> FittedMethod:
-    """Train each setting of the model, calibrate its rule, and keep the best."""
-    classes = calibration.context["classes"]
-    if isinstance(train, Examples):
-        train = train.take(np.flatnonzero(train.y != UNKNOWN))
-    prepare = feature_preparation(
-        method.deciding, calibration.X if isinstance(train, Prefit) else train.X
-    )
+    """Train each setting of the model, calibrate its rule, and keep the best.
+
+    With `fold_of_row`, the calibration rows get their evidence from models of their other folds.
+    """
+    decision, kind = method.deciding, method.kind
+    trainer = train if isinstance(train, Prefit) else _Trainer(train, seed)
+    X_train = calibration.X if isinstance(trainer, Prefit) else trainer.rows.X
+    prepare = feature_preparation(decision, X_train)
     context = with_features(calibration.context, prepare, calibration.X)
-    shared_work = SharedWork()
+    are_held = [] if fold_of_row is None else [fold_of_row == k for k in np.unique(fold_of_row)]
+    fold_trainers = [_Trainer(calibration.take(np.flatnonzero(~held)), seed) for held in are_held]
+
+    def held_out(model: Trained | Prefit) -> LabelledRows:
+        evidence: Evidence = np.empty((0, len(context["classes"])))
+        if len(calibration.y):
+            evidence = model.evidence(kind, calibration.X)
+        return LabelledRows(evidence, seed, calibration.y, context=context)
+
+    def crossed(models: Sequence[Trained], folds: Array) -> LabelledRows:
+        own_rows = (take(calibration.X, np.flatnonzero(held)) for held in are_held)
+        by_fold = [model.evidence(kind, X) for model, X in zip(models, own_rows, strict=True)]
+        evidence = kind.check(out_of_fold(kind, by_fold, folds))
+        known = context
+        if decision.uses_folds:
+            known |= {"fold_proba": in_own_fold(kind.probabilities(evidence), folds, len(models))}
+        return LabelledRows(evidence, seed, calibration.y, context=known, is_out_of_fold=True)
 
     def fit(setting: Model) -> tuple[FittedMethod, Rating | None]:
-        model: Trained | Prefit
-        if isinstance(train, Prefit):
-            model, settings = train, {}
-        else:
-            options = {"classes": classes, "shared_work": shared_work, "weights": train.weights}
-            options["groups"] = train.context.get("groups")
-            model = Trained(setting, train.X, train.y, len(classes), seed=seed, **options)
-            settings = setting.settings | dict(model.details)
-        evidence: Evidence = np.empty((0, len(classes)))
-        if len(calibration.y):
-            evidence = model.evidence(method.kind, calibration.X)
-        rows = LabelledRows(evidence, seed, calibration.y, context=context)
-        rule, rating = calibrate_and_rate(method.deciding, rows, method.judge)
-        return FittedMethod(model, rule, prepare, settings), rating
+        model = trainer if isinstance(trainer, Prefit) else trainer(setting)
+        settings = {} if isinstance(model, Prefit) else setting.settings | dict(model.details)
+        fold_models = [own(setting) for own in fold_trainers]
+        rows = held_out(model) if fold_of_row is None else crossed(fold_models, fold_of_row)
+        rule, rating = calibrate_and_rate(decision, rows, method.judge)
+        kept = fold_models if decision.uses_folds else ()
+        return FittedMethod(model, rule, prepare, settings, kept), rating
 
     fitted: dict[int, tuple[FittedMethod, Rating | None]] = {}
     for place, setting in enumerate(method.model.candidates):

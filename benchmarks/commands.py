@@ -17,6 +17,7 @@ import pandas as pd
 import psutil
 
 import bench
+from bench.execution.cache import cache_folder
 
 from .measuring import line, sample, seconds
 
@@ -64,6 +65,27 @@ def jobs(data_dir: str | None) -> None:
     two_jobs = seconds(partial(run_uci, 2, data_dir), repeats=1)
     one_job = seconds(partial(run_uci, 1, data_dir), repeats=1)
     line("uci from cold, two jobs against one", two_jobs, one_job, target="1.6×")
+
+
+def published(data_dir: str | None) -> None:
+    """A newcomer's rule among the published rows, from an empty cache and with all reports."""
+    for suite, target in (("outputs", "under 60 s"), ("tables", "under 5 min")):
+        with TemporaryDirectory() as scratch:
+            plugin = Path(scratch, "mine.py")
+            plugin.write_text(
+                "import bench\n\n@bench.conformal\ndef mine(proba):\n    return -proba\n"
+            )
+            downloads = Path(data_dir) if data_dir else cache_folder(None) / "data" / suite
+            if not data_dir:  # so that the files are at hand
+                _run_suite(ROOT, suite, "--methods=argmax", "--seeds=1", f"--out={scratch}/first")
+            words = [suite, f"--plugin={plugin}", "--methods=mine", "--with=published"]
+            words += [
+                f"--data-dir={downloads.resolve()}",
+                f"--cache={scratch}",
+                f"--out={scratch}/out",
+            ]
+            took = seconds(partial(_run_suite, ROOT, *words), repeats=1)
+        line(f"a new rule among the published {suite}", took, target=target)
 
 
 def _first_release(folder: Path) -> Path:

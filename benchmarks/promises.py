@@ -33,6 +33,8 @@ METHODS = {
     "mapie:score=lac,epsilon=0.1": "impr.acc",
     "mapie:score=top_k,epsilon=0.1": "impr.acc",
     "temperature:rule=(lac:epsilon=0.1)": "impr.acc",
+    "recalibrate:rule=(lac:epsilon=0.1)": "impr.acc",
+    "cv-plus:rule=(lac:epsilon=0.05)": "impr.acc",  # only where a model is trained
     "lac+coverage:level=0.9": "impr.acc",
     "ndc+coverage:level=0.9": "impr.acc",
     "reject+review:share=0.1": "determinacy",
@@ -58,7 +60,8 @@ def _with_training(
 ) -> Trial:
     """The classifier makes the split. A class that it never saw is in no set."""
     known, new = world(rng, n_rows), world(rng, _N_NEW)
-    classifier = bench.CautiousClassifier(method, model, calibration=0.4)
+    cross = 5 if method.startswith("cv-plus") else None
+    classifier = bench.CautiousClassifier(method, model, calibration=0.4, cross=cross)
     classifier.fit(known.X.repeat(copies, axis=0), known.y.repeat(copies))
     sets = np.zeros((_N_NEW, 1 + max(known.y.max(), new.y.max())), dtype=bool)
     sets[:, classifier.classes_] = classifier.predict_set(new.X)

@@ -13,7 +13,7 @@ from .measuring import Work
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="*", help="the parts to run, such as ndc or serving")
-    parser.add_argument("--data-dir", help="a folder that holds the UCI tables as NAME.csv")
+    parser.add_argument("--data-dir", help="a folder with the files of uci, tables and outputs")
     arguments = parser.parse_args()
     parts: dict[str, Work] = {
         "ndc": rules.ndc,
@@ -28,6 +28,7 @@ def main() -> None:
         "files": commands.files,
         "suites": commands.suites,
         "memory": commands.memory,
+        "published": partial(commands.published, arguments.data_dir),
         "jobs": partial(commands.jobs, arguments.data_dir),
     }
     for name in set(arguments.only) - parts.keys():

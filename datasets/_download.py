@@ -58,7 +58,7 @@ class Published:
             return None
         return content if hashlib.sha256(content).hexdigest() == self.sha256 else None
 
-    def _download(self, folder: Path) -> bytes:
+    def _download(self, folder: Path) -> tuple[Path, bytes]:
         """It takes its name only once it is verified, so a cut download leaves nothing behind."""
         partial = folder / f".{uuid.uuid4().hex}.partial"
         faults = []
@@ -69,7 +69,7 @@ class Published:
                 content = self._verified(partial, self.name)
                 if content:
                     os.replace(partial, folder / self.name)
-                    return content
+                    return folder / self.name, content
                 faults.append(f"{mirror}: the file is cut short or fails its checksum")
             except (OSError, http.client.HTTPException) as error:
                 faults.append(f"{mirror}: {error}")
@@ -82,14 +82,14 @@ class Published:
             f"{self.how}"
         )
 
-    def read(self, data_dir: Path | None, cache: Path, *other_folders: Path) -> bytes:
-        """Its content, from the first of these folders that has it, or else from a mirror."""
+    def find(self, data_dir: Path | None, cache: Path, *other_folders: Path) -> tuple[Path, bytes]:
+        """Its path and content: in the first of these folders that has it, or from a mirror."""
         names = dict.fromkeys([self.name, self.name.removesuffix(".gz")])
         for folder in filter(None, (data_dir, cache, *other_folders)):
             for path in (folder / name for name in names if (folder / name).is_file()):
                 content = self._verified(path, path.name)
                 if content:
-                    return content
+                    return path, content
                 fault = f"{path} fails its checksum: it is damaged, or is not {self.of}."
                 if folder == data_dir:
                     raise bench.InputError(f"{fault} {self.how}")

@@ -45,7 +45,7 @@ _HOW = (
 def read_file(name: str, data_dir: Path | None, cache: Path) -> bytes:
     """An official file's bytes: from --data-dir, the cache, Debian's package, or a download."""
     file = Published(f"{name}.gz", SHA256[name], MIRRORS, "Fashion-MNIST", _HOW)
-    return file.read(data_dir, cache, DEBIAN)
+    return file.find(data_dir, cache, DEBIAN)[1]
 
 
 def _read_part(prefix: str, n_rows: int, data_dir: Path | None, cache: Path) -> tuple[Array, Array]:

@@ -1,82 +1,90 @@
 """The probabilities that real models gave on public test sets, as their authors published them."""
 
-import io
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 import bench
+from bench import Array
 
-from ._download import Published
+from ._github import located
 
-GITHUB = "https://raw.githubusercontent.com"
-# Each is a repository, a commit and a folder.
-_NETCAL = (
-    "EFS-OpenSource/calibration-framework/2a3db8d7cb2a557f3b563c98ce00954f43dfe927"
-    "/examples/classification/records"
-)
-_CLEANLAB = "cleanlab/label-errors/6d5d6b31a13216290afc40e5c6319399c4d15c06"
-_CONFORMAL_LLM = "bhaweshiitk/ConformalLLM/5419c301b7aeb5c76684e0de0e401ac0258ea0ff"
-FILES = {  # the folder and the SHA-256
-    "densenet-bc-100-cifar-100.npz": (
-        f"{_NETCAL}/cifar100",
-        "6b8c33de93bdf1ae7de335f485c73c9f7198b359f85de6b1f21066a7e7c6379e",
-    ),
-    "wideresnet-16-4-cifar-10.npz": (
-        f"{_NETCAL}/cifar10",
-        "ce2bafe1fa22e8da7b132cb45556b5d154bd50bbec5d91913bba2e04fbd76182",
-    ),
-    "20news_test_set_pyx.npy": (
-        f"{_CLEANLAB}/cross_validated_predicted_probabilities",
-        "aa3669c77dd6d8c35a450879f168f6ef862c594dd9f443a61151a4a6ee57c5f9",
-    ),
-    "20news_test_set_original_labels.npy": (
-        f"{_CLEANLAB}/original_test_labels",
-        "079079c382f23c63d6af73102ac89d68c1141ab32f03b0d8fd6565c83c862616",
-    ),
-    "llm_probs_gpt.zip": (
-        _CONFORMAL_LLM,
-        "83f2898e50d3cb99aef35b0e0f21f86c3328ecf2cb3678a5274ef5f743b13f9b",
-    ),
-}
+_IMAGENET_CLASSES = 16
 
 
-def _load(name: str, data_dir: Path | None, cache_dir: Path) -> Any:
-    folder, sha256 = FILES[name]
-    mirror = f"{GITHUB}/{folder}"
-    how = f"Put {mirror}/{name} in a folder, and give that as --data-dir."
-    file = Published(name, sha256, [mirror], "the published outputs", how)
-    content = file.read(data_dir, cache_dir / "outputs")
-    return np.load(io.BytesIO(content))
+def _arrays(name: str, data_dir: Path | None, cache_dir: Path) -> Any:
+    return np.load(located(name, data_dir, cache_dir / "outputs"))
+
+
+def _table(name: str, data_dir: Path | None, cache_dir: Path) -> pd.DataFrame:
+    path = located(name, data_dir, cache_dir / "outputs")
+    return pd.read_csv(path, engine="pyarrow")  # whose numbers are exact in every version
+
+
+def _renormalised(proba: Array) -> Array:
+    return np.asarray(proba / proba.sum(axis=1, keepdims=True))
+
+
+def _cross_validated(name: str, *folders: Any) -> bench.Data:
+    proba = _arrays(f"{name}_test_set_pyx.npy", *folders)
+    labels = _arrays(f"{name}_test_set_original_labels.npy", *folders)
+    return bench.Data(_renormalised(proba), labels, name=name)
+
+
+def _from_logarithms(folder: str, name: str, *folders: Any) -> bench.Data:
+    proba = np.exp(_arrays(f"{folder}/scores.npy", *folders).astype(float))
+    return bench.Data(_renormalised(proba), _arrays(f"{folder}/targets.npy", *folders), name=name)
+
+
+def _intents(name: str, *folders: Any) -> bench.Data:
+    """A request that occurs twice is one group."""
+    parts = [f"{name}/calibration_predictions.csv", f"{name}/test_predictions.csv"]
+    rows = pd.concat([_table(part, *folders) for part in parts])
+    classes = _table(f"{name}/labels.csv", *folders).iloc[:, -1].to_numpy(str)
+    proba = rows[[f"label_{number}" for number in range(len(classes))]].to_numpy()
+    groups = None if rows["text"].is_unique else pd.factorize(rows["text"])[0]
+    labels = classes[rows["label"]]
+    return bench.Data(proba, labels, classes=classes.tolist(), groups=groups, name=name)
 
 
 @bench.dataset(gives="proba")
 def cifar_100_densenet(data_dir: Path | None, cache_dir: Path) -> bench.Data:
     """A DenseNet-BC-100 on the 10,000 test images of CIFAR-100 (Krizhevsky 2009)."""
-    arrays = _load("densenet-bc-100-cifar-100.npz", data_dir, cache_dir)
+    arrays = _arrays("densenet-bc-100-cifar-100.npz", data_dir, cache_dir)
     return bench.Data(arrays["predictions"], arrays["ground_truth"], name="cifar-100")
 
 
 @bench.dataset(gives="proba")
 def cifar_10_wideresnet(data_dir: Path | None, cache_dir: Path) -> bench.Data:
     """A WideResNet-16-4 on the 10,000 test images of CIFAR-10 (Krizhevsky 2009)."""
-    arrays = _load("wideresnet-16-4-cifar-10.npz", data_dir, cache_dir)
+    arrays = _arrays("wideresnet-16-4-cifar-10.npz", data_dir, cache_dir)
     return bench.Data(arrays["predictions"], arrays["ground_truth"], name="cifar-10")
 
 
 @bench.dataset(gives="proba")
 def newsgroups(data_dir: Path | None, cache_dir: Path) -> bench.Data:
     """A model's cross-validated outputs on the 7,532 test posts of 20 Newsgroups (Lang 1995)."""
-    proba = _load("20news_test_set_pyx.npy", data_dir, cache_dir)
-    labels = _load("20news_test_set_original_labels.npy", data_dir, cache_dir)
-    return bench.Data(proba, labels, name="20news")
+    return _cross_validated("20news", data_dir, cache_dir)
+
+
+@bench.dataset(gives="proba")
+def mnist_cv(data_dir: Path | None, cache_dir: Path) -> bench.Data:
+    """A model's cross-validated outputs on the 10,000 test images of MNIST (LeCun et al. 1998)."""
+    return _cross_validated("mnist", data_dir, cache_dir)
+
+
+@bench.dataset(gives="proba")
+def imdb_cv(data_dir: Path | None, cache_dir: Path) -> bench.Data:
+    """A model's cross-validated outputs on 25,000 IMDB reviews (Maas et al. 2011)."""
+    return _cross_validated("imdb", data_dir, cache_dir)
 
 
 @bench.dataset(gives="proba")
 def mmlu_llama(data_dir: Path | None, cache_dir: Path) -> bench.Data:
     """LLaMA-13B, averaged over ten prompts, on 2,886 questions of MMLU (Hendrycks et al. 2021)."""
-    arrays = _load("llm_probs_gpt.zip", data_dir, cache_dir)
+    arrays = _arrays("llm_probs_gpt.zip", data_dir, cache_dir)
     subjects = sorted(name.removesuffix("_scores") for name in arrays if name.endswith("_scores"))
     proba = np.concatenate([arrays[f"{subject}_scores"].mean(axis=0) for subject in subjects])
     answers = np.concatenate([arrays[f"{subject}_targets"] for subject in subjects])
@@ -85,3 +93,69 @@ def mmlu_llama(data_dir: Path | None, cache_dir: Path) -> bench.Data:
     return bench.Data(
         proba, classes[answers], classes=classes.tolist(), name="mmlu", segments=segments
     )
+
+
+@bench.dataset(gives="proba")
+def agnews_gpt2(data_dir: Path | None, cache_dir: Path) -> bench.Data:
+    """GPT-2 on the topics of 7,600 articles of AG News (Zhang, Zhao and LeCun 2015)."""
+    return _from_logarithms("agnews_gpt2", "agnews", data_dir, cache_dir)
+
+
+@bench.dataset(gives="proba")
+def sst2_gpt2(data_dir: Path | None, cache_dir: Path) -> bench.Data:
+    """GPT-2, shown four examples, on the sentiment of 1,821 sentences (Socher et al. 2013)."""
+    return _from_logarithms("sst2_gpt2_4shot", "sst2", data_dir, cache_dir)
+
+
+@bench.dataset(gives="proba")
+def iemocap_wav2vec(data_dir: Path | None, cache_dir: Path) -> bench.Data:
+    """wav2vec 2 on the emotion in 5,473 utterances of IEMOCAP (Busso et al. 2008)."""
+    return _from_logarithms("iemocap_wav2vec_pt", "iemocap", data_dir, cache_dir)
+
+
+@bench.dataset(gives="proba")
+def pathmnist_resnet(data_dir: Path | None, cache_dir: Path) -> bench.Data:
+    """A ResNet-50 on 7,180 histology images of PathMNIST (Yang et al. 2023)."""
+    return _from_logarithms("pathmnist_resnet50", "pathmnist", data_dir, cache_dir)
+
+
+@bench.dataset(gives="proba")
+def pneumonia_resnet(data_dir: Path | None, cache_dir: Path) -> bench.Data:
+    """A ResNet-50 on 624 chest X-rays of PneumoniaMNIST (Yang et al. 2023)."""
+    return _from_logarithms("pneumoniamnist_resnet50", "pneumonia", data_dir, cache_dir)
+
+
+@bench.dataset(gives="proba")
+def banking77_bert(data_dir: Path | None, cache_dir: Path) -> bench.Data:
+    """BERT on the intents of 5,234 requests to a bank (Casanueva et al. 2020)."""
+    return _intents("banking77", data_dir, cache_dir)
+
+
+@bench.dataset(gives="proba")
+def atis_bert(data_dir: Path | None, cache_dir: Path) -> bench.Data:
+    """BERT on the intents of 2,349 requests about flights (Hemphill et al. 1990)."""
+    return _intents("atis", data_dir, cache_dir)
+
+
+@bench.dataset(gives="proba")
+def mtod_bert(data_dir: Path | None, cache_dir: Path) -> bench.Data:
+    """BERT on the intents of 17,330 requests to an assistant (Schuster et al. 2019)."""
+    return _intents("mtod", data_dir, cache_dir)
+
+
+@bench.dataset(gives="proba")
+def imagenet_16h_vgg(data_dir: Path | None, cache_dir: Path) -> bench.Data:
+    """A VGG-19 on 1,200 noisy images of ImageNet-16H (Steyvers et al. 2022)."""
+    rows = _table("vgg19_epoch10_preds.csv", data_dir, cache_dir)
+    cells = rows.iloc[:, -_IMAGENET_CLASSES:]
+    proba = _renormalised(cells.to_numpy())
+    return bench.Data(proba, rows["category"].to_numpy(), classes=list(cells), name="imagenet-16h")
+
+
+@bench.dataset(gives="proba")
+def nba_forecasts(data_dir: Path | None, cache_dir: Path) -> bench.Data:
+    """FiveThirtyEight's forecasts of who wins 8,886 basketball games."""
+    rows = _table("nba_games.csv", data_dir, cache_dir)
+    classes = np.array(["team1", "team2"])
+    proba = rows[["prob1", "prob2"]].to_numpy()
+    return bench.Data(proba, classes[rows["prob2_outcome"]], classes=classes.tolist(), name="nba")

@@ -9,7 +9,7 @@ import pandas as pd
 import bench
 from bench import Array, Results
 
-from ._runs import good_rows
+from ._runs import computed_rows
 
 
 def first_probabilities(
@@ -35,7 +35,7 @@ def finished(results: Results, collected: Mapping[str, Array] | None = None) -> 
     With `collected`, only the rows of its model.
     """
     first_dataset = results.manifest["datasets"][0]["name"]
-    rows = good_rows(results)
+    rows = computed_rows(results)
     rows = rows[rows["dataset"] == first_dataset]
     if collected is not None:
         if "model" not in collected:

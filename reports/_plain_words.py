@@ -10,7 +10,8 @@ from ._runs import Entry, entry_names, good_rows
 
 _MOST_DESCRIBED = 4
 _COLUMNS = {
-    "#": "The place in the ranking. * could be the best, and ! has a broken promise.",
+    "#": "The place in the ranking. * could be the best, + is on the Pareto front, and ! has a "
+    "broken promise.",
     "guarantee": "What the method promises, if new rows are drawn like the calibration rows. A "
     "bare figure is the share of sets that hold the true class, which sets no limit on errors "
     "among single answers. It promises nothing for one row, and nothing once the data drifts. A "

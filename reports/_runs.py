@@ -24,6 +24,12 @@ def good_rows(results: Results) -> pd.DataFrame:
     return table[table["status"] == "ok"]
 
 
+def computed_rows(results: Results) -> pd.DataFrame:
+    """The good rows less the stored ones, which may have no sets."""
+    rows = good_rows(results)
+    return rows[~rows["stored"]] if results.manifest["stored"] else rows
+
+
 def first_split(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.query("seed == 0 and fold == 0")
 

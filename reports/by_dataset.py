@@ -35,7 +35,7 @@ def by_dataset(results: Results) -> Exhibit:
     bold = []
     for row, dataset in enumerate(datasets):
         own = results.compare(dataset=dataset)
-        board = own.table.assign(broken=own.brief["#"].str.contains("!"))
+        board = own.table.assign(broken=own.brief["#"].str.contains("!"), leads=own.leaders)
         board = board.set_index(["model", "method"]).loc[list(names)]
         cells = [_cell(of_cell[dataset, *entry], suite["digits"]) for entry in names]
         lines.append(
@@ -44,8 +44,7 @@ def by_dataset(results: Results) -> Exhibit:
                 *(cell + "!" * mark for cell, mark in zip(cells, board["broken"], strict=True)),
             ]
         )
-        is_best = (board["rank"] == 1).fillna(False)
-        bold += [(row, 1 + int(column)) for column in np.flatnonzero(is_best)]
+        bold += [(row, 1 + int(column)) for column in np.flatnonzero(board["leads"])]
     if "mean.rank" in comparison.table:
         mean_ranks = comparison.table["mean.rank"]
         lines.append(
@@ -54,6 +53,10 @@ def by_dataset(results: Results) -> Exhibit:
 
     n_splits = suite["seeds"] * suite["folds"]
     legend = "The best on each dataset is in bold."
+    if comparison.counterweight:
+        legend = (
+            f"Each dataset's Pareto front of {metric} and {comparison.counterweight} is in bold."
+        )
     if broken_entries(results):
         legend += " ! marks a broken promise."
     if n_splits > 1:

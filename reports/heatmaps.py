@@ -10,7 +10,7 @@ import pandas as pd
 import bench
 from bench import Array, Exhibit, Results
 
-from ._runs import Entry, at_usual_level, dataset_files, drawn_datasets, entry_names, good_rows
+from ._runs import Entry, at_usual_level, computed_rows, dataset_files, drawn_datasets, entry_names
 from ._style import SHADES, drawing, label, most_lines, one_panel
 
 _MOST_CLASSES = 30
@@ -53,7 +53,7 @@ class _Dataset:
 
 
 def _pooled(results: Results, dataset: str, names: dict[Entry, str]) -> dict[str, _Pooled]:
-    rows = good_rows(results)
+    rows = computed_rows(results)
     rows = rows[rows["dataset"] == dataset]
     rows_of = dict(iter(rows.groupby(["model", "method"])))
     methods = {}
@@ -70,10 +70,15 @@ def _each_dataset(results: Results) -> Iterator[_Dataset]:
     names = entry_names(results)
     has_several = len(datasets) > 1
     files = dataset_files(results)
+    if results.manifest["stored"]:
+        remark += " Stored rows are left out."
     for dataset in datasets:
+        methods = _pooled(results.at(), dataset, names)
+        if not methods:
+            continue
         yield _Dataset(
             classes=np.array(results.classes(dataset)),
-            methods=_pooled(results.at(), dataset, names),
+            methods=methods,
             name_suffix=f"-{files[dataset]}" if has_several else "",
             title_suffix=(f" on {dataset}" if has_several else "") + at_usual_level(results),
             remark=remark,

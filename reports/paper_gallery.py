@@ -8,7 +8,7 @@ import numpy as np
 import bench
 from bench import Array, Exhibit, Results
 
-from ._runs import good_rows
+from ._runs import computed_rows
 from ._style import drawing, label, panels
 
 _POOL = 4000  # the test images that are kept to choose from
@@ -50,7 +50,7 @@ def _draw_example(panel: Any, image: Array, truth: str, members: Array) -> None:
 @bench.report(collect=_first_images, always=False)
 def gallery(results: Results, collected: Mapping[str, Array]) -> Exhibit:
     """Test images with their predicted sets."""
-    rows = good_rows(results).query("seed == 0 and fold == 0")
+    rows = computed_rows(results).query("seed == 0 and fold == 0")
     if "images" not in collected or rows.empty:
         raise bench.NotApplicable("it needs 28 × 28 images, and a method that gave sets.")
     preferred = rows[rows["method"] == "ndc+exact"]

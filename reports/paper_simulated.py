@@ -27,6 +27,8 @@ PAPER_ACCURACY = {
 PAPER_BETA_NDC = 2.677
 PAPER_BETA_ECLAIR = (0.519, 0, 0.581)
 PAIRS = list(combinations(range(3), 2))
+# Few rows of a pair are unsure, so even a rare set label is kept.
+_PAIRWISE = "relabel:rho_share=0.3,min_count=5/eclair+threshold"
 _WRONG_SHAPE = "it needs two features and three classes."
 
 
@@ -191,7 +193,7 @@ def _pair_predictions(
     betas = []
     for number, pair in enumerate(PAIRS):
         rows = np.isin(y_known, pair)
-        eclair = bench.CautiousClassifier("eclair+threshold", "nbc", random_state=seed)
+        eclair = bench.CautiousClassifier(_PAIRWISE, "nbc", random_state=seed)
         eclair.fit(X_known[rows], y_known[rows])
         sets[number][:, pair] = eclair.predict_set(X["test"])
         beta = eclair.rule_.params["beta"] if eclair.rule_ else np.nan

@@ -8,7 +8,7 @@ import pandas as pd
 import bench
 from bench import Exhibit, Results
 
-from ._runs import at_usual_level, dataset_files, entry_names, good_rows
+from ._runs import at_usual_level, computed_rows, dataset_files, entry_names
 
 _MOST_SHOWN = 40  # lines in the terminal
 _NOTE = "Test rows are pooled over all splits, so a row counts once for each that tests it."
@@ -32,7 +32,7 @@ def segments(results: Results) -> Iterator[Exhibit]:
     """Coverage and set size in each segment, for data that has them."""
     results = results.at()
     files = dataset_files(results)
-    for dataset, rows in good_rows(results).groupby("dataset", sort=False):
+    for dataset, rows in computed_rows(results).groupby("dataset", sort=False):
         if results.segments(dataset) is None:
             continue
         runs = dict(iter(rows.groupby(["model", "method"])))

@@ -11,7 +11,7 @@ import pandas as pd
 import bench
 from bench import Exhibit, Results
 
-from ._runs import at_level, dataset_files, file_names, in_words, plain_names
+from ._runs import Entry, at_level, dataset_files, file_names, in_words, plain_names
 from ._style import (
     COLOURS,
     MANY_COLOURS,
@@ -27,6 +27,8 @@ from ._style import (
 _MAIN = ("acc", "u50", "u65", "u80", "impr.acc", "size")
 _KEY = ["model", "method"]
 _MOST_DATASETS = 12
+_LINE = {"markersize": 4, "linewidth": 1.3}
+_LOGARITHMIC_FROM = 8  # times the smallest size
 _MEANINGS = {
     "noise": "share of training labels made wrong",
     "noise-all": "share of training and calibration labels made wrong",
@@ -97,19 +99,16 @@ def _table(
         legends += comparison.legend
         in_order = pd.MultiIndex.from_frame(board[_KEY]).get_indexer(list(names))
         columns[f"{axis.name}={in_words(value)}"] = cells[in_order].tolist()
-        bold += [
-            (int(row), column)
-            for row in np.flatnonzero((board["rank"][in_order] == 1).fillna(False))
-        ]
+        bold += [(int(row), column) for row in np.flatnonzero(comparison.leaders[in_order])]
     table = pd.DataFrame(columns)
     title = f"{comparison.metric} by {_MEANINGS.get(axis.name, axis.name)}{where}"
     marks = " ".join(dict.fromkeys(legends))
     return Exhibit(file, table, title, marks, show=dataset is None, legend=marks, bold=bold)
 
 
-def _draw_line(panel: Any, rows: pd.DataFrame, look: dict[str, Any], name: str) -> None:
+def _draw_line(panel: Any, rows: pd.DataFrame, look: dict[str, Any]) -> None:
     colour = look["color"]
-    panel.plot(rows["place"], rows["mean"], **look, label=name, markersize=4, linewidth=1.3)
+    panel.plot(rows["place"], rows["mean"], **look)
     panel.fill_between(rows["place"], rows["low"], rows["high"], color=colour, alpha=0.12, lw=0)
 
 
@@ -138,20 +137,44 @@ def _frame(panel: Any, rows: pd.DataFrame) -> None:
     panel.set_ylim(np.fmax(bottom, drawn.min() - room), np.fmin(top, drawn.max() + room))
 
 
-def _figure(axis: _Axis, names: dict[tuple[str, str], str], long: pd.DataFrame) -> Any:
-    metrics = long["metric"].unique()
-    labels = {entry: label(name, 40) for entry, name in names.items()}
-    legend_height = 0.4 + 0.07 * sum(map(count_lines, labels.values()))
-    columns = 2 if len(metrics) == 4 else 3
-    width = max(3.4, 8 / min(columns, len(metrics)))
-    figure, axes = panels(len(metrics), columns, (width, 2.7), margin=legend_height)
+def _looks(names: dict[Entry, str]) -> dict[Entry, dict[str, Any]]:
     colours = COLOURS if len(names) <= len(COLOURS) else MANY_COLOURS
+    return {
+        entry: {"color": colour, "marker": marker, "label": label(names[entry], 40), **_LINE}
+        for entry, colour, marker in zip(names, cycle(colours), cycle(MARKERS))
+    }
+
+
+def _panels(n_metrics: int, looks: dict[Entry, dict[str, Any]]) -> tuple[Any, list[Any]]:
+    legend_height = 0.4 + 0.07 * sum(count_lines(look["label"]) for look in looks.values())
+    columns = 2 if n_metrics == 4 else 3
+    width = max(3.4, 8 / min(columns, n_metrics))
+    return panels(n_metrics, columns, (width, 2.7), margin=legend_height)
+
+
+def _against_size(names: dict[Entry, str], long: pd.DataFrame, metrics: list[str]) -> Any:
+    means = long.pivot(index=[*_KEY, "place"], columns="metric", values="mean")
+    looks = _looks(names)
+    figure, axes = _panels(len(metrics), looks)
+    for panel, metric in zip(axes, metrics, strict=True):
+        for entry, look in looks.items():
+            panel.plot(means.loc[entry, "size"], means.loc[entry, metric], **look)
+        panel.set(xlabel="mean set size", ylabel=metric)
+        if 0 < _LOGARITHMIC_FROM * means["size"].min() < means["size"].max():
+            logarithmic_x(panel, means["size"].max() / means["size"].min())
+    legend_below(figure, axes[0].lines, columns=3 if len(metrics) > 2 else 2)
+    return figure
+
+
+def _figure(axis: _Axis, names: dict[Entry, str], long: pd.DataFrame, metrics: list[str]) -> Any:
+    looks = _looks(names)
+    figure, axes = _panels(len(metrics), looks)
     promises = []
     for panel, metric in zip(axes, metrics, strict=True):
         rows = long[long["metric"] == metric]
         rows_of = dict(iter(rows.groupby(_KEY)))
-        for entry, colour, marker in zip(labels, cycle(colours), cycle(MARKERS)):
-            _draw_line(panel, rows_of[entry], {"color": colour, "marker": marker}, labels[entry])
+        for entry, look in looks.items():
+            _draw_line(panel, rows_of[entry], look)
         if metric == "impr.acc":
             promises = _draw_promises(panel, rows)
         panel.set(ylabel=metric, xlabel=label(_MEANINGS.get(axis.name, axis.name), 40))
@@ -174,6 +197,7 @@ def sweeps(results: Results) -> Iterator[Exhibit]:
     names = plain_names(results)
     chosen = results.manifest["suite"]["metrics"] or _MAIN
     metrics = list(dict.fromkeys([*chosen, results.compare().metric]))
+    others = [metric for metric in metrics if metric != "size"] or ["impr.acc"]
     files = dataset_files(results)
     datasets = [None, *files] if 1 < len(files) <= _MOST_DATASETS else [None]
     for name, file in file_names(results.levels[0]).items():
@@ -182,8 +206,14 @@ def sweeps(results: Results) -> Iterator[Exhibit]:
             suffix = f"{file}-on-{files[dataset]}" if dataset else file
             where = (f" on {dataset}" if dataset else "") + at_level(axis.others)
             yield _table(axis, names, f"by-{suffix}", where, dataset)
+            long = axis.long_table(dataset, [*others, "size"])
             with drawing():
-                figure = _figure(axis, names, axis.long_table(dataset, metrics))
+                figure = _figure(axis, names, long, metrics)
             covers = results.compare(dataset=dataset).covers
             note = "" if covers == "nothing" else f"Bands are 95% intervals over {covers}."
             yield Exhibit(f"sweep-{suffix}", figure, f"Scores against {name}{where}", note)
+            if name not in _MEANINGS:  # it moves a parameter, and not the rows
+                with drawing():
+                    figure = _against_size(names, long, others)
+                title = f"Scores against set size, as {name} moves{where}"
+                yield Exhibit(f"sweep-size-{suffix}", figure, title, "Each line is one method.")

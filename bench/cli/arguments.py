@@ -1,6 +1,7 @@
 """The commands and their arguments. It imports little, so that `--help` is quick."""
 
 import argparse
+from dataclasses import replace
 from typing import Any, NoReturn
 
 from ..core.inputs import BY_ROW, FLAGGED
@@ -69,7 +70,9 @@ def _add_reading(parser: argparse.ArgumentParser, labelled: bool = True) -> None
 
 
 def _add_outputs(parser: Any) -> None:
-    _add_flags(parser, "proba", "logits")
+    """One file, where `run` takes several."""
+    for key in ("proba", "logits"):
+        _add_flag(parser, replace(_OPTION[key], form=str))
 
 
 def _add_run(run: argparse.ArgumentParser) -> None:
@@ -82,7 +85,7 @@ def _add_run(run: argparse.ArgumentParser) -> None:
 
 def _add_report(report: argparse.ArgumentParser) -> None:
     report.add_argument("folder", metavar="DIR")
-    _add_flags(report, "rank_by", "against", "metrics", "digits")
+    _add_flags(report, "rank_by", "require", "against", "metrics", "digits")
 
 
 def _add_new(new: argparse.ArgumentParser) -> None:

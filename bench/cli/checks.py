@@ -23,6 +23,7 @@ from ..experiment.runner import execute
 from ..experiment.suite import resolve
 from ..learning.parsing import parse_model
 from ..learning.training import Trained
+from ..pipeline import in_own_fold
 from ..plugins.base import REQUIRED, Plugin
 from ..plugins.parts import with_settings
 from ..plugins.records import (
@@ -88,7 +89,8 @@ def _sample(kind: Kind, n_classes: int = 4, case: str = "plain") -> LabelledRows
         weights[weights < floor] = 0
     proba = weights / weights.sum(axis=1, keepdims=True)
     y = rng.multinomial(1, proba).argmax(axis=1)
-    return LabelledRows(kind.check(kind.example(proba)), 0, y, context=_context(n_classes))
+    context = _context(n_classes) | {"fold_proba": in_own_fold(proba, np.arange(_ROWS) % 3, 3)}
+    return LabelledRows(kind.check(kind.example(proba)), 0, y, context=context)
 
 
 def _decision_checks(text: str) -> Checks:

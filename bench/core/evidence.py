@@ -1,14 +1,14 @@
 """What models give and rules take. All that the engine knows of a kind is in its record here."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 
 from .arrays import Array, Arrays, read_only
 from .errors import InputError, NotApplicable, unknown
-from .masses import Masses
+from .masses import Masses, stacked_masses
 from .matrices import RowError, as_matrix, as_sets, normalised, softmax
 from .members import Members, are_members, members_of
 from .values import admitted
@@ -83,6 +83,10 @@ class Kind(ABC):
     def probabilities(self, evidence: Any) -> Array:
         """A new array (n, K), for a kind that `has_probabilities`."""
         raise InputError(f"No probabilities follow from {self.noun}.")
+
+    def stacked(self, parts: Sequence[Any]) -> Evidence:
+        """The rows of several models' evidence, one part below the other."""
+        return read_only(np.concatenate(parts))
 
     def to_arrays(self, evidence: Any) -> Arrays:
         """Named arrays, which can be stored with no pickle beside those of the other kinds."""
@@ -161,6 +165,9 @@ class _Masses(Kind):
     def probabilities(self, evidence: Masses) -> Array:
         return evidence.pignistic()
 
+    def stacked(self, parts: Sequence[Masses]) -> Masses:
+        return stacked_masses(parts)
+
     def to_arrays(self, evidence: Masses) -> Arrays:
         arrays = {"focal": evidence.focal, self.name: evidence._values}
         return arrays if evidence._places is None else arrays | {"places": evidence._places}
@@ -204,6 +211,11 @@ class _Members(Kind):
 
     def probabilities(self, evidence: Members) -> Array:
         return evidence.mean()
+
+    def stacked(self, parts: Sequence[Members]) -> Members:
+        if len({part.proba.shape[1] for part in parts}) > 1:
+            raise NotApplicable("The folds' ensembles differ in their number of members.")
+        return Members(np.concatenate([part.proba for part in parts]))
 
     def to_arrays(self, evidence: Members) -> Arrays:
         return {self.name: evidence.proba}

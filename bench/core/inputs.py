@@ -15,6 +15,7 @@ import numpy as np
 from .arrays import Array, read_only
 from .cost_matrix import as_cost_matrix
 from .errors import InputError, NotApplicable
+from .evidence import PROBA
 from .hashing import content_hash
 from .labels import as_labels, cells_by_name, distinct, is_categorical, label_list
 from .matrices import as_matrix
@@ -37,6 +38,7 @@ class Input:
     check: turns a user's value into an array, a number or a list, which any file can store. It is
         also given the inputs that are listed before it, and the number of rows.
     by_row: it has a value for each row. Otherwise it holds for all rows, and a rule keeps it.
+    for_rules: rules can be given it, and not only metrics.
     is_feature: its column stays among a table's features.
     default: its value when none is given, from the inputs that are listed before it.
     metric: one that is scored whenever it is given.
@@ -49,6 +51,7 @@ class Input:
     check: Callable[[Any, "Context", int], Any]
     flag: str | None = None
     by_row: bool = False
+    for_rules: bool = True
     is_feature: bool = True
     default: Callable[["Context"], Any] | None = None
     metric: str | None = None
@@ -123,6 +126,20 @@ def _features(features: Any, known: "Context", n_rows: int) -> Array:
     return matrix
 
 
+def _proba(proba: Any, known: "Context", n_rows: int) -> Array:
+    checked = np.asarray(PROBA.check(cells_by_name(proba, known["classes"])))
+    if checked.shape != (n_rows, len(known["classes"])):
+        raise InputError("`proba` must have the rows and the classes of the sets.")
+    return checked
+
+
+def _fold_proba(fold_proba: Any, known: "Context", n_rows: int) -> Array:
+    cells = np.asarray(admitted(fold_proba))
+    if cells.ndim != 3 or len(cells) != n_rows or cells.dtype.kind not in "iuf":
+        raise InputError(f"`fold_proba` needs numbers of shape ({n_rows} rows, folds, classes).")
+    return cells.astype(float, copy=False)
+
+
 def _review_cost(cost: Any, known: "Context", n_rows: int) -> float:
     if not (isinstance(cost, Real) and math.isfinite(cost)):
         raise InputError(
@@ -180,6 +197,15 @@ INPUTS = (
         by_row=True,
         example=lambda rng, n_rows: rng.normal(size=(n_rows, 3)),
     ),
+    Input("proba", "proba", "the model's probabilities", _proba, by_row=True, for_rules=False),
+    Input(
+        "fold_proba",
+        "fold_proba",
+        "the probabilities from each fold's model, (rows, folds, classes), with NaN where that "
+        "model was trained on the row",
+        _fold_proba,
+        by_row=True,
+    ),
     Input("feature_names", "features", "the names of the features", _feature_names),
     Input(
         "unknown_labels",
@@ -209,8 +235,9 @@ INPUTS = (
 )
 NAMED = {one.name: one for one in INPUTS}
 ARGUMENTS = {one.argument: one for one in reversed(INPUTS)}  # the first that each gives
-ALL = tuple(dict.fromkeys(one.argument for one in INPUTS))
-BY_ROW = tuple(one.argument for one in INPUTS if one.by_row)
+ALL = tuple(dict.fromkeys(one.argument for one in INPUTS if one.for_rules))
+BY_ROW = tuple(one.argument for one in INPUTS if one.by_row and one.for_rules)
+FOR_METRICS = ("features", "proba")  # beside those that have a flag
 _NAMES_BY_ROW = tuple(one.name for one in INPUTS if one.by_row)
 FLAGGED = tuple(one.argument for one in INPUTS if one.flag)
 
@@ -316,7 +343,8 @@ class Context(Mapping[str, Any]):
 
 def paired_inputs(arguments: Mapping[str, Any], *rows: Any) -> dict[str, Any]:
     """With each that has a pandas index in the order of `rows`."""
-    return {name: paired(own, *rows) if name in BY_ROW else own for name, own in arguments.items()}
+    by_row = (*BY_ROW, *FOR_METRICS)
+    return {name: paired(own, *rows) if name in by_row else own for name, own in arguments.items()}
 
 
 def implied_metrics(arguments: Collection[str]) -> list[str]:

@@ -1,6 +1,6 @@
 """Mass functions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -115,3 +115,19 @@ class Masses:
     def pignistic(self) -> Array:
         """The probabilities that share each mass equally within its focal set, (n, K)."""
         return self.expected(self.focal / self.focal.sum(axis=1, keepdims=True))
+
+
+def stacked_masses(parts: Sequence[Masses]) -> Masses:
+    """Their rows, over all the focal sets that any of them has."""
+    focal, numbers = np.unique(
+        np.vstack([part.focal for part in parts]), axis=0, return_inverse=True
+    )
+    numbers_by_part = np.split(numbers.ravel(), np.cumsum([len(part.focal) for part in parts[:-1]]))
+    width = max(part._values.shape[1] for part in parts)
+    values, places = [], []
+    for part, own in zip(parts, numbers_by_part, strict=True):
+        padding = (0, 0), (0, width - part._values.shape[1])
+        own_places = np.tile(own, (len(part), 1)) if part._places is None else own[part._places]
+        values.append(np.pad(part._values, padding))
+        places.append(np.pad(own_places, padding))
+    return Masses(focal, np.vstack(values), np.vstack(places))

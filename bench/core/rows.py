@@ -88,9 +88,14 @@ class Rows:
 
 @dataclass(frozen=True, eq=False)
 class LabelledRows(Rows):
-    """Calibration rows. Their labels `y` are column numbers, or UNKNOWN."""
+    """Calibration rows. Their labels `y` are column numbers, or UNKNOWN.
+
+    is_out_of_fold: their evidence is from the models of other folds, and not from the one that
+        answers new rows.
+    """
 
     y: Array
+    is_out_of_fold: bool = field(default=False, kw_only=True)
 
     @property
     def may_be_unknown(self) -> bool:

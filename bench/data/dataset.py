@@ -132,6 +132,7 @@ class Dataset:
     notes: caveats that every table of its results carries.
     times: of all rows, as places in `distinct_times` that count from 1.
     context: the inputs of all rows.
+    n_copies: of other rows, with which they form groups.
     """
 
     name: str
@@ -144,6 +145,7 @@ class Dataset:
     times: Array | None = field(default=None, repr=False)
     distinct_times: Any = field(default=None, repr=False)
     context: Context = field(default_factory=Context, repr=False)
+    n_copies: int = 0
 
     @classmethod
     def checked(
@@ -204,12 +206,8 @@ class Dataset:
         )
         if copies is None or self.times is not None:
             return self
-        n_copies = len(copies) - len(np.unique(copies))
-        note = (
-            f"Copies of a row count as one group; {n_copies:,} of {len(copies):,} rows are copies."
-        )
         context = self.context | {"groups": joined(copies, self.groups)}
-        return replace(self, context=context, notes=(*self.notes, note))
+        return replace(self, context=context, n_copies=len(copies) - len(np.unique(copies)))
 
     @property
     def groups(self) -> Array | None:
@@ -252,6 +250,10 @@ class Dataset:
 
     @cached_property
     def checksum(self) -> str:
+        """In single precision, as the last digits of a softmax depend on the processor."""
         dated = () if self.times is None else (self.times,)
-        rows = self.X, self.y, self.class_names, self.n_test, self.groups
+        is_double = isinstance(self.X, np.ndarray) and self.X.dtype == float
+        with np.errstate(over="ignore"):
+            X = self.X.astype(np.float32) if is_double else self.X
+        rows = X, self.y, self.class_names, self.n_test, self.groups
         return content_hash(*rows, *dated)

@@ -13,7 +13,7 @@ from ..core.errors import InputError
 from ..core.labels import UNKNOWN
 from .dataset import Dataset
 
-_STREAM = 5  # with a seed, it starts a stream of its own
+_STREAM, _CROSS_STREAM = 5, 8  # with a seed, each starts a stream of its own
 
 
 def take(X: Any, rows: Array) -> Any:
@@ -70,6 +70,20 @@ def hold_out(
     return np.flatnonzero(~is_held[units]), np.flatnonzero(is_held[units])
 
 
+def cross_folds(
+    y: Array, n_folds: int, seed: int, groups: Array | None = None, stratify: bool = False
+) -> Array:
+    """Each row's fold, for out-of-fold evidence. The arguments are as in `hold_out`."""
+    units, labels = _units(y, groups)
+    if n_folds > len(labels):
+        what = "rows" if groups is None else "groups"
+        raise InputError(f"{len(labels):,} training {what} are too few for cross={n_folds}.")
+    in_turn = np.random.default_rng([seed, _CROSS_STREAM]).permutation(len(labels))
+    if stratify:
+        in_turn = in_turn[np.argsort(labels[in_turn], kind="stable")]
+    return np.asarray((np.argsort(in_turn) % n_folds)[units])
+
+
 @dataclass(frozen=True)
 class SplitSizes:
     """How the rows are divided.
@@ -77,6 +91,8 @@ class SplitSizes:
     test: of all rows, if the dataset has no test rows of its own and there are no `folds`.
     calibration: of the rest.
     trains: whether any model needs training rows. If not, all rows calibrate or test.
+    cross: with so many folds, the training rows also calibrate. Only those of an unknown label,
+        which train nothing, are then set apart.
     """
 
     calibration: float
@@ -84,6 +100,7 @@ class SplitSizes:
     trains: bool = True
     folds: int = 1
     stratify: bool = False
+    cross: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -187,7 +204,10 @@ def divisions(dataset: Dataset, sizes: SplitSizes, seed: int) -> Iterator[Divisi
     if dataset.times is not None and dataset.groups is not None:
         raise InputError(f"{dataset.name} can be split by time or by group, but not by both.")
     for known, *tests in _known_and_tests(dataset, sizes, seed):
-        if sizes.trains:
+        if sizes.cross:
+            is_unknown = dataset.y[known] == UNKNOWN
+            yield Division(known[~is_unknown], known[is_unknown], tests)
+        elif sizes.trains:
             train, calibration = _divide(dataset, known, sizes.calibration, seed, sizes.stratify)
             yield Division(train[dataset.y[train] != UNKNOWN], calibration, tests)
         else:

@@ -18,10 +18,16 @@ from ..core.messages import say, warn
 from ..core.names import spelling
 from . import corruption
 from .dataset import Dataset
-from .dividing import Division, take
+from .dividing import Division, SplitSizes, cross_folds, take
 
 _RESAMPLE_STREAM = 7  # with a seed, it starts a stream of its own
 _MOST_STRETCHES = 12  # few and long, as neighbouring times are alike
+
+
+def _stretches(times: Array, most: int) -> Array:
+    """Each row's stretch of time, from 0."""
+    distinct, places = np.unique(times, return_inverse=True)
+    return np.asarray(places * min(len(distinct), most) // max(len(distinct), 1))
 
 
 @dataclass(frozen=True)
@@ -79,6 +85,14 @@ class ModelInputs:
         return content_hash(*map(content_hash, self.features()), self.y, self.groups)
 
 
+@dataclass(frozen=True, eq=False)
+class Crossing:
+    """Training rows that also calibrate: each one's fold, and what each fold's model sees."""
+
+    fold_of_row: Array
+    folds: Sequence[ModelInputs]
+
+
 class Resample(NamedTuple):
     """Places among the calibration rows, and the number of the draw that took each."""
 
@@ -90,7 +104,8 @@ class Resample(NamedTuple):
 class Split:
     """`rows` and `y` have the row numbers and the labels of each part.
 
-    calibration_places, test: where those are among what its `model_inputs` have.
+    calibration_places, test: where those are among what its `model_inputs` have; or the former
+        among the rows of its `crossing`, if their evidence is to be out of fold.
     is_exchangeable: its test rows are drawn like its calibration rows, as a guarantee needs.
     refitted: the same split with its calibration rows among the training rows, if that is wanted.
     """
@@ -103,6 +118,7 @@ class Split:
     y: dict[str, Array]
     is_exchangeable: bool
     refitted: "Split | None" = None
+    crossing: Crossing | None = None
 
     @property
     def dataset(self) -> Dataset:
@@ -122,8 +138,7 @@ class Split:
         rows, groups, times = self.rows[part], self.dataset.groups, self.dataset.times
         if times is None:
             return None if groups is None else groups[rows]
-        distinct, places = np.unique(times[rows], return_inverse=True)
-        return np.asarray(places * min(len(distinct), _MOST_STRETCHES) // max(len(distinct), 1))
+        return _stretches(times[rows], _MOST_STRETCHES)
 
     def resamples(self, count: int) -> list[Resample]:
         """Bootstrap samples of the calibration rows, by whole units. All methods share them."""
@@ -150,8 +165,15 @@ class Splitter:
     """The splits of one division at several levels. `test_names` name its sets of test rows."""
 
     def __init__(
-        self, dataset: Dataset, name: SplitName, division: Division, test_names: Sequence[str]
+        self,
+        dataset: Dataset,
+        name: SplitName,
+        division: Division,
+        sizes: SplitSizes,
+        test_names: Sequence[str],
     ) -> None:
+        self._sizes = sizes
+        self._crossings: dict[ModelInputs, Crossing] = {}
         self._dataset = dataset
         self._name = name
         self._division = division
@@ -183,6 +205,41 @@ class Splitter:
             )
         return self._trainings[key]
 
+    def _crossing(self, whole: ModelInputs, rows: Array, y: Array) -> Crossing:
+        """With times, a fold is a stretch of them."""
+        if whole not in self._crossings:
+            dataset, n_folds = self._dataset, self._sizes.cross
+            groups = None if dataset.groups is None else dataset.groups[rows]
+            if dataset.times is not None:
+                groups = _stretches(dataset.times[rows], n_folds)
+            fold_of_row = cross_folds(y, n_folds, whole.seed, groups, self._sizes.stratify)
+            folds = []
+            for fold in range(n_folds):
+                trains = (fold_of_row != fold) & (y != UNKNOWN)
+                held = rows[fold_of_row == fold]
+                folds.append(replace(whole, rows=rows[trains], y=y[trains], calibration=held))
+            self._crossings[whole] = Crossing(fold_of_row, folds)
+        return self._crossings[whole]
+
+    def _crossed(self, split: Split, values: Mapping[str, Any]) -> Split:
+        """The training rows calibrate too, with their labels as the models see them."""
+        unknown = self._division.calibration
+        if len(unknown):
+            unknown = unknown[corruption.kept_places(0 * unknown, values["train"], split.seed)]
+        both = np.concatenate([split.rows["train"], unknown])
+        order = np.argsort(both)
+        rows, y = both[order], np.append(split.y["train"], self._dataset.y[unknown])[order]
+        places = corruption.kept_places(0 * rows, values["calibration"], split.seed)
+        return replace(
+            split,
+            calibration_places=places,
+            rows=split.rows | {"calibration": rows[places]},
+            y=split.y | {"calibration": y[places]},
+            is_exchangeable=split.is_exchangeable and np.array_equal(y, self._dataset.y[rows]),
+            refitted=split,
+            crossing=self._crossing(split.model_inputs, rows, y),
+        )
+
     def split(self, level: Level, fixed: Mapping[str, float], refit: bool) -> Split:
         """`fixed` has the axes that stand still for this dataset."""
         values: dict[str, Any] = {**PLAIN, **dict(level), **fixed}
@@ -192,6 +249,9 @@ class Splitter:
         noise = values["noise"] or values["noise-all"]
         trained, y_train = self._part("train", values, noise)
         held, y_held = self._part("calibration", values, values["noise-all"])
+        answered = division.calibration
+        if self._sizes.cross:
+            held, y_held, answered = held[:0], y_held[:0], answered[:0]
         rows = {
             "train": division.train[trained],
             "calibration": division.calibration[held],
@@ -199,10 +259,12 @@ class Splitter:
         }
         y = {"train": y_train, "calibration": y_held, "test": self._dataset.y[rows["test"]]}
         key = noise, values["train"]
-        training = self._training(key, test, rows["train"], y_train, division.calibration)
+        training = self._training(key, test, rows["train"], y_train, answered)
         is_corrupted = test.missing or test.shift or values["noise-all"]
         is_alike = self._dataset.exchangeable and self._dataset.times is None and not is_corrupted
         split = Split(replace(self._name, level=level), training, held, test, rows, y, is_alike)
+        if self._sizes.cross:
+            return self._crossed(split, values)
         if not (refit and len(held)):
             return split
 

@@ -172,7 +172,10 @@ def fit_rule(
         _context=context,
         _tops=tops_of(rule.plugin.takes, independent.evidence) if is_kept else None,
     )
-    return replace(fitted, _promise=resting(decision.promise, fitted))
+    promise = resting(decision.promise, fitted)
+    if promise and rows.is_out_of_fold and not decision.uses_folds:
+        promise = promise.aimed_at()
+    return replace(fitted, _promise=promise)
 
 
 @taking(ALL, keeps_others=True)

@@ -37,8 +37,14 @@ class Decision:
 
     @property
     def needs(self) -> set[str]:
-        """What its rule, and any that it wraps, must know of each row."""
-        return {*self.rule.plugin.needs, *(self.inner.needs if self.inner else ())}
+        """What its rule and its tuner's metric, and any that it wraps, must know of each row."""
+        others = (part.needs for part in (self.metric, self.inner) if part)
+        return set(self.rule.plugin.needs).union(*others)
+
+    @property
+    def uses_folds(self) -> bool:
+        """Whether the folds' models answer new rows too, so that its promise holds with them."""
+        return "fold_proba" in self.needs
 
     @property
     def plugins(self) -> list[Plugin]:
@@ -61,13 +67,16 @@ class Decision:
         """Not yet resting on any rows."""
         plugin, params = self.rule.plugin, self.rule.params
         if self.tuner:
-            return _promise_of(self.tuner)
+            return _promise_of(self.tuner, plugin)
         if self.inner and plugin.guarantee == plugin.wraps:
             promise = self.inner.promise
             if plugin.scope or promise is None:
                 return promise
             # Of all promises, only coverage on average is known to be kept.
-            return replace(promise, confidence=None) if promise.metric == COVERAGE else None
+            if promise.metric != COVERAGE:
+                return None
+            level = plugin.weakens(promise.level) if plugin.weakens else promise.level
+            return replace(promise, level=round(level, 12), confidence=None) if level > 0 else None
         if plugin.guarantee or isinstance(plugin, ConformalPlugin):
             level = round(1 - float(params[plugin.guarantee or "epsilon"]), 12)
             holds = plugin.guarantee and (not plugin.holds_if or call_with(plugin.holds_if, params))
@@ -92,14 +101,15 @@ def _as_given(sets: Array) -> Array:
 AS_GIVEN = Decision("as given", Part(RulePlugin("as given", _as_given, takes=SETS), {}), {})
 
 
-def _promise_of(tuner: Part[TunerPlugin]) -> Promise | None:
+def _promise_of(tuner: Part[TunerPlugin], rule: RulePlugin) -> Promise | None:
     plugin = tuner.plugin
     if plugin.promise is None:
         return None
     metric, level, confidence = call_with(plugin.promise, tuner.params)
     if metric not in PROMISABLE:
         raise unknown(f"metric for the promise of {plugin.name}", metric, PROMISABLE)
-    return Promise(metric, round(float(level), 12), confidence)
+    is_proven = rule.has_entry or not plugin.proof_needs_entry
+    return Promise(metric, round(float(level), 12), confidence, guaranteed=is_proven)
 
 
 def wrapping(rule: Part[RulePlugin]) -> tuple[Part[RulePlugin], Decision | None]:
@@ -158,8 +168,8 @@ def _check_keeps_promise(rule: RulePlugin, tuner: Part[TunerPlugin]) -> None:
 
     One threshold on a fixed score does not: a tuner of coverage only picks its rank.
     """
-    promise = _promise_of(tuner)
-    if promise is None or not rule.calibrates:
+    promise = _promise_of(tuner, rule)
+    if not (promise and promise.guaranteed and rule.calibrates):
         return
     is_one_threshold = isinstance(rule, ConformalPlugin) and rule.has_entry and not rule.by_class
     if is_one_threshold and promise.metric == COVERAGE:

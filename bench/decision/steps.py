@@ -121,6 +121,10 @@ class Steps:
         self, metric: MetricPlugin, predicted: Callable[[Array], Predictions]
     ) -> Iterator[Array]:
         """The metric on each step, some at a time. `predicted` adds all that it needs to sets."""
+        if not metric.rowwise:
+            raise NotApplicable(
+                f"{metric.name} scores rows together, so it has no exact curve. Use grid."
+            )
         yield np.array([measure(metric, predicted(sets)) for sets in self._before])
         first = predicted(self._entered(self._span.low))
         scores = row_scores(metric, first)

@@ -13,7 +13,7 @@ from ..core.rows import LabelledRows
 from ..plugins.base import Params
 from ..plugins.records import MetricPlugin
 from ..scoring.merit import Rating, best_rated, place_of_best
-from ..scoring.metrics import Predictions, find_metric
+from ..scoring.metrics import Predictions, find_metric, with_proba
 from . import rules
 from .calling import Rule
 from .decision import Decision
@@ -33,6 +33,8 @@ class Tuning:
     may_be_unknown: whether new rows can have such a label, even if none of these has.
     ranges: {parameter: (low, high)} of what is to be chosen. Both ends are ints for a whole-number
         parameter.
+    limits: {parameter: (least, most)}, its legal values, which may reach beyond its range.
+    has_curve: whether the rule gives entry values, as `curve`, `best_step` and `pick` need.
     seed: for a tuner that draws random numbers.
     details: a dict in which to leave JSON values for reports.
     """
@@ -47,6 +49,8 @@ class Tuning:
         self.seed = rows.seed
         self.details: dict[str, Any] = {}
         self.ranges: dict[str, tuple[float, float]] = {}
+        self.limits = {name: self._rule.domain(name).ends for name in decision.ranges}
+        self.has_curve = self._rule.has_entry
         for name, (low, high) in decision.ranges.items():
             number = int if self._rule.is_whole(name) else float
             self.ranges[name] = number(low), number(high)
@@ -94,9 +98,10 @@ class Tuning:
         return Steps(self._rule, entry, lambda value: sets({name: value}))
 
     def _predictions(self, metric: MetricPlugin, sets: Array) -> Predictions:
-        self._rows.context.check_has(metric.needs, metric.name)
+        context = with_proba(self._rows.context, [metric], self._rule.takes, self.evidence)
+        context.check_has(metric.needs, metric.name)
         top = self._rule.takes.top_class(self.evidence) if "top" in metric.inputs else None
-        return Predictions.of(self.y, sets, top, self._rows.context)
+        return Predictions.of(self.y, sets, top, context)
 
     def _rating(self, params: Mapping[str, Any], metric: MetricPlugin) -> Rating:
         return Rating.of(metric, self._predictions(metric, self.sets(params)))

@@ -16,8 +16,8 @@ from ..learning.model import Model
 from ..plugins.base import argument_names, call_with
 from ..plugins.catalogue import Catalogue
 from ..plugins.records import ReportPlugin
-from .jobs import ModelOnSplit
 from .model_evidence import ModelEvidence, SplitEvidence
+from .model_jobs import ModelOnSplit
 
 
 def _collect(report: ReportPlugin, offered: Mapping[str, Any], channel: Channel) -> Arrays:
@@ -57,7 +57,7 @@ class Collect(Job):
         return {
             name: on.evidence(source, PROBA)
             for (name, on), source in zip(self._sources.items(), inputs, strict=True)
-            if source and not isinstance(source.tables[on.test], str)
+            if source and not source.refusal(on.test)
         }
 
     def key(self, inputs: Sequence[ModelEvidence | None], catalogue: Catalogue) -> str:

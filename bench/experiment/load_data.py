@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from ..core.column_order import ORDER
 from ..core.design import OK, Level
 from ..core.errors import InputError, MethodError, listed
 from ..core.messages import say, warn
@@ -66,7 +67,8 @@ def _checked(data: Any, plugin: DatasetPlugin, text: str, reading: Reading) -> D
         return Dataset.checked(data, text, unknown=unknown)
     data = as_data(data, text)
     tests = [] if data.X_test is None and data.y_test is None else [(data.X_test, data.y_test)]
-    reading = Reading.of({"classes": data.classes, "unknown": unknown, "keep": reading.keep})
+    keep = [*reading.keep, *[ORDER] * plugin.builtin]  # a checksum vouches for a built-in's order
+    reading = Reading.of({"classes": data.classes, "unknown": unknown, "keep": keep})
     try:
         outputs, tests, _ = outputs_data((data.X, data.y), plugin.gives, reading, tests)
     except InputError as error:
@@ -109,9 +111,9 @@ class Loader:
     downloads: Path
 
     def sources(self) -> list[Source]:
-        if self.plan.study.outputs is not None:
-            sources = [self._from_outputs()]
-            items: Sequence[Any] = [None]
+        if self.plan.study.outputs:
+            sources = [self._of_users_rows(*read) for read in self.plan.given.datasets]
+            items: Sequence[Any] = [None] * len(sources)
         else:
             items = self.plan.study.datasets
             self._check_flags_apply(items)
@@ -176,12 +178,6 @@ class Loader:
     ) -> Source:
         dataset = Dataset.checked(data, "data", tests, self._reading.unknown)
         return self._alone(self._completed(dataset, read))
-
-    def _from_outputs(self) -> Source:
-        study = self.plan.study
-        kind = "proba" if study.logits is None else "logits"
-        reading = self.plan.options.reading
-        return self._of_users_rows(*outputs_data(study.outputs, kind, reading, study.test_files))
 
     def _source(self, item: Any) -> Source:
         if is_table(item):

@@ -11,8 +11,9 @@ import pandas as pd
 from ..core.arrays import Array, equal_rows
 from ..core.compact import Selection
 from ..core.design import Seconds
-from ..core.evidence import Kind, blocks_of
+from ..core.evidence import Evidence, Kind, blocks_of
 from ..core.hashing import content_hash
+from ..core.inputs import Context
 from ..plugins.base import Params
 
 
@@ -46,6 +47,16 @@ class EvidenceTable:
     def top_as_sets(self, rows: Array) -> Array:
         assert self.top is not None
         return np.asarray(self.top[rows, None] == np.arange(self._evidence.shape[1]))
+
+    def evidence(self, rows: Array) -> Evidence:
+        return self._evidence[rows]
+
+    def known_of(self, rows: Array) -> Context:
+        """Their probabilities, if it has any, as a metric is given them."""
+        has_any = self._kind.has_probabilities
+        return Context(
+            {"proba": self._kind.probabilities(self._evidence[rows]) if has_any else None}
+        )
 
     def take(self, rows: Array) -> Any:
         """As `kind.check` takes it."""
@@ -104,6 +115,7 @@ class ModelEvidence:
     seconds: to train, to answer for the calibration rows, and then for each set of test rows.
     borrowed: the same, of the work that it shares with other models, such as an embedder's.
     embedding: of the rows of `ModelInputs.features`, if the model embeds.
+    folds, out_of_fold: with a `Crossing`, what its models gave, and its rows' evidence from them.
     """
 
     tables: Sequence[Mapping[Kind, EvidenceTable] | str]
@@ -111,6 +123,17 @@ class ModelEvidence:
     seconds: Array = field(default_factory=lambda: np.zeros(3))
     borrowed: Sequence[Array] = ()
     embedding: Sequence[Array] = ()
+    folds: Sequence["ModelEvidence"] = ()
+    out_of_fold: Mapping[Kind, EvidenceTable] = field(default_factory=dict)
+
+    def table(self, test: int, kind: Kind) -> EvidenceTable:
+        tables = self.tables[test]
+        assert not isinstance(tables, str)
+        return tables[kind]
+
+    def refusal(self, test: int) -> str | None:
+        tables = self.tables[test]
+        return tables if isinstance(tables, str) else None
 
     @cached_property
     def embedding_digest(self) -> str:

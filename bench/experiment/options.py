@@ -12,7 +12,7 @@ from ..core.names import repeated
 from ..core.values import is_frame
 from ..data.files.reading import READING, Reading
 from ..plugins import registry
-from ..plugins.option_fields import as_list, is_path, option, options_of
+from ..plugins.option_fields import as_list, as_texts, is_path, option, options_of
 from ..plugins.parts import part_name
 from ..plugins.records import DatasetPlugin
 
@@ -26,10 +26,6 @@ def _each_source(given: Any) -> tuple[Any, ...]:
         isinstance(given, tuple) and all(map(is_path, given[:1]))
     )
     return tuple(given) if are_several else (given,)
-
-
-def _as_it_is(value: Any) -> Any:
-    return value
 
 
 @dataclass(frozen=True)
@@ -47,15 +43,15 @@ class Study:
         may_be_empty=False,
         reads=True,
     )
-    proba: Any = option(
-        None,
+    proba: tuple[Any, ...] = option(
+        (),
         "FILE",
         "a model's probabilities: a table, an .npy or an .npz",
-        convert=_as_it_is,
+        convert=_each_source,
         reads=True,
     )
-    logits: Any = option(
-        None, "FILE", "the same, before the softmax", convert=_as_it_is, reads=True
+    logits: tuple[Any, ...] = option(
+        (), "FILE", "the same, before the softmax", convert=_each_source, reads=True
     )
     test_files: tuple[Any, ...] = option(
         (),
@@ -92,6 +88,13 @@ class Study:
         limits="[1, 10000]",
         is_design=True,
     )
+    cross: int = option(
+        0,
+        "N",
+        "hold no calibration rows out: calibrate on out-of-fold evidence of all training rows",
+        limits="[0, 1000]",
+        is_design=True,
+    )
     stratify: bool = option(
         False,
         None,
@@ -110,11 +113,28 @@ class Study:
     sweep: Mapping[str, Any] = option(
         {},
         "NAME=V,V",
-        "an axis: noise, noise-all, train, calibration, missing, shift, or PLUGIN.PARAMETER",
+        "noise, noise-all, train, calibration, missing, shift, epsilon or PLUGIN.PARAMETER",
     )
     apart: bool = option(False, None, "move one axis at a time, in place of every combination")
     rank_by: str = option("u65", "METRIC", "the metric that orders the leaderboard (default: u65)")
-    against: str | None = option(None, "SPEC", "a method from which to show each paired difference")
+    require: tuple[str, ...] = option(
+        (),
+        "BOUND",
+        "such as 'impr.acc>=0.9': rank only the methods that are not shown to miss it",
+        convert=as_texts,
+    )
+    against: str | None = option(
+        None, "SPEC", "a method, or a model, from which to show each paired difference"
+    )
+    with_: tuple[str, ...] = option(
+        (),
+        "published|DIR",
+        "add the stored rows of runs of the same design: the published ones, or result folders",
+        flag="with",
+        convert=as_texts,
+        reads=True,
+        is_design=True,
+    )
     metrics: tuple[str, ...] = option(
         (), "METRIC", "those that the leaderboard and the sweeps show"
     )
@@ -124,9 +144,9 @@ class Study:
     reports: tuple[str, ...] = option(())
 
     @property
-    def outputs(self) -> Any:
+    def outputs(self) -> tuple[Any, ...]:
         """A model's probabilities or logits, if the run is on those."""
-        return self.proba if self.logits is None else self.logits
+        return self.logits or self.proba
 
     @property
     def test_names(self) -> list[str]:

@@ -12,15 +12,18 @@ from ..core.inputs import Context, implied_metrics
 from ..core.messages import say, warn
 from ..core.names import repeated
 from ..data.dividing import SplitSizes
-from ..learning.model import Model, from_estimator, given_model
+from ..learning.model import Model, from_estimator
 from ..learning.parsing import check_parameters, lacks_library, parse_model
-from ..method import Method, expand, sparing
+from ..method import Method, check_cross, expand, sparing
 from ..plugins import registry
 from ..plugins.limits import UTILITY
 from ..plugins.parts import part_name
 from ..plugins.records import MetricPlugin, ModelPlugin, ReportPlugin
 from ..scoring.comparison import entry_name, find_entries
 from ..scoring.metrics import all_metrics, check_can_score, find_metric
+from ..scoring.requirement import Requirement
+from .given_outputs import GivenOutputs
+from .joining import StoredRows
 from .options import Execution, Options, Study, gives_outputs, plugin_of
 from .sweeps import NEED_FEATURES, Axes, checked_axes, levels_of, method_at, parameters
 
@@ -37,6 +40,8 @@ class Plan:
     notes: list[str]
     levels: Mapping[Level, Mapping[Method, Method]]  # each method as it is at each level
     labels: Mapping[str, str]  # by the method's full name
+    given: GivenOutputs
+    stored: StoredRows
 
     @property
     def study(self) -> Study:
@@ -57,8 +62,9 @@ class Plan:
     @property
     def sizes(self) -> SplitSizes:
         trains = any(model.learns for model in self.models)
+        study = self.study
         return SplitSizes(
-            self.study.calibration, self.study.test, trains, self.study.folds, self.study.stratify
+            study.calibration, study.test, trains, study.folds, study.stratify, study.cross
         )
 
     @property
@@ -74,7 +80,7 @@ class Plan:
         others = (
             metric
             for name, metric in registry.builtins(MetricPlugin).items()
-            if name not in self.metrics and not UTILITY.fullmatch(name)
+            if not (name in self.metrics or UTILITY.fullmatch(name) or metric.needs_more_than_sets)
         )
         return [(*built_in, *others), *users]
 
@@ -149,7 +155,7 @@ def with_usual_reports(named: Sequence[ReportPlugin]) -> list[ReportPlugin]:
 
 
 def _is_on_outputs(study: Study, names_models: bool) -> bool:
-    if study.outputs is not None:
+    if study.outputs:
         return True
     of_outputs = [item for item in study.datasets if gives_outputs(item)]
     if of_outputs and len(of_outputs) < len(study.datasets):
@@ -181,7 +187,8 @@ def _without_swept_values(study: Study, axes: Axes) -> Study:
 
 def _check_axes_apply(axes: Axes, study: Study, methods: Sequence[Method]) -> None:
     if not any(method.model.learns for method in methods):
-        idle = [axis for axis in axes if axis in NEED_FEATURES] + ["refit"] * study.refit
+        idle = [axis for axis in axes if axis in NEED_FEATURES]
+        idle += ["refit"] * study.refit + ["cross"] * bool(study.cross)
         if idle:
             raise InputError(f"{listed(idle)} cannot apply to a model's outputs: nothing trains.")
     plugins = [plugin.name for plugin in map(plugin_of, study.datasets) if plugin]
@@ -190,7 +197,8 @@ def _check_axes_apply(axes: Axes, study: Study, methods: Sequence[Method]) -> No
         if not (changes_any or any(map(parameter.names, plugins))):
             raise InputError(
                 f"The sweep over {axis} would change nothing: no dataset or method of the run has "
-                f"{parameter.plugin}, with {parameter.name} left to be set and not tuned."
+                f"{parameter.plugin or 'a rule'}, with {parameter.name} left to be set and not "
+                "tuned."
             )
 
 
@@ -214,23 +222,39 @@ def _full_name(method: Method) -> str:
     return entry_name(method.model.text, method.text)
 
 
-def _labels(study: Study, bases: Sequence[Model], methods: Sequence[Method]) -> dict[str, str]:
+def _labels(
+    study: Study, bases: Sequence[Model], methods: Sequence[Method], stored: StoredRows
+) -> dict[str, str]:
     """A key is a method as the suite writes it, or as the leaderboard does."""
-    labels = {}
+    labels = dict(stored.labels)
     for key, label in study.labels.items():
         named = [method for method in methods if key in (_full_name(method), method.text)]
         if key in study.methods:
             named = expand(key, bases)
-        if not named:
+        labels |= {
+            entry_name(*entry): label for entry in stored.entries if key == entry_name(*entry)
+        }
+        if not named and label not in labels.values():
             say(f"The label {label!r} is not used, as the run has no {key}.")
         for method in named:
             labels[_full_name(method)] = (
                 label if len(named) == 1 else f"{method.model.text}/{label}"
             )
-    twice = repeated(labels.get(name, name) for name in map(_full_name, methods))
+    names = [*map(_full_name, methods), *(entry_name(*entry) for entry in stored.entries)]
+    twice = repeated(labels.get(name, name) for name in names)
     if twice:
         raise InputError(f"Two methods have the label {listed(twice)}.")
     return labels
+
+
+def _check_can_score(
+    metrics: Sequence[MetricPlugin], inputs: Mapping[str, Any], is_on_outputs: bool
+) -> None:
+    if "review_cost" not in inputs:
+        check_can_score((metric for metric in metrics if "costs" in metric.needs), Context())
+    needy = [metric.name for metric in metrics if "features" in metric.needs]
+    if needy and is_on_outputs:
+        raise InputError(f"{needy[0]} needs features. These rows hold only probabilities.")
 
 
 def make_plan(options: Options) -> Plan:
@@ -238,11 +262,9 @@ def make_plan(options: Options) -> Plan:
     axes = checked_axes(study.sweep)
     study = _without_swept_values(study, axes)
     notes: list[str] = []
-    bases = (
-        [given_model()]
-        if _is_on_outputs(study, options.names_models)
-        else _base_models(study, notes)
-    )
+    given = GivenOutputs(options)
+    is_on_outputs = _is_on_outputs(study, options.names_models)
+    bases = given.models if is_on_outputs else _base_models(study, notes)
     methods = _methods(study.methods, bases)
     _check_axes_apply(axes, study, methods)
     levels = levels_of(axes, study.apart, study.test_names)
@@ -255,21 +277,31 @@ def make_plan(options: Options) -> Plan:
     for model in dict.fromkeys(method.model for method in all_forms):
         check_parameters(model)
     all_others_calibrate = not bases[0].learns and (study.test_files or study.folds > 1)
-    if not (study.calibration or all_others_calibrate):
+    check_cross(study.cross, all_forms)
+    if study.cross and study.calibration not in (0, Study().calibration):
+        say("With cross no rows are held out, so the share for calibration is not used.")
+    if not (study.calibration or study.cross or all_others_calibrate):
         _check_need_no_calibration(methods)
-    labels = _labels(study, bases, methods)
-    against = study.against
-    if against:
+    entries = [(method.model.text, method.text) for method in methods]
+    stored = StoredRows(study, levels, entries, is_on_outputs)
+    labels = _labels(study, bases, methods, stored)
+    against = study.against or (bases[0].text if given.are_versions else None)
+    if study.against:
         for parameter in parameters(axes).values():
-            against = parameter.cleared_method(against)
-        find_entries(against, [(one.model.text, one.text) for one in methods], labels)
+            against = parameter.cleared_method(str(against))
+        find_entries(str(against), [*entries, *stored.entries], labels)
     rank_by = find_metric(study.rank_by).name
     named_reports = [registry.find(ReportPlugin, name) for name in study.reports]
     shown = tuple(find_metric(name).name for name in study.metrics)
-    implied = implied_metrics(inputs)
-    if "review_cost" not in inputs:
-        asked = map(find_metric, [rank_by, *shown])
-        check_can_score((metric for metric in asked if "costs" in metric.needs), Context())
+    required = [Requirement.parse(text).metric for text in study.require]
+    asked = list(map(find_metric, [rank_by, *shown, *required]))
+    _check_can_score(asked, inputs, is_on_outputs)
+    scored = [
+        *(metric.name for metric in asked),
+        *filter(None, [asked[0].counterweight]),
+        *study.more_metrics,
+        *implied_metrics(inputs),
+    ]
     as_run = replace(
         study,
         models=tuple(base.text for base in bases),
@@ -281,9 +313,11 @@ def make_plan(options: Options) -> Plan:
     return Plan(
         options=replace(options, study=as_run),
         methods=methods,
-        metrics=_metrics(all_forms, [rank_by, *shown, *study.more_metrics, *implied]),
+        metrics=_metrics(all_forms, scored),
         reports=with_usual_reports(named_reports),
         notes=notes,
         levels=at_level,
         labels=labels,
+        given=given,
+        stored=stored,
     )

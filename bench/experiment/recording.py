@@ -1,5 +1,6 @@
 """Gathering a run's outcomes into its record."""
 
+import math
 import platform
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -27,6 +28,7 @@ from ..scoring.metrics import Predictions
 from ..scoring.result_rows import BASELINE, MetricFacts, Row, Setting, Truth
 from .collecting import Collect
 from .jobs import Sweep
+from .joining import with_baselines_once
 from .options import OPTIONS
 from .plan import Plan
 from .resampling import Rescore
@@ -114,14 +116,19 @@ def _glossary(plan: Plan) -> dict[str, str]:
     parts = [plugin for one in plan.methods if one.decision for plugin in one.decision.plugins]
     terms = {name: metric.summary for name, metric in plan.metrics.items()}
     terms |= {f"{plugin.name} ({plugin.kind})": plugin.summary for plugin in (*parts, *models)}
+    terms = plan.stored.glossary | terms
     return {term: meaning or "Its author gave no description." for term, meaning in terms.items()}
 
 
 def _notes(plan: Plan, sources: Sequence[Source]) -> list[str]:
-    notes = list(plan.notes)
+    """Datasets with the same caveat share a note."""
+    names_with: dict[str, list[str]] = defaultdict(list)
     for source in sources:
-        prefix = f"{source.name}: " if len(sources) > 1 else ""
-        notes += [prefix + caveat for caveat in source.caveats]
+        for caveat in source.caveats:
+            names_with[caveat].append(source.name)
+    notes = [*plan.notes, *plan.stored.notes]
+    for caveat, names in names_with.items():
+        notes.append(f"{', '.join(names)}: {caveat}" if len(sources) > 1 else caveat)
     return notes
 
 
@@ -146,6 +153,12 @@ class Recorder:
         for repeat, fold, level in product(range(study.seeds), range(study.folds), levels):
             split = SplitName(source.name, repeat, fold, level)
             self._rows += [_row(split, *forms, source.failure) for forms in levels[level].items()]
+            stored = (row for row in self._plan.stored.on(split) if not row.baseline)
+            reason = source.failure.reason
+            self._rows += [
+                Row(split, *row.entry, row.settings, FAILED, reason, stored=row.stored)
+                for row in stored
+            ]
 
     def add_trial(self, trial: Trial) -> None:
         split = trial.split.name
@@ -158,11 +171,13 @@ class Recorder:
             alone = Method(model, None)
             row = _row(split, alone, alone, self._outcomes[job])
             rows.append(replace(row, method=BASELINE, baseline=True))
-        self._add_scores(trial, rows)
+        stored = trial.scores[0].stored
+        self._add_scores(trial, [*rows, *stored])
         rows = list(
             map(self._with_changes, rows, map(trial.rescores.get, trial.scores[0].answered))
         )
-        self._rows += [row for row in rows if not (row.baseline and row.sets is None)]
+        rows = [row for row in rows if not (row.baseline and row.sets is None)]
+        self._rows += with_baselines_once([*rows, *stored])
         self._truths[split] = _truth(trial)
 
         answered = (one for one in trial.sweeps if self._outcomes[trial.answers[one]].status == OK)
@@ -180,6 +195,8 @@ class Recorder:
                 continue
             for row, scores in zip(rows, outcome.value, strict=True):
                 for name, scored in scores.items():
+                    if row.stored and math.isnan(scored.mean):  # it may need more than the sets
+                        continue
                     row.scores[name] = scored.mean
                     if scored.by_row is not None:
                         row.row_scores[name] = scored.by_row
@@ -244,5 +261,7 @@ class Recorder:
             levels=levels,
             labels=plan.labels,
             glossary=_glossary(plan),
+            stored=plan.stored.commands,
         )
-        return Record(manifest, self._rows, self._truths, self._curves, self._collected)
+        curves = self._curves + plan.stored.curves(self._curves, [one.name for one in datasets])
+        return Record(manifest, self._rows, self._truths, curves, self._collected)

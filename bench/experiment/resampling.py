@@ -23,7 +23,7 @@ from ..plugins.catalogue import Catalogue
 from ..plugins.records import MetricPlugin
 from ..scoring.merit import Rating, best_rated
 from ..scoring.metrics import Predictions, measure
-from .jobs import Decide, without_inapplicable
+from .jobs import Decide, context_for, without_inapplicable
 from .tasks import Answer, RuleRows
 
 
@@ -64,18 +64,27 @@ class Recalibrated:
 
     arrays: its test sets and rating with each resample; and its `own` first sets on the calibration
         rows, if they are wanted.
+    known, own_known: what metrics are given of its evidence on those rows.
     """
 
     arrays: Arrays
     top: Array | None
     own_top: Array | None
+    known: Context
+    own_known: Context
     calibrates: bool
     judge: str | None
 
     @property
     def digest(self) -> str:
         names = sorted(self.arrays)
-        contents = self.top, self.own_top, *map(self.arrays.get, names)
+        contents = (
+            self.top,
+            self.own_top,
+            self.known.digest,
+            self.own_known.digest,
+            *map(self.arrays.get, names),
+        )
         return content_hash(names, self.calibrates, self.judge, *contents)
 
 
@@ -127,9 +136,9 @@ class Recalibrate(Job):
     def value(self, inputs: Sequence[Any], result: Arrays) -> Recalibrated:
         evidence = self.decide.evidence(inputs)
         judge = self.decide.judge.name if self.decide.judge else None
-        return Recalibrated(
-            result, evidence.top, evidence.calibration_top, self.decide.calibrates, judge
-        )
+        tops = evidence.top, evidence.calibration_top
+        known = self.decide.known(inputs, "test"), self.decide.known(inputs, "calibration")
+        return Recalibrated(result, *tops, *known, self.decide.calibrates, judge)
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,9 +157,12 @@ class _Scorer:
         packed = inflated(stored).reshape(len(self.y), -1)
         return unpack_sets(packed, len(self.context["classes"]))
 
-    def scores(self, sets: Array, top: Array | None, rows: Array | slice = slice(None)) -> Array:
+    def scores(
+        self, sets: Array, top: Array | None, known: Context, rows: Array | slice = slice(None)
+    ) -> Array:
         top = None if top is None else top[rows]
-        predictions = Predictions.of(self.y[rows], sets[rows], top, self.context.take(rows))
+        context = (self.context | known).take(rows)
+        predictions = Predictions.of(self.y[rows], sets[rows], top, context)
         return np.array([measure(metric, predictions) for metric in self.metrics])
 
 
@@ -172,14 +184,16 @@ def _changes(
 ) -> Arrays:
     changes = np.zeros((len(resamples), len(test.metrics)))
     if settings[0].calibrates:
-        before = test.scores(unpack_sets(answer.sets, len(test.context["classes"])), answer.top)
+        first_sets = unpack_sets(answer.sets, len(test.context["classes"]))
+        before = test.scores(first_sets, answer.top, answer.known)
         for number in range(len(resamples)):
             changes[number] = np.nan
             if chosen := _chosen(settings, number):
                 sets = test.unpacked(chosen.arrays[f"sets.{number}"])
-                changes[number] = test.scores(sets, chosen.top) - before
+                changes[number] = test.scores(sets, chosen.top, chosen.known) - before
     if "own" in settings[0].arrays:
-        own = calibration.unpacked(settings[0].arrays["own"]), settings[0].own_top
+        first = settings[0]
+        own = calibration.unpacked(first.arrays["own"]), first.own_top, first.own_known
         changes += [calibration.scores(*own, resample.places) for resample in resamples]
         changes -= calibration.scores(*own)
     return dict(zip((metric.name for metric in test.metrics), changes.T, strict=True))
@@ -218,7 +232,9 @@ class Rescore(Job):
         return self.settings[0].decide.on.split
 
     def _scorer(self, part: str) -> _Scorer:
-        return _Scorer(self.metrics, self._split.y[part], self._split.context(part))
+        return _Scorer(
+            self.metrics, self._split.y[part], context_for(self.metrics, self._split, part)
+        )
 
     def key(self, inputs: Sequence[Any], catalogue: Catalogue) -> str:
         answer, *settings = inputs

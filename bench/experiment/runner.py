@@ -17,8 +17,9 @@ from ..reporting.record import Record
 from ..reporting.rendering import Rendered
 from ..reporting.results import Results
 from .collecting import Collect
-from .jobs import decision_key, model_key
+from .jobs import decision_key
 from .load_data import Loader
+from .model_jobs import model_key
 from .options import OPTIONS, Options
 from .plan import Plan, make_plan
 from .publishing import publish
@@ -88,6 +89,7 @@ def execute(options: Options, command: str | None = None) -> tuple[Results, list
         _check_can_travel(plan, catalogue)
         with executors(catalogue, how.jobs, how.timeout, how.scheduler) as places:
             sources = Loader(plan, Scheduler(catalogue, places, store), cache / "data").sources()
+            plan.stored.check_datasets(source.facts for source in sources if not source.failure)
             store.check_writable()
             if how.out:
                 folder.check_writable(Path(how.out))

@@ -5,7 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
+
 from ..core.design import PARTS, Design, Level, SplitName
+from ..core.hashing import content_hash
 from ..data.dataset import Dataset
 from ..data.dividing import Division
 from ..data.splits import Split, Splitter
@@ -52,7 +55,7 @@ class Source:
     def _splitters(self, dataset: Dataset, repeat: int) -> list[Splitter]:
         tests = self.plan.study.test_names
         return [
-            Splitter(dataset, SplitName(self.name, repeat, fold), division, tests)
+            Splitter(dataset, SplitName(self.name, repeat, fold), division, self.plan.sizes, tests)
             for fold, division in enumerate(self.divisions[dataset][repeat])
         ]
 
@@ -81,6 +84,10 @@ class Source:
         if self.failure:
             return []
         caveats = list(self.usual.notes)
+        if self.usual.n_copies:
+            count = f"; {self.usual.n_copies:,} of {len(self.usual.y):,} rows are copies"
+            is_alone = len(self.plan.study.datasets) < 2  # several share one note
+            caveats.append(f"Copies of a row count as one group{count * is_alone}.")
         if self.usual.times is not None:
             caveats.append("Rows are split by time, so a level is aimed at, and not guaranteed.")
         return caveats
@@ -128,6 +135,9 @@ class Source:
             test_rows=self._design,
             inputs=self.usual.context.common | {"classes": None},
             inputs_checksum=self.usual.context.digest,
+            splits=content_hash(
+                *(np.asarray(rows, "<i8") for split in self.splits for rows in split.rows.values())
+            ),
         )
 
 

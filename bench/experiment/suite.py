@@ -156,18 +156,18 @@ def _name_after(source: Any) -> str:
 def resolve(suite: FilePath | None, arguments: Mapping[str, Any]) -> Options:
     """The suite's options, with those of the arguments that are not None in their place."""
     given = checked_values(OPTIONS, arguments)
-    sources = [given[key] for key in SOURCES if given.get(key) is not None]
+    sources = [given[key] for key in SOURCES if given.get(key)]
     if not (suite or sources):
         raise InputError("Say what to run on: a suite, or one of data, proba and logits.")
     values = _suite_values(suite) if suite else {"name": _name_after(sources[0])}
     values = _over(_on_other_rows(values, given) if sources else values, given)
     options = Options.of(values, names_models="models" in given)
     study, data_dir = options.study, options.execution.data_dir
-    if not study.datasets and study.outputs is None:
+    if not (study.datasets or study.outputs):
         raise InputError(
             f"The suite {study.name} lists no datasets. Add `datasets = [...]`, or give data."
         )
-    if study.outputs is not None and options.names_models:
+    if study.outputs and options.names_models:
         raise InputError("models apply to data with features, not to proba or logits.")
     if data_dir and not Path(data_dir).is_dir():
         raise InputError(f"The data folder {data_dir} does not exist.")

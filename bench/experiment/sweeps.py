@@ -31,9 +31,11 @@ from ..plugins.parts import (
     written,
 )
 from ..plugins.records import RulePlugin
+from ..scoring.promise import COVERAGE
 
 Axes = dict[str, list[Any]]
 
+_EPSILON = "epsilon"
 _MOST_LEVELS = 10_000
 _LIMITS = {
     "noise": "[0, 1)",
@@ -56,8 +58,10 @@ def _flattened(sweep: Mapping[str, Any]) -> Iterable[tuple[str, Any]]:
 
 
 def _values(axis: str, given: Any) -> list[Any]:
-    if axis not in PLAIN and "." not in axis:
-        error = unknown("axis", axis, PLAIN)
+    rules = registry.available(RulePlugin).values()
+    is_of_rules = axis != TEST and any(axis in rule.defaults for rule in rules)
+    if not (axis in PLAIN or "." in axis or is_of_rules):
+        error = unknown("axis", axis, [*PLAIN, _EPSILON])
         raise InputError(f"{error} PLUGIN.PARAMETER also works, as in ndc.beta.")
     if not isinstance(given, Sequence | np.ndarray) or isinstance(given, str) or not len(given):
         raise InputError(f"The sweep over {axis} needs a list of values, not {given!r}.")
@@ -106,7 +110,10 @@ def levels_of(axes: Axes, apart: bool, test_names: Sequence[str]) -> list[Level]
 
 @dataclass(frozen=True)
 class Parameter:
-    """Where a method tunes it, or chooses among alternatives for it, it is left alone."""
+    """With no `plugin`, it is that of every rule that has one of its name.
+
+    Where a method tunes it, or chooses among alternatives for it, it is left alone.
+    """
 
     plugin: str
     name: str
@@ -118,18 +125,24 @@ class Parameter:
 
     @property
     def holds_a_method(self) -> bool:
-        rule = registry.get(RulePlugin, self.plugin)
-        return rule is not None and rule.wraps == self.name
+        rules = registry.available(RulePlugin).values()
+        return any(rule.wraps == self.name and self.names_rule(rule.name) for rule in rules)
+
+    def names_rule(self, text: str) -> bool:
+        if self.plugin:
+            return self.names(text)
+        rule = registry.get(RulePlugin, part_name(text))
+        return rule is not None and self.name in rule.defaults
 
     def names(self, text: str) -> bool:
         return part_name(text).replace("_", "-") == self.plugin.replace("_", "-")
 
-    def cleared(self, text: str) -> str:
+    def cleared(self, text: str, is_rule: bool = False) -> str:
         """A part's text without it, as a name must not hold a value that the sweep replaces."""
         if self.name not in text:
             return text
         _, given = split_part(text, first="first")
-        keys = [self.name] if self.names(text) else []
+        keys = [self.name] if (self.names_rule if is_rule else self.names)(text) else []
         if self.names(str(given.get("base"))):
             keys.append(f"base.{self.name}")
         for key in keys:
@@ -143,7 +156,8 @@ class Parameter:
         inner = parse_part(rule)[1].get(plugin.wraps) if plugin and plugin.wraps else None
         if plugin and isinstance(inner, str) and self._cleared_decision(inner) != inner:
             rule = with_setting(rule, str(plugin.wraps), self._cleared_decision(inner))
-        return "+".join(self.cleared(part) for part in (rule, tuner) if part is not None)
+        rule = self.cleared(rule, is_rule=True)
+        return rule if tuner is None else f"{rule}+{self.cleared(tuner)}"
 
     def cleared_method(self, text: str) -> str:
         model, rest = split_model(text)
@@ -191,6 +205,14 @@ class Parameter:
             return model
         return replace(model, text=f"{model.text} ({self.plugin}.{self.name}={value})", **changes)
 
+    def _sets_level_of(self, decision: Decision) -> bool:
+        """Whether it is every rule's ε, and a tuner promises a coverage that it was not given."""
+        if (self.plugin, self.name) != ("", _EPSILON) or not (decision.tuner and decision.promise):
+            return False
+        _, given = split_part(str(split_tuner(decision.text)[1]))
+        is_open = "level" in decision.tuner.params.keys() - given.keys()
+        return is_open and decision.promise.metric == COVERAGE
+
     def _written_in(self, decision: Decision, value: Any) -> str:
         """The decision's text with this value, also in any method that it wraps."""
         rule, tuner = split_tuner(decision.text)
@@ -200,10 +222,13 @@ class Parameter:
             and (inner := self._written_in(decision.inner, value)) != decision.inner.text
         ):
             rule = with_setting(rule, str(decision.rule.plugin.wraps), inner)
-        if self.names(rule) and not is_tuned:
+        if self.names_rule(rule) and not is_tuned:
             rule = with_setting(rule, self.name, value)
         if tuner and self.names(tuner):
             tuner = with_setting(tuner, self.name, value)
+        elif tuner and self._sets_level_of(decision):
+            epsilon = checked_value(_EPSILON, value, 0.0, "(0, 1)")
+            tuner = with_setting(tuner, "level", round(1 - epsilon, 12))
         return rule if tuner is None else f"{rule}+{tuner}"
 
     def in_decision(self, decision: Decision, value: Any) -> Decision:

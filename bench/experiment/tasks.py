@@ -34,6 +34,7 @@ from ..plugins.records import MetricPlugin
 from ..scoring.merit import Rating
 from ..scoring.metrics import Predictions, mean_score, row_scores
 from ..scoring.promise import Promise
+from ..scoring.result_rows import Row
 from .model_evidence import EvidenceTable, ModelEvidence
 
 R = TypeVar("R", bound=Rows)
@@ -49,6 +50,7 @@ class Answer:
     params: those of its rule.
     details: what its model and its tuner noted.
     model, settings: the model's setting, and its parameters as they were used.
+    known: the model's probabilities on the test rows, if a metric needs them.
     rating: on the calibration rows, if it is one of several candidates.
     """
 
@@ -62,6 +64,7 @@ class Answer:
     rating: Rating | None
     seconds: Seconds
     borrowed: frozenset[Seconds]
+    known: Context
 
     @property
     def all_seconds(self) -> Seconds:
@@ -72,7 +75,7 @@ class Answer:
 
 @dataclass(frozen=True, eq=False)
 class Scored:
-    """A metric of one answer. A user's row scores are kept, so that intervals need no plugin."""
+    """A metric of one answer, with its row scores if the result folder could not give them."""
 
     mean: float
     by_row: Array | None
@@ -225,23 +228,24 @@ def _scored(metric: MetricPlugin, predictions: Predictions) -> Scored:
     low, high = metric.bounds
     if mean < low - _ROUNDING or mean > high + _ROUNDING:
         raise MethodError(f"It scores {mean:g}, outside its bounds {metric.bounds}.")
-    is_kept = not (metric.builtin or metric.combine)
+    is_kept = not metric.combine and (metric.needs_more_than_sets or not metric.builtin)
     return Scored(mean, np.asarray(by_row) if is_kept else None)
 
 
 def score(
     metrics: Sequence[MetricPlugin],
-    answers: Sequence[Answer | None],
+    answers: Sequence[Answer | Row | None],
     y: Array,
     context: Context,
     channel: Channel,
 ) -> list[dict[str, Scored]]:
-    """Each answer's scores, by metric."""
+    """Each answer's or stored row's scores, by metric."""
     scores: list[dict[str, Scored]] = []
     for answer in answers:
         scores.append({})
-        if answer:
+        if answer and answer.sets is not None:
             sets = unpack_sets(answer.sets, len(context["classes"]))
-            predictions = Predictions.of(y, sets, answer.top, context)
+            known = context | answer.known if isinstance(answer, Answer) else context
+            predictions = Predictions.of(y, sets, answer.top, known)
             scores[-1] = {metric.name: _scored(metric, predictions) for metric in metrics}
     return scores

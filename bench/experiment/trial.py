@@ -12,7 +12,8 @@ from ..decision.analysis import left_open
 from ..execution.job import Job
 from ..learning.model import Model
 from ..method import Method
-from .jobs import Baseline, Choose, Decide, ModelOnSplit, Score, Sweep
+from .jobs import Baseline, Choose, Decide, Score, Sweep
+from .model_jobs import ModelOnSplit
 from .resampling import Recalibrate, Rescore
 from .source import Source
 
@@ -46,25 +47,29 @@ class Trial:
 
 
 def _rows_for(split: Split, method: Method) -> Split:
-    """With --refit, a method that needs no calibration rows trains on them too."""
+    """With --refit, a method that needs no calibration rows trains on them too.
+
+    With --cross, it needs no model for each fold.
+    """
     return split if method.needs_calibration else split.refitted or split
 
 
-def _answer(split: Split, method: Method, decide: Callable[..., Decide] = Decide) -> Job:
+def _answer(split: Split, method: Method, decide: Callable[..., Decide]) -> Job:
     """Each setting of the model gets its own rule, and the calibration rows choose among them."""
     settings = (ModelOnSplit(split, model) for model in method.model.candidates)
     candidates = tuple(decide(on, method.deciding, method.judge) for on in settings)
     return Choose(method, candidates) if method.judge else candidates[0]
 
 
-def _baseline(split: Split, methods: Sequence[Method]) -> Job | None:
-    """The top class of these methods' model, trained on the most rows that any of them uses."""
-    kinds = [one.kind for one in methods if one.kind is not SETS]
-    if not kinds:
+def _baseline(split: Split, methods: Sequence[Method], keeps_proba: bool) -> Job | None:
+    """The top class of these methods' model. It is the same whichever they are."""
+    if all(method.kind is SETS for method in methods):
         return None
-    least_needy = min(methods, key=lambda method: method.needs_calibration)
-    alone = Method(least_needy.model, None)
-    return _answer(_rows_for(split, least_needy), alone, partial(Baseline, kind=kinds[-1]))
+    alone = Method(methods[0].model, None)
+    kind = next(kind for kind in alone.model.candidates[0].gives if kind is not SETS)
+    return _answer(
+        _rows_for(split, alone), alone, partial(Baseline, kind=kind, keeps_proba=keeps_proba)
+    )
 
 
 def _sweeps(split: Split, forms: Mapping[Method, Method]) -> dict[Method, Sweep]:
@@ -89,13 +94,20 @@ def trial(split: Split, source: Source, with_curves: bool) -> Trial:
     """Train, decide, score."""
     plan = source.plan
     forms = plan.levels[split.name.level]
-    answers = {method: _answer(_rows_for(split, form), form) for method, form in forms.items()}
+    keeps_proba = any("proba" in metric.needs for metric in plan.metrics.values())
+    decide = partial(Decide, keeps_proba=keeps_proba)
+    answers = {
+        method: _answer(_rows_for(split, form), form, decide) for method, form in forms.items()
+    }
     on_model: dict[Model, list[Method]] = defaultdict(list)
     for method, form in forms.items():
         on_model[method.model].append(form)
-    baselines = {model: job for model in on_model if (job := _baseline(split, on_model[model]))}
+    baselines = {
+        model: job for model in on_model if (job := _baseline(split, on_model[model], keeps_proba))
+    }
     answered = (*answers.values(), *baselines.values())
-    scores = [Score(split, answered, metrics) for metrics in plan.metric_groups]
+    stored = tuple(plan.stored.on(split.name))
+    scores = [Score(split, answered, metrics, stored) for metrics in plan.metric_groups]
     sweeps = _sweeps(split, forms) if with_curves else {}
     rescores = {answer: _rescores(answer, split, source) for answer in answered}
     return Trial(split, forms, answers, baselines, scores, sweeps, rescores)

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from types import NoneType
 from typing import Any
 
+import numpy as np
+
 from ..core.arrays import Array
 from ..core.errors import InputError
 from ..core.evidence import MEMBERS, PROBA, Kind
@@ -76,6 +78,8 @@ class Model:
             first, *others = (model.settings for model in self.alternatives)
             agreed = (key for key in first if all(other.get(key) == first[key] for other in others))
             return {key: first[key] for key in agreed}
+        if not self.learns:
+            return {}
         if self.is_users:
             params = self.part.params["template"].get_params()
             return {key: params[key] for key in params if isinstance(params[key], _PLAIN)}
@@ -122,24 +126,35 @@ def from_estimator(estimator: Any, text: str | None = None) -> Model:
 
 @dataclass
 class _FeaturesAsProbabilities:
-    """Those of an ensemble's members stand side by side."""
+    """Those of an ensemble's members stand side by side, in these of the features' `columns`."""
 
     n_classes: int
+    columns: slice
 
     def fit(self, X: Array, y: Array) -> "_FeaturesAsProbabilities":
         return self
 
     def predict_members(self, X: Array) -> Array:
+        X = X[:, self.columns]
         return X.reshape(len(X), X.shape[1] // self.n_classes, self.n_classes)
 
     def predict_proba(self, X: Array) -> Array:
-        return X if X.shape[1] == self.n_classes else self.predict_members(X).mean(axis=1)
+        members = self.predict_members(X)
+        return members[:, 0] if members.shape[1] == 1 else np.asarray(members.mean(axis=1))
 
 
-def _already_trained(n_classes: int) -> _FeaturesAsProbabilities:
-    return _FeaturesAsProbabilities(n_classes)
+def _already_trained(n_classes: int, *, columns: Any = (None,)) -> _FeaturesAsProbabilities:
+    return _FeaturesAsProbabilities(n_classes, slice(*columns))
 
 
-def given_model(text: str = "given", gives: tuple[Kind, ...] = (PROBA, MEMBERS)) -> Model:
-    """Stands for a model that was trained elsewhere: its features are its probabilities."""
-    return Model(text, Part(ModelPlugin(text, _already_trained, gives=gives), {}))
+def given_model(
+    text: str = "given",
+    gives: tuple[Kind, ...] = (PROBA, MEMBERS),
+    columns: tuple[int, int] | None = None,
+) -> Model:
+    """Stands for a model that was trained elsewhere: its features are its probabilities.
+
+    Where several models' stand side by side, `columns` has the start and the stop of its own.
+    """
+    plugin = ModelPlugin(text, _already_trained, gives=gives)
+    return Model(text, Part(plugin, {"columns": columns} if columns else {}))

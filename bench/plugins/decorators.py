@@ -80,8 +80,9 @@ rule = _decorator(
     learn: `learn(evidence, y) -> JSON value`, run on the calibration rows. The rule gets the value
         as `learned`. It may hold `bench.Predictor`s.
     needs: further inputs, as arguments of those names: "classes" (their names), "segments" (a text
-        for each row), "features" (numbers), "costs" (truths, answers), "review_cost" or
-        "uniform" (each row's own random number in [0, 1), as a column).
+        for each row), "features" (numbers), "costs" (truths, answers), "review_cost",
+        "fold_proba" (as in `bench.calibrate`) or "uniform" (each row's own random number in
+        [0, 1), as a column).
     wraps: the parameter that holds another method. Pass its value to `bench.calibrate` as it is:
         it carries the costs and the unknown labels. With needs=["row_inputs"], a wrapper gets a
         dict of all that is known of each row, to pass on with `**`. With a first argument called
@@ -90,6 +91,7 @@ rule = _decorator(
     guarantee: the parameter ε for which the rule guarantees coverage 1 − ε; or the one that it
         `wraps`, if it keeps that method's guarantee.
     holds_if: `holds_if(parameters...) -> bool`. Where it is false, the level is only aimed at.
+    weakens: `weakens(coverage) -> float`, what a wrapper guarantees, if less than its method.
     scope: for a wrapper that answers with its method's own sets, and so keeps any promise of that
         method: "all"; or "segment", if it learns a `bench.Predictor` under each segment's name.
     p_values: `p_values(evidence) -> (n, K)`, for `Predictor.p_values`, with the rule's arguments.
@@ -129,6 +131,7 @@ tuner = _decorator(
     needs: "entry" for a rule with entry values, or the name of a parameter that the rule must tune.
     promise: `promise() -> (metric, level, confidence)`, for "impr.acc", "single.acc" or
         "determinacy". With a confidence of None it holds on average. It may name the parameters.
+    proof_needs_entry: on a rule with no entry values, its promise is only aimed at.
     trials: `trials(ranges) -> int`, how many values it will try, so that an absurd number is
         refused before any work. It may name the tuner's parameters.
     """,
@@ -175,9 +178,13 @@ metric = _decorator(
     parameters, set as in `name:key=value`.
 
     needs: "classes" (their names), "segments" (a text for each row), "unknown" (true where the
-        label is), "costs" or "review_cost", as arguments of those names. If any label is unknown,
-        a metric that names `y` sees one more class, which no set holds.
+        label is), "costs", "review_cost", "features" (numbers) or "proba" (the model's), as
+        arguments of those names. If any label is unknown, a metric that names `y` sees one more
+        class, which no set holds.
     higher: whether more is better. True by default.
+    counterweight: the metric that is given up to win this one cheaply, as coverage is for size. A
+        ranking by this one then names the Pareto front of the two, and no winner.
+    rowwise: False if a row's score depends on the other rows. It then has no exact curve.
     combine: for scores of shape (n, m), turns their m means, on the last axis, into one number.
         It may name the metric's parameters.
     grouped: with `combine`, each row counts in one of the m means alone. The function then gives

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..core.errors import InputError
 
+_INSIDE = 1e-6
 UTILITY = re.compile(r"u[5-9]\d")  # what the word uNN stands for
 DEEPEST = 32
 _INTERVAL = re.compile(r"([\[(])\s*([^,]+),\s*([^,]+)([\])])")
@@ -22,6 +23,13 @@ class Interval:
     high: float
     holds_low: bool = True
     holds_high: bool = True
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        """An end that it does not hold is moved just inside."""
+        return self.low + _INSIDE * (not self.holds_low), self.high - _INSIDE * (
+            not self.holds_high
+        )
 
     def __contains__(self, value: float) -> bool:
         if value == self.low:

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 from ..core.errors import InputError, listed, unknown
 from ..core.evidence import KINDS, MEMBERS, PROBA, SCORES, Kind, kind_named
-from ..core.inputs import INPUTS, NAMED
+from ..core.inputs import FOR_METRICS, INPUTS
 from .base import REQUIRED, Function, Params, Plugin, argument_names
 from .limits import Interval, parse_limit
 from .parts import parse_part
@@ -114,7 +114,7 @@ class RulePlugin(Plugin):
     folder = "methods/rules"
     placed_arguments = 1
     named_inputs: ClassVar[tuple[str, ...]] = ("learned", "seed")
-    can_need = ("classes", *NAMED, "row_inputs", "uniform")
+    can_need = ("classes", *(one.name for one in INPUTS if one.for_rules), "row_inputs", "uniform")
     set_by_use = ("takes",)
 
     takes: Kind = PROBA
@@ -127,6 +127,7 @@ class RulePlugin(Plugin):
     rowwise: bool = False
     wraps: str | None = None
     holds_if: Function | None = None
+    weakens: Function | None = None
     scope: str | None = None
     p_values: Function | None = None
 
@@ -265,6 +266,7 @@ class TunerPlugin(Plugin):
 
     trials: Function | None = None
     promise: Function | None = None
+    proof_needs_entry: bool = False
 
     def _check_needs(self) -> None:
         """A tuner's are what it needs of a rule, so they are checked when it is given one."""
@@ -275,7 +277,7 @@ class MetricPlugin(Plugin):
     kind = "metric"
     folder = "methods/metrics"
     named_inputs = ("y", "sets", "hit", "size", "top", "n_classes")
-    can_need = ("classes", "unknown", *(one.name for one in INPUTS if one.flag))
+    can_need = ("classes", "unknown", *(one.name for one in INPUTS if one.flag), *FOR_METRICS)
     set_by_use = ("name",)
 
     higher: bool = True
@@ -284,6 +286,13 @@ class MetricPlugin(Plugin):
     always: bool = True
     grouped: bool = False
     lowest: bool = False
+    rowwise: bool = True
+    counterweight: str | None = None
+
+    @property
+    def needs_more_than_sets(self) -> bool:
+        """Whether it needs what no result folder keeps."""
+        return not set(self.needs).isdisjoint(FOR_METRICS)
 
     @cached_property
     def params(self) -> Params:

@@ -43,9 +43,13 @@ def _place(split: SplitName, manifest: Manifest) -> dict[str, Any]:
 def settings_frame(rows: Sequence[Row], manifest: Manifest) -> pd.DataFrame:
     """The columns `fold`, `test`, `sweep.NAME`, `rule`, `tuner`, and such as `rule.beta`."""
     places = pd.DataFrame(_place(row.split, manifest) for row in rows)
-    names = {part: [_plugin_name(row, part) for row in rows] for part in ("rule", "tuner")}
+    names: dict[str, list[Any]] = {
+        part: [_plugin_name(row, part) for row in rows] for part in ("rule", "tuner")
+    }
     if manifest.labels:
         names["label"] = [manifest.labels.get(entry_name(r.model, r.method), "") for r in rows]
+    if manifest.stored:
+        names["stored"] = [bool(row.stored) for row in rows]
     params = [_of_part(rows, part) for part in _PARTS]
     return pd.concat([places, pd.DataFrame(names), *params], axis=1)
 

@@ -1,21 +1,26 @@
 """Putting a record of one level to the leaderboard."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ..core.errors import InputError, unknown
+from ..core.inputs import implied_metrics
 from ..plugins import registry
 from ..plugins.limits import UTILITY
 from ..plugins.parts import part_name, split_part, with_texts
 from ..plugins.records import MetricPlugin
 from ..scoring.comparison import Display
 from ..scoring.designs import Measured
-from ..scoring.leaderboard import Leaderboard
+from ..scoring.leaderboard import Leaderboard, Question
 from ..scoring.metrics import RowScores, as_named, measure, row_scores
-from ..scoring.result_rows import DatasetFacts, MetricFacts, Row
+from ..scoring.requirement import Requirement
+from ..scoring.result_rows import DatasetFacts, Entry, MetricFacts, Row
+from ..scoring.variation import ALPHA
 from .record import Record
 
 
@@ -24,13 +29,16 @@ def _builtin(name: str) -> MetricPlugin | None:
     return as_named(metric, name) if metric else None
 
 
-def _changes(name: str, row: Row) -> list[float] | None:
+def _utility(name: str, u50: Any, u80: Any) -> Any:
     """uNN is linear in NN, so two of its kind give all."""
+    return u50 + (int(name[1:]) - 50) / 30 * (u80 - u50)
+
+
+def _changes(name: str, row: Row) -> list[float] | None:
     if row.changes is None:
         return None
     if UTILITY.fullmatch(name) and "u50" in row.changes:
-        u50, u80 = np.array([row.changes["u50"], row.changes["u80"]])
-        return list(u50 + (int(name[1:]) - 50) / 30 * (u80 - u50))
+        return list(_utility(name, *np.array([row.changes["u50"], row.changes["u80"]])))
     return row.changes.get(name, [np.nan])
 
 
@@ -48,13 +56,19 @@ class Ranking:
         return with_texts(own_name.replace("_", "-"), given.items())
 
     def _row_scores(self, name: str, builtin: MetricPlugin | None, row: Row) -> RowScores | None:
-        if builtin is None:
+        if builtin is None or builtin.needs_more_than_sets:
             return row.row_scores.get(name)
-        return row_scores(builtin, self._record.predictions(row))
+        return None if row.sets is None else row_scores(builtin, self._record.predictions(row))
 
     def _also_scored(self, row: Row, metrics: Collection[MetricPlugin]) -> Row:
-        if row.sets is None or not metrics:
+        if not metrics:
             return row
+        if row.sets is None:
+            utilities = (metric.name for metric in metrics if UTILITY.fullmatch(metric.name))
+            scores = {
+                name: _utility(name, row.score("u50"), row.score("u80")) for name in utilities
+            }
+            return replace(row, scores=scores | row.scores)
         scores = {metric.name: measure(metric, self._record.predictions(row)) for metric in metrics}
         return replace(row, scores=row.scores | scores)
 
@@ -66,6 +80,7 @@ class Ranking:
             metric=builtin,
             truths=self._record.truths,
             is_stratified=suite.get("stratify", False),
+            is_crossed=bool(suite.get("cross")),
             is_resampled=bool(suite.get("resamples")),
         )
 
@@ -84,6 +99,10 @@ class Ranking:
         for name, metric in unscored.items():
             if metric is None:
                 raise unknown("metric", name, scored)
+            if metric.needs_more_than_sets:
+                raise InputError(
+                    f"{name} needs more than the stored sets. Run again, with --metrics {name}."
+                )
         return list(filter(None, unscored.values()))
 
     def scores(self, name: str) -> list[float]:
@@ -91,12 +110,62 @@ class Ranking:
         methods = (row for row in self._record.rows if not row.baseline)
         return [self._also_scored(row, unscored).score(name) for row in methods]
 
-    def leaderboard(
-        self, name: str, dataset: DatasetFacts | None, guarantee: float | None = None
-    ) -> Leaderboard:
+    def _shortfalls(
+        self, requirements: Sequence[Requirement], dataset: DatasetFacts | None
+    ) -> dict[Entry, str]:
+        """Each must hold over the datasets and on each. The intervals allow for their number."""
+        datasets = self._record.manifest.datasets
+        places = [None, *datasets] if dataset is None and len(datasets) > 1 else [dataset]
+        short: dict[Entry, str] = {}
+        for requirement in requirements:
+            alpha = ALPHA / (len(places) * len(requirements))
+            each = [
+                self.leaderboard(Question(requirement.metric), place).intervals(alpha)
+                for place in places
+            ]
+            each = [table.set_index(["model", "method"]) for table in each]
+            for place, table in zip(places, each, strict=True):
+                where = f" on {place.name}" if place and len(places) > 1 else ""
+                for entry, mean in table["mean"][requirement.is_missed(table)].items():
+                    short.setdefault(entry, f"It misses {requirement}, with {mean:.4g}{where}.")
+            has_value = pd.concat([table["mean"] for table in each], axis=1).notna().any(axis=1)
+            for entry in has_value.index[~has_value]:
+                short.setdefault(
+                    entry, f"It has no value of {requirement.metric}, which is required."
+                )
+        return short
+
+    def _counterweight(self, name: str) -> str | None:
+        facts = self._record.manifest.metrics.get(name)
+        metric = facts if facts and facts.plugin else _builtin(name)
+        return metric.counterweight if metric else None
+
+    def question(
+        self, name: str, dataset: DatasetFacts | None, require: Sequence[str], is_bounded: bool
+    ) -> Question:
+        """With `is_bounded`, the methods are already held to one level of coverage."""
+        parsed = map(Requirement.parse, require)
+        requirements = [replace(one, metric=self.metric_named(one.metric)) for one in parsed]
+        required = [one.metric for one in requirements]
+        is_bounded = is_bounded or bool(set(required) - {name})
         manifest = self._record.manifest
+        implied = implied_metrics([key for key, value in manifest.suite.items() if value])
+        return Question(
+            name,
+            counterweight=None if is_bounded else self._counterweight(name),
+            required=list(map(str, requirements)),
+            short=self._shortfalls(requirements, dataset),
+            asked=[*required, *(metric for metric in implied if metric in manifest.metrics)],
+        )
+
+    def leaderboard(
+        self, question: Question, dataset: DatasetFacts | None, guarantee: float | None = None
+    ) -> Leaderboard:
+        manifest, name = self._record.manifest, question.metric
         shown = list(map(self.metric_named, manifest.suite["metrics"]))
-        unscored = self._unscored([name, *shown])
+        unscored = self._unscored(
+            [name, *shown, *question.asked, *filter(None, [question.counterweight])]
+        )
         metrics = {**manifest.metrics, **{one.name: MetricFacts.of(one) for one in unscored}}
         rows = self._record.rows if guarantee is None else self._promising(guarantee)
         scored = {
@@ -111,7 +180,7 @@ class Ranking:
             rows,
             manifest.datasets if dataset is None else [dataset],
             metrics,
-            name,
+            question,
             self._measured(name, builtin),
             broken,
             Display(manifest.labels, shown, manifest.suite["digits"]),

@@ -21,6 +21,7 @@ class Manifest:
     labels: short names, by the methods' full names.
     glossary: the meaning of each metric, and of each part of a method.
     failures: why each metric, collection or report that failed did so.
+    stored: the command that made the stored rows of each origin.
     files: the SHA-256 of each file of the folder that this was read from.
     """
 
@@ -39,6 +40,7 @@ class Manifest:
     levels: list[dict[str, Any]]
     labels: Mapping[str, str]
     glossary: Mapping[str, str]
+    stored: Mapping[str, str | None] = field(default_factory=dict)
     files: Mapping[str, str] = field(default_factory=dict)
 
 

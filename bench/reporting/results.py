@@ -1,18 +1,21 @@
 """The results of a run."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..core.arrays import Array, unpack_sets
 from ..core.design import FAILED, TEST, Level, SplitName, level_in_words, usual_level
 from ..core.errors import InputError, listed, unknown
 from ..core.messages import warn
+from ..plugins.option_fields import as_texts
 from ..scoring.comparison import Comparison, entry_name
+from ..scoring.leaderboard import Question
 from ..scoring.result_rows import DatasetFacts, Row, Truth, broken_in_words, broken_rows, free_name
 from . import frames, stored
 from .formats.cells import Cells
@@ -80,10 +83,15 @@ class Results:
 
     @property
     def protocol(self) -> str:
-        """Whether the run refits, in words; or nothing, if it trains no model."""
+        """Which rows the models train on, in words; or nothing, if it trains no model."""
         manifest = self._record.manifest
         if not any(dataset.rows.get("train") for dataset in manifest.datasets):
             return ""
+        if n_folds := manifest.suite.get("cross"):
+            return (
+                f"Cross-fitting: all methods train on all rows but the test rows, and rules learn "
+                f"from their evidence out of {n_folds} folds."
+            )
         if manifest.suite["refit"]:
             return (
                 "Refit: a method that needs no calibration rows trains on them too, and so then "
@@ -135,6 +143,10 @@ class Results:
             is_wanted = (row.method, row.model, row.split) == (method, model, split)
             if is_wanted and row.sets is not None:
                 return unpack_sets(row.sets, len(self.classes(dataset)))
+            if is_wanted and row.stored:
+                raise InputError(
+                    f"{model}/{method} is from {row.stored}, which holds no sets of it."
+                )
         raise InputError(f"The run has no sets of {model}/{method} on {split}.")
 
     def scores(self, metric: str) -> pd.Series:
@@ -149,24 +161,30 @@ class Results:
         dataset: str | None = None,
         *,
         guarantee: float | None = None,
+        require: str | Sequence[str] | None = None,
     ) -> Comparison:
         """The leaderboard with its statistics: `.table`, `.finding`, `.method` and `.p_values`.
 
-        `rank_by` and `against` default to the run's own. With no `dataset`, it is over all of them.
-        With `guarantee`, it holds only the methods that promise that coverage.
+        `rank_by`, `against` and `require` default to the run's own. With no `dataset`, it is over
+        all of them. With `guarantee`, it holds only the methods that promise that coverage.
         """
         if self.at() is not self:
-            return self.at().compare(rank_by, against, dataset, guarantee=guarantee)
+            return self.at().compare(
+                rank_by, against, dataset, guarantee=guarantee, require=require
+            )
         manifest = self._record.manifest
         metric = self._ranking.metric_named(rank_by or manifest.rank_by)
         if guarantee is None:
             against = against or manifest.against
-        question = metric, against, dataset, guarantee
-        if question not in self._comparisons:
+            require = manifest.suite.get("require") if require is None else require
+        bounds = as_texts(require or ())
+        key = metric, against, dataset, guarantee, bounds
+        if key not in self._comparisons:
             facts = None if dataset is None else self._dataset(dataset)
-            leaderboard = self._ranking.leaderboard(metric, facts, guarantee)
-            self._comparisons[question] = leaderboard.comparison(against)
-        return self._comparisons[question]
+            question = self._ranking.question(metric, facts, bounds, guarantee is not None)
+            leaderboard = self._ranking.leaderboard(question, facts, guarantee)
+            self._comparisons[key] = leaderboard.comparison(against)
+        return self._comparisons[key]
 
     def _at_each_level(self, table_of: Callable[["Results"], pd.DataFrame]) -> pd.DataFrame:
         tables = []
@@ -179,16 +197,23 @@ class Results:
         return pd.concat(tables, ignore_index=True)
 
     def leaderboard(
-        self, rank_by: str | None = None, against: str | None = None, dataset: str | None = None
+        self,
+        rank_by: str | None = None,
+        against: str | None = None,
+        dataset: str | None = None,
+        *,
+        require: str | Sequence[str] | None = None,
     ) -> pd.DataFrame:
         """Each method at each level, best first, with intervals and paired differences."""
-        return self._at_each_level(lambda one: one.compare(rank_by, against, dataset).table)
+        return self._at_each_level(
+            lambda one: one.compare(rank_by, against, dataset, require=require).table
+        )
 
     def _intervals(self, dataset: str | None, metrics: Collection[str]) -> pd.DataFrame:
         facts = None if dataset is None else self._dataset(dataset)
         tables = {}
         for metric in map(self._ranking.metric_named, metrics):
-            table = self._ranking.leaderboard(metric, facts).intervals()
+            table = self._ranking.leaderboard(Question(metric), facts).intervals()
             tables[metric] = table.set_index(["model", "method"]).sort_index()
         return pd.concat(tables, names=["metric"]).reset_index()
 
@@ -201,7 +226,9 @@ class Results:
 
     def _problems(self) -> list[str]:
         """A line for each thing that failed."""
-        failed = self.table[self.table["status"] == FAILED]
+        failed = self.table[
+            (self.table["status"] == FAILED) & ~np.array(self.settings.get("stored", False))
+        ]
         problems = []
         for (model, method, reason), rows in failed.groupby(
             ["model", "method", "reason"], sort=False

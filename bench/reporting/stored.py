@@ -66,7 +66,7 @@ def _metric_to_json(metric: MetricFacts) -> Json:
 def _metric_from_json(stored: Json) -> MetricFacts:
     low, high = stored["bounds"]
     bounds = (-math.inf if low is None else low), (math.inf if high is None else high)
-    return MetricFacts(stored["higher"], stored["plugin"], bounds)
+    return MetricFacts(stored["higher"], stored["plugin"], bounds, stored.get("counterweight"))
 
 
 def _dataset_to_json(dataset: DatasetFacts) -> Json:
@@ -97,6 +97,7 @@ def manifest_file(manifest: Manifest) -> bytes:
 
 
 def _manifest_from_json(stored: Json) -> Manifest:
+    stored = {"stored": {}} | stored
     values = {item.name: stored[item.name] for item in fields(Manifest)}
     values["datasets"] = [_dataset_from_json(dataset) for dataset in stored["datasets"]]
     values["metrics"] = {name: _metric_from_json(item) for name, item in stored["metrics"].items()}
@@ -199,7 +200,7 @@ def _from_bits(bits: Array) -> Array:
     return np.flatnonzero(np.unpackbits(bits))
 
 
-def write_predictions(record: Record, path: Path) -> None:
+def write_predictions(record: Record, path: Path, compression: int = zipfile.ZIP_DEFLATED) -> None:
     arrays: dict[str, ArrayLike] = {
         "rows": pack_json([_row_to_json(row) for row in record.rows]),
         "splits": pack_json([asdict(split) for split in record.truths]),
@@ -218,7 +219,7 @@ def write_predictions(record: Record, path: Path) -> None:
     for report, collected in record.collected.items():
         arrays |= under(f"collected.{report}", collected)
     with path.open("wb") as stream:
-        write_arrays(stream, dict(sorted(arrays.items())), zipfile.ZIP_DEFLATED)
+        write_arrays(stream, dict(sorted(arrays.items())), compression)
 
 
 def _with_check(row: Row, record: Record) -> Row:
@@ -253,7 +254,7 @@ def _with_times(record: Record, path: Path) -> Record:
     if not path.is_file() or hash_file(path) != record.manifest.files[path.name]:
         warn(f"{path} is missing or was edited, so the results have no timings.")
         return record
-    table = pd.read_csv(path, float_precision="round_trip")
+    table = pd.read_csv(path, engine="pyarrow")
     if tuple(table.columns[-3:]) != Seconds._fields:  # a user's report has that name
         return record
     times = map(Seconds._make, table.iloc[:, -3:].to_numpy(float).tolist())

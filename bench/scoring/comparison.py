@@ -8,7 +8,7 @@ from operator import add
 import numpy as np
 import pandas as pd
 
-from ..core.errors import unknown
+from ..core.errors import listed, unknown
 from ..plugins.parts import split_model
 from .promise import Promise
 from .result_rows import Entry, Row, broken_in_words
@@ -16,6 +16,8 @@ from .result_rows import Entry, Row, broken_in_words
 IS_BROKEN = "Its promise is broken."
 BY_RANKS = "Over datasets, best goes by ranks, so the highest mean can lack a star."
 _IN_BRIEF = ("acc", "u50", "u65", "u80", "impr.acc")
+_BESIDE_OTHERS = ("u65", "impr.acc", "size")
+_MOST_NAMED = 6
 
 
 def entry_name(model: str, method: str) -> str:
@@ -28,7 +30,7 @@ def _is_written(model: str, text: str | None) -> bool:
 
 
 def find_entries(text: str, entries: Sequence[Entry], labels: Mapping[str, str]) -> list[Entry]:
-    """The methods that `--against` names: one, or one for each model."""
+    """The methods that `--against` names: one, or one for each model; or all of one model."""
     labelled = [entry for entry in entries if labels.get(entry_name(*entry)) == text]
     if labelled:
         return labelled
@@ -38,6 +40,7 @@ def find_entries(text: str, entries: Sequence[Entry], labels: Mapping[str, str])
         for model, method in entries
         if method == wanted_method and _is_written(model, wanted_model)
     ]
+    found = found or [entry for entry in entries if entry[0] == text]
     if not found:
         methods = [entry_name(*entry) if wanted_model else entry[1] for entry in entries]
         raise unknown("method to compare against", text, dict.fromkeys(methods))
@@ -87,6 +90,10 @@ class Comparison:
     p_values: Holm-adjusted, for every pair of ranked methods.
     pairs_testable: whether it is large enough for any of those to reach 5%.
     units: what wins, ties and losses are counted on.
+    counterweight: if the metric can be won cheaply, and nothing is required, the metric that is
+        given up for it. The table's `front` then marks the Pareto front of the two.
+    required: the bounds that a ranked method is not shown to miss.
+    leaders: which rows stand out: the first, or else those of that front.
     """
 
     table: pd.DataFrame
@@ -98,27 +105,46 @@ class Comparison:
     units: str
     method: str
     p_values: pd.DataFrame
+    counterweight: str | None
+    required: list[str]
+    leaders: pd.Series
     _metrics: list[str] = field(repr=False)  # the table's columns of scores
+    _asked: list[str] = field(repr=False)  # those that the user has asked about
+    _n_complete: int = field(repr=False)  # the first rows, which have every run
+    _stored: list[bool] = field(repr=False)
     _promises: list[Promise | None] = field(repr=False)  # of each method
     _broken: list[list[Row]] = field(repr=False)
     _display: Display = field(repr=False)
 
     @cached_property
     def names(self) -> list[str]:
-        """Each row's label; or else its name, without its model if all share one."""
+        """Each row's label; or else its name, without its model if all share one. † is stored."""
         models, methods = self.table["model"], self.table["method"]
         full_names = list(map(entry_name, models, methods))
         names = methods if models.nunique() == 1 else full_names
-        return list(map(self._display.labels.get, full_names, names))
+        labels = map(self._display.labels.get, full_names, names)
+        return [
+            label + " †" * is_stored for label, is_stored in zip(labels, self._stored, strict=True)
+        ]
 
     def _best_in_words(self) -> str:
         best = self.table.iloc[0]
         number = self._display.number
         text = f"{self.names[0]} has the best {self.metric}, {number(best[self.metric])}"
+        if self.required:
+            text = f"Of those not shown to miss {' or '.join(self.required)}, {text}"
         if not np.isnan(best["low"]):
             ends = f"{number(best['low'])} to {number(best['high'])}"
             text += f" (95% interval over {self.covers}: {ends})"
         return text + "."
+
+    def _front_in_words(self) -> str:
+        front = [name for name, leads in zip(self.names, self.leaders, strict=True) if leads]
+        return (
+            f"{self.metric} alone names no winner, as it can be won at the cost of "
+            f"{self.counterweight}. The Pareto front of the two is: {listed(front, _MOST_NAMED)}. "
+            f"For a winner, put a bound on {self.counterweight} with --require."
+        )
 
     def _lead_in_words(self, n_others: int) -> str:
         if not self.testable:
@@ -143,7 +169,10 @@ class Comparison:
         n_ranked = int(self.table["rank"].count())
         if not n_ranked:
             kept = " and keeps its promise" * any(self._broken)
-            return f"No method has a {self.metric} for every run{kept}, so none is ranked."
+            met = f" and meets {' and '.join(self.required)}" * bool(self.required)
+            return f"No method has a {self.metric} for every run{kept}{met}, so none is ranked."
+        if self.counterweight:
+            return self._front_in_words()
         if n_ranked == 1:
             return self._best_in_words()
         return f"{self._best_in_words()} {self._lead_in_words(n_ranked - 1)}"
@@ -165,22 +194,28 @@ class Comparison:
     def legend(self) -> list[str]:
         """What the marks of this table mean, in sentences."""
         marks = "".join(self._marks)
+        both = f"{self.metric} and {self.counterweight}"
         is_due = {
             "* marks each that could be the best, at the 5% level.": "*" in marks,
             BY_RANKS: "*" in marks and self.covers == "datasets",
+            f"+ marks each that no other beats in both {both}.": "+" in marks,
             "! marks each that has a broken promise.": "!" in marks,
         }
         return [sentence for sentence in is_due if is_due[sentence]]
 
     @property
     def _marks(self) -> list[str]:
-        pairs = zip(self.table["tied"], self._broken, strict=True)
-        return ["*" * bool(is_tied and self.testable) + "!" * bool(rows) for is_tied, rows in pairs]
+        mark, is_due = "*", self.table["tied"] & self.testable
+        if self.counterweight:
+            mark, is_due = "+", self.leaders
+        return [
+            mark * due + "!" * bool(rows) for due, rows in zip(is_due, self._broken, strict=True)
+        ]
 
     def cells(self, digits: int) -> pd.Series:
         """Each method's score with its marks, or nothing if it lacks a run."""
         scores = self.table[self.metric].map(lambda score: f"{score:.{digits}f}")
-        return (scores + self._marks).where(self.table["reason"].isin(["", IS_BROKEN]), "")
+        return (scores + self._marks).where(self.table.index < self._n_complete, "")
 
     def _named_rows(self) -> pd.DataFrame:
         ranks = self.table["rank"].astype("string").fillna("").tolist()
@@ -193,7 +228,8 @@ class Comparison:
     @property
     def brief(self) -> pd.DataFrame:
         """A line for each method that a terminal can hold."""
-        metrics = list(dict.fromkeys([*(self._display.metrics or _IN_BRIEF), self.metric]))
+        usual = _IN_BRIEF if set(self._asked) <= set(_IN_BRIEF) else _BESIDE_OTHERS
+        metrics = list(dict.fromkeys([*(self._display.metrics or usual), *self._asked]))
         return self._named_rows().join(self.table[metrics])
 
     @property

@@ -66,6 +66,7 @@ class Measured:
     changes: in a result's score with each resample of its calibration rows, if it has them.
     metric: the plugin that combines the row scores' means, or None if they are plainly averaged.
     is_stratified: the class counts are fixed by design.
+    is_crossed: the training rows are also the calibration rows.
     is_resampled: the run resampled the calibration rows wherever the design calls for it.
     """
 
@@ -74,6 +75,7 @@ class Measured:
     metric: MetricPlugin | None
     truths: Mapping[SplitName, Truth]
     is_stratified: bool
+    is_crossed: bool
     is_resampled: bool
 
     @property
@@ -114,6 +116,11 @@ class _Table:
     def _n_folds(self) -> int:
         return 1 + int(self.results[-1, 0, 0].split.fold)
 
+    @property
+    def _n_rows(self) -> int:
+        rows = self.dataset.rows
+        return sum(rows.values()) - rows["train"] * self.measured.is_crossed
+
     @cached_property
     def _truths(self) -> list[Truth]:
         return [self._truth(row) for row in self.results[:, 0, 0]]
@@ -133,7 +140,7 @@ class _Table:
         self, source: Variation, covers: str, how: str, units: Array, name: str
     ) -> Assessment:
         uncertainty = Uncertainty(self.scores.mean(axis=0), [source])
-        return Assessment(uncertainty, covers, how, units, name, sum(self.dataset.rows.values()))
+        return Assessment(uncertainty, covers, how, units, name, self._n_rows)
 
     def _by_seed(self) -> Array:
         by_fold = self.scores[: self._n_splits].reshape(-1, self._n_folds, self.scores.shape[1])
@@ -185,6 +192,8 @@ class _Table:
         if not is_grouped and n_columns > 1 and n_rows * n_columns * results.size > _MOST_CELLS:
             return None, None
         each: list[Any] = list(map(self.measured.scores, results.flat))
+        if any(scores is None for scores in each):
+            return None, None
         if is_grouped:
             return Units.of_grouped(each, (*results.shape, n_columns), groups), None
         scores = np.stack(each, axis=1).reshape(n_rows, *results.shape, n_columns)
@@ -197,13 +206,15 @@ class _Table:
         """All splits together test as many distinct rows as so many of them."""
         rows, design = self.dataset.rows, self.dataset.test_rows
         most = {Design.FIXED: 1, Design.FRESH: self._n_splits}.get(design or Design.FIXED)
-        return float(most or min(self._n_splits, sum(rows.values()) / rows["test"]))
+        return float(most or min(self._n_splits, self._n_rows / rows["test"]))
 
     def lowest(self) -> Bounds:
         def bounds(splits: Array) -> tuple[float, float]:
             each: list[Any] = [
                 (self.measured.scores(row), self._truth(row).units) for row in splits
             ]
+            if any(scores is None for scores, _ in each):  # as of a stored row with no sets
+                return np.nan, np.nan
             return bounds_of_lowest(each, self._n_fresh)
 
         results = self.results[: self._n_splits]
@@ -217,7 +228,7 @@ class _Table:
         labels, by_method = [], []
         for results in self.results[: self._n_folds]:
             each: list[Any] = list(map(self.measured.scores, results.flat))
-            if not isinstance(each[0], np.ndarray):
+            if not all(isinstance(scores, np.ndarray) for scores in each):
                 return None
             labels.append(self._truth(results.flat[0]).labels)
             by_method.append(
@@ -296,7 +307,7 @@ class _Table:
             f"over {len(scores)} {name}, whose splits overlap. "
             "They and the tests use the corrected resampled t of Nadeau and Bengio (2003)"
         )
-        n_others = max(rows["train"] + rows["calibration"], 1)
+        n_others = max(self._n_rows - rows["test"], 1)
         overlap = 1 / (n_folds - 1) if n_folds > 1 else rows["test"] / n_others
         found = self._over(over_repeats(scores, overlap), name, how, scores, name)
         mix = self._class_mix() if n_folds > 1 and not self.measured.is_stratified else None

@@ -56,6 +56,10 @@ class _SetScorer:
         inputs = {name: getattr(estimator, name, None) for name in FLAGGED if name not in BY_ROW}
         if hasattr(estimator, "_row_inputs"):
             inputs |= estimator._row_inputs(X, {})
+        if "features" in metric.needs:
+            inputs["features"] = X
+        if "proba" in metric.needs:
+            inputs["proba"] = np.pad(estimator.predict_proba(X), ((0, 0), (0, len(unseen))))
         context = Context.of(len(truth), classes, inputs if metric.needs else {})
         check_can_score([metric], context)
         value = measure(metric, Predictions.of(truth, sets, top, context))

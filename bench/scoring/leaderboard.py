@@ -1,6 +1,7 @@
 """Ranking methods: their means, intervals, paired differences and tests."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +19,7 @@ from .result_rows import (
     BASELINE,
     BROKEN,
     DatasetFacts,
+    Entry,
     MetricFacts,
     Row,
     Series,
@@ -30,12 +32,35 @@ from .variation import ALPHA
 Rivals = Mapping[int, Series]  # by the place of a ranked method
 
 
+@dataclass(frozen=True)
+class Question:
+    """metric: that orders the methods.
+    counterweight: if the metric can be won cheaply, the one that is given up for it.
+    required: the bounds that methods are held to.
+    short: why each method that misses one is not ranked.
+    asked: the other metrics that the user has asked about.
+    """
+
+    metric: str
+    counterweight: str | None = None
+    required: Sequence[str] = ()
+    short: Mapping[Entry, str] = field(default_factory=dict)
+    asked: Sequence[str] = ()
+
+
+def pareto_front(merits: Array) -> Array:
+    """Whether no other row of `merits` is as high in every column, and higher in one."""
+    leads = merits[:, None] >= merits
+    return np.asarray(~(leads.all(axis=2) & ~leads.all(axis=2).T).any(axis=0))
+
+
 class Leaderboard:
     """By one metric, over `rows` that are of one level, in order of dataset, seed and fold.
 
     A method is complete if it has a score on every run, and is ranked if it also has none of the
-    `broken` rows, whose promise the test rows contradict. The statistics take the ranked methods,
-    best first, then the other complete ones, and then the baselines that have every run.
+    `broken` rows, whose promise the test rows contradict, and misses no requirement. The statistics
+    take the ranked methods, best first, then the other complete ones, and then the baselines that
+    have every run.
     """
 
     def __init__(
@@ -43,14 +68,15 @@ class Leaderboard:
         rows: Sequence[Row],
         datasets: Sequence[DatasetFacts],
         metrics: Mapping[str, MetricFacts],
-        metric: str,
+        question: Question,
         measured: Measured,
         broken: Collection[Row],
         display: Display,
     ) -> None:
         self._datasets = datasets
         self._metrics = metrics
-        self._metric = metric
+        self._question = question
+        self._metric = metric = question.metric
         self._measured = measured
         self._broken = broken
         self._display = display
@@ -59,8 +85,8 @@ class Leaderboard:
 
         methods = by_method([row for row in rows if not row.baseline], datasets)
         is_incomplete = np.array([bool(series.why_incomplete(metric)) for series in methods])
-        is_unranked = is_incomplete | [bool(self._broken_rows(series)) for series in methods]
-        order = np.lexsort((-self._merits(methods), is_unranked, is_incomplete))
+        is_unranked = is_incomplete | [bool(self._why_unranked(series)) for series in methods]
+        order = np.lexsort((-self._merits(methods, metric), is_unranked, is_incomplete))
         self._methods = [methods[place] for place in order]
         self._complete = self._methods[: np.sum(~is_incomplete)]
         self._ranked = self._methods[: np.sum(~is_unranked)]
@@ -78,9 +104,9 @@ class Leaderboard:
         for place, series in enumerate(self._compared):
             self._scores[:, :, place] = series.by_table(metric, n_splits)
 
-    def _merits(self, methods: Sequence[Series]) -> Array:
-        means = np.array([series.mean(self._metric) for series in methods])
-        return np.asarray(self._sign * means.round(12))
+    def _merits(self, methods: Sequence[Series], metric: str) -> Array:
+        means = np.array([series.mean(metric) for series in methods]).round(12)
+        return means if self._metrics[metric].higher else -means
 
     @cached_property
     def _assessment(self) -> Assessment:
@@ -93,7 +119,7 @@ class Leaderboard:
             weights[self._compared.index(less)] -= 1
         return weights
 
-    def _estimates(self, contrasts: Mapping[int, Array]) -> Array:
+    def _estimates(self, contrasts: Mapping[int, Array], alpha: float = ALPHA) -> Array:
         """Mean, low and high, (methods, 3), for the places that have a contrast."""
         estimates = np.full((len(self._methods), 3), np.nan)
         if not contrasts:
@@ -102,7 +128,7 @@ class Leaderboard:
         matrix = np.array(list(contrasts.values()))
         estimates[places, 0] = matrix @ self._scores.mean(axis=(0, 1))
         if self._assessment.uncertainty:
-            estimates[places, 1:] = self._assessment.uncertainty.intervals(matrix)
+            estimates[places, 1:] = self._assessment.uncertainty.intervals(matrix, alpha)
         return estimates
 
     def _baseline_of_each(self) -> Rivals:
@@ -111,13 +137,13 @@ class Leaderboard:
         return {place: named[entry] for place, entry in enumerate(wanted) if entry in named}
 
     def _rival_of_each(self, against: str) -> Rivals:
-        """The one on each method's own model; or else the first that the run lists."""
+        """The one that is the same method, or else on the same model, or else listed first."""
         found = find_entries(against, self._listed, self._display.labels)
         named = {series.entry: series for series in self._complete}
         rivals = {}
         for place, series in enumerate(self._complete):
-            own = (entry for entry in found if entry[0] == series.entry[0])
-            entry = next(own, found[0])
+            model, method = series.entry
+            entry = min(found, key=lambda rival: (rival[1] != method, rival[0] != model))
             if entry in named:
                 rivals[place] = named[entry]
         return rivals
@@ -149,9 +175,9 @@ class Leaderboard:
     def _names(self) -> pd.DataFrame:
         return pd.DataFrame([series.entry for series in self._methods], columns=["model", "method"])
 
-    def intervals(self) -> pd.DataFrame:
+    def intervals(self, alpha: float = ALPHA) -> pd.DataFrame:
         """Each method's mean with its interval, best first."""
-        estimates = self._estimates(dict(enumerate(map(self._contrast, self._complete))))
+        estimates = self._estimates(dict(enumerate(map(self._contrast, self._complete))), alpha)
         bounds = self._metrics[self._metric].bounds
         if np.isfinite(bounds).all() and self._n_tables == 1 and self._complete:
             means, ends = estimates[:, 0], estimates[:, 1:]
@@ -162,7 +188,14 @@ class Leaderboard:
 
     @property
     def _is_testable(self) -> bool:
-        return len(self._ranked) > 1 and self._assessment.least_p <= ALPHA
+        can_have_best = len(self._ranked) > 1 and not self._question.counterweight
+        return can_have_best and self._assessment.least_p <= ALPHA
+
+    def _front(self) -> pd.Series:
+        """Of the ranked methods, by their means. An undefined one is the worst."""
+        names = self._metric, str(self._question.counterweight)
+        merits = np.column_stack([self._merits(self._ranked, name) for name in names])
+        return pd.Series(pareto_front(np.nan_to_num(merits, nan=-np.inf)))
 
     @property
     def _are_pairs_testable(self) -> bool:
@@ -198,17 +231,24 @@ class Leaderboard:
     def _broken_rows(self, series: Series) -> list[Row]:
         return [row for row in series.rows if row in self._broken]
 
+    def _why_unranked(self, series: Series) -> str:
+        """Of a method that is complete."""
+        return (
+            IS_BROKEN if self._broken_rows(series) else self._question.short.get(series.entry, "")
+        )
+
     def _facts(self, series: Series) -> dict[str, Any]:
-        why_not_ranked = IS_BROKEN if self._broken_rows(series) else ""
         return {
             "guarantee": guaranteed_coverage(series.promise) or np.nan,
             "runs": sum(row.status == OK for row in series.rows),
-            "reason": series.why_incomplete(self._metric) or why_not_ranked,
+            "reason": series.why_incomplete(self._metric) or self._why_unranked(series),
         }
 
     def _table(self, shown: Sequence[str], against: str | None) -> pd.DataFrame:
         table = self._names()
-        ranks = pd.Series(self._merits(self._ranked)).rank(method="min", ascending=False)
+        ranks = pd.Series(self._merits(self._ranked, self._metric)).rank(
+            method="min", ascending=False
+        )
         table.insert(0, "rank", ranks.astype("Int64"))
         for metric in shown:
             table[metric] = [series.mean(metric) for series in self._methods]
@@ -243,9 +283,9 @@ class Leaderboard:
         users_metrics = [
             name for name, facts in self._metrics.items() if facts.plugin or name in implied
         ]
-        shown = list(
-            dict.fromkeys([*(self._display.metrics or [*MAIN, *users_metrics]), self._metric])
-        )
+        question = self._question
+        asked = list(filter(None, [self._metric, question.counterweight, *question.asked]))
+        shown = list(dict.fromkeys([*(self._display.metrics or [*MAIN, *users_metrics]), *asked]))
         table = self._table(shown, against)
         all_alike = np.nan
         if self._n_tables > 1 and self._ranked:
@@ -254,7 +294,14 @@ class Leaderboard:
             table["mean.rank"] = ranks.mean()
             all_alike = friedman(merits)
         p_best = self._p_best().reindex(table.index)
-        table["tied"] = table["rank"].notna() & ~(p_best <= ALPHA)
+        table["tied"] = table["rank"].notna() & ~(p_best <= ALPHA) & (not question.counterweight)
+        leaders = table["rank"].eq(1).fillna(False).astype(bool)
+        if question.counterweight:
+            leaders = self._front().reindex(table.index, fill_value=False)
+            table[free_name("front", self._metrics)] = leaders
+        are_stored = [bool(series.rows[0].stored) for series in self._methods]
+        if any(are_stored):
+            table[free_name("stored", self._metrics)] = are_stored
         table["covers"] = self._assessment.covers
         table["vs.best.p"] = p_best
         broken = [self._broken_rows(series) for series in self._methods]
@@ -276,7 +323,13 @@ class Leaderboard:
             units=self._assessment.unit_name,
             method=self._method_in_words(all_alike),
             p_values=pd.DataFrame(p_values, names, names),
+            counterweight=question.counterweight,
+            required=list(question.required),
+            leaders=leaders,
             _metrics=shown,
+            _asked=asked,
+            _n_complete=len(self._complete),
+            _stored=are_stored,
             _promises=promises,
             _broken=broken,
             _display=self._display,

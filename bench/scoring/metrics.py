@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from ..core.arrays import Array, of_truth, read_only, set_sizes
 from ..core.errors import InputError, MethodError, NotApplicable, unknown
-from ..core.evidence import SETS
-from ..core.inputs import FLAGGED, Context, implied_metrics, paired_inputs, taking
+from ..core.evidence import SETS, Kind
+from ..core.inputs import FLAGGED, FOR_METRICS, Context, implied_metrics, paired_inputs, taking
 from ..core.labels import (
     UNKNOWN,
     class_list,
@@ -140,11 +140,14 @@ class Predictions:
         """No set holds it, so a metric that looks a label up finds a miss."""
         if not self.unknown.any():
             return self
+        context = self.context | {"classes": [*self.classes, "unknown"]}
+        if "proba" in context:
+            context |= {"proba": np.pad(context["proba"], ((0, 0), (0, 1)))}
         return replace(
             self,
             y=np.where(self.unknown, self.sets.shape[1], self.y),
             sets=np.pad(self.sets, ((0, 0), (0, 1))),
-            context=self.context | {"classes": [*self.classes, "unknown"]},
+            context=context,
         )
 
     @property
@@ -219,7 +222,7 @@ def measure(metric: MetricPlugin, predictions: Predictions) -> float:
     return mean_score(metric, row_scores(metric, predictions))
 
 
-@taking(FLAGGED)
+@taking([*FLAGGED, *FOR_METRICS])
 def score(
     y: ArrayLike,
     sets: ArrayLike,
@@ -250,6 +253,18 @@ def score(
         chosen = named_metrics(metrics)
         check_can_score(chosen.values(), context)
     return {name: measure(metric, predictions) for name, metric in chosen.items()}
+
+
+def with_proba(
+    context: Context, metrics: Iterable[MetricPlugin], kind: Kind, evidence: Any
+) -> Context:
+    """With the evidence's probabilities, if it has any and one of the metrics needs them."""
+    is_needed = any("proba" in metric.needs for metric in metrics)
+    return (
+        context | {"proba": kind.probabilities(evidence)}
+        if is_needed and kind.has_probabilities
+        else context
+    )
 
 
 def check_can_score(metrics: Iterable[MetricPlugin], context: Context) -> None:

@@ -33,11 +33,14 @@ class MetricFacts:
     higher: bool
     plugin: bool
     bounds: tuple[float, float]
+    counterweight: str | None = None
 
     @classmethod
     def of(cls, metric: MetricPlugin) -> "MetricFacts":
         low, high = metric.bounds
-        return cls(bool(metric.higher), not metric.builtin, (float(low), float(high)))
+        return cls(
+            bool(metric.higher), not metric.builtin, (float(low), float(high)), metric.counterweight
+        )
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ class DatasetFacts:
     source, condition: the table that it is a variant of, and how it differs.
     rows: the number of training, calibration and test rows.
     inputs: those that hold for all its rows, such as costs. The checksum covers each row's too.
+    splits: a hash of which rows are in each part of each split.
     """
 
     name: str
@@ -58,6 +62,7 @@ class DatasetFacts:
     test_rows: Design | None = None
     inputs: Context = field(default_factory=Context)
     inputs_checksum: str = ""
+    splits: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +99,7 @@ class Row:
     row_scores: those of users' metrics, from which intervals can be drawn without the plugin.
     changes: of each metric, with each resample of the calibration rows; NaN where it has no value.
         It is None if the split was not resampled, or if that could change nothing.
+    stored: where it was taken from, if the run did not compute it. It may then have no sets.
     """
 
     split: SplitName
@@ -112,6 +118,11 @@ class Row:
     row_scores: Arrays = field(default_factory=dict)
     changes: dict[str, list[float]] | None = None
     seconds: Seconds = field(default_factory=Seconds)
+    stored: str = ""
+
+    @property
+    def entry(self) -> Entry:
+        return self.model, self.method
 
     @property
     def guarantee(self) -> float | None:
@@ -198,7 +209,9 @@ class Series:
         if not missing:
             return ""
         first = missing[0]
-        if first.status == OK:
+        if first.status == OK and first.stored:
+            why = f"{metric} is undefined, or was not stored"
+        elif first.status == OK:
             why = f"{metric} is undefined"
         else:
             why = f"{first.status}: {first.reason.rstrip('.')}"

@@ -59,9 +59,13 @@ class Uncertainty:
     means: Array
     sources: Sequence[Variation]
 
-    def intervals(self, contrasts: Array) -> Array:
-        """(contrasts, 2)."""
-        margins = np.linalg.norm([source.margins(contrasts) for source in self.sources], axis=0)
+    def intervals(self, contrasts: Array, alpha: float = ALPHA) -> Array:
+        """(contrasts, 2). With another `alpha`, each source's part is scaled as Student's is."""
+        each = [source.margins(contrasts) for source in self.sources]
+        if alpha != ALPHA:
+            freedom = np.array([source.errors(contrasts)[1] for source in self.sources])
+            each = list(each * (student(freedom, alpha) / student(freedom))[..., None])
+        margins = np.linalg.norm(each, axis=0)
         return np.asarray((contrasts @ self.means)[:, None] + margins * [-1, 1])
 
     def p_values(self, contrasts: Array) -> Array:

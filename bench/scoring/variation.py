@@ -116,8 +116,12 @@ class Bounds:
 
     def margins(self, contrasts: Array) -> Array:
         sides = np.column_stack([self.means - self.low, self.high - self.means]).clip(min=0)
+        is_undefined = (contrasts != 0) @ np.isnan(sides)
+        squares = np.nan_to_num(sides) ** 2
         added, taken = contrasts.clip(min=0), contrasts.clip(max=0)
-        return np.asarray(np.sqrt(added**2 @ sides**2 + taken**2 @ sides[:, ::-1] ** 2))
+        return np.where(
+            is_undefined, np.nan, np.sqrt(added**2 @ squares + taken**2 @ squares[:, ::-1])
+        )
 
     def errors(self, contrasts: Array) -> tuple[Array, Array]:
         below, above = self.margins(contrasts).T

@@ -12,25 +12,25 @@ def acc(hit: Array, size: Array) -> Array:
     return np.asarray(hit & (size == 1))
 
 
-@bench.metric(name="impr.acc", bounds=(0, 1))
+@bench.metric(name="impr.acc", counterweight="size", bounds=(0, 1))
 def coverage(hit: Array) -> Array:
     """Coverage: the set holds the true class."""
     return hit
 
 
-@bench.metric(name="single.acc", bounds=(0, 1))
+@bench.metric(name="single.acc", counterweight="determinacy", bounds=(0, 1))
 def single_accuracy(hit: Array, size: Array) -> Array:
     """Accuracy on the rows that get one class."""
     return np.where(size == 1, hit, np.nan)
 
 
-@bench.metric(name="set.acc", bounds=(0, 1))
+@bench.metric(name="set.acc", counterweight="size", bounds=(0, 1))
 def set_accuracy(hit: Array, size: Array) -> Array:
     """Coverage on the rows that get several classes."""
     return np.where(size > 1, hit, np.nan)
 
 
-@bench.metric(name="hesitant.acc", higher=False, bounds=(0, 1))
+@bench.metric(name="hesitant.acc", counterweight="determinacy", higher=False, bounds=(0, 1))
 def hesitant_accuracy(y: Array, size: Array, top: Array) -> Array:
     """The model's top-1 accuracy on rows that get several classes. Low means right to hesitate."""
     hesitates = size > 1
@@ -45,7 +45,9 @@ def _variance(moments: Array) -> Array:
     return np.asarray((mean_square - mean**2).clip(min=0))
 
 
-@bench.metric(name="z.variance", higher=False, combine=_variance, bounds=(0, 1))
+@bench.metric(
+    name="z.variance", counterweight="u50", higher=False, combine=_variance, bounds=(0, 1)
+)
 def discounted_variance(hit: Array, size: Array) -> Array:
     """The variance over rows of the discounted accuracy z (Zaffalon, Corani and Mauá 2012)."""
     z = hit / np.maximum(size, 1)

@@ -8,7 +8,7 @@ import bench
 from bench import Array
 
 _STRATA = (1, 3, 10, 100)  # the largest size in each, but for the last
-_BY_GROUP: dict[str, Any] = {"grouped": True, "bounds": (0, 1)}
+_BY_GROUP: dict[str, Any] = {"grouped": True, "bounds": (0, 1), "counterweight": "size"}
 _ON_REQUEST: dict[str, Any] = {"always": False, **_BY_GROUP}
 _GAP: dict[str, Any] = {"higher": False, "limits": {"level": "(0, 1]"}, **_ON_REQUEST}
 

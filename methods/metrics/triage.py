@@ -13,7 +13,32 @@ def cost(y: Array, sets: Array, size: Array, costs: Array, review_cost: float) -
     return np.where(size == 1, costs[y, answers], review_cost)
 
 
-@bench.metric(name="unknown.answered", higher=False, always=False, needs=["unknown"], bounds=(0, 1))
+@bench.metric(
+    name="unknown.answered",
+    counterweight="determinacy",
+    higher=False,
+    always=False,
+    needs=["unknown"],
+    bounds=(0, 1),
+)
 def unknown_answered(size: Array, unknown: Array) -> Array:
     """The share of rows with an unknown label that get a single answer, which must be wrong."""
     return np.where(unknown, size == 1, np.nan)
+
+
+@bench.metric(higher=False, always=False, rowwise=False, needs=["proba"], bounds=(0, 1))
+def aurc(y: Array, proba: Array) -> Array:
+    """The area under errors against answers, as the model's surest rows are answered first.
+
+    It is of the probabilities, whatever the rule (Geifman, Uziel and El-Yaniv 2019). A row's score
+    is its influence on the area: its own error, and its diluting of less sure rows' errors.
+    """
+    _, tie, n_tied = np.unique(-proba.max(axis=1), return_inverse=True, return_counts=True)
+    is_wrong = proba.argmax(axis=1) != y
+    n_rows = len(y)
+    # An error at the k-th place adds 1/k + ... + 1/n to the sum of the rates. Ties share theirs.
+    by_place = np.cumsum(1 / np.arange(n_rows, 0, -1))[::-1]
+    n_answered = n_tied.cumsum()
+    weight = np.add.reduceat(by_place, n_answered - n_tied) / n_tied
+    diluted = np.cumsum((np.bincount(tie, is_wrong) / n_answered)[::-1])[::-1]
+    return np.asarray(is_wrong * weight[tie] - diluted[tie] + is_wrong.mean())

@@ -93,7 +93,7 @@ def cautious_forest(
     s: float = 2.0,
     max_size: int = 5,
     n_estimators: int = 100,
-    min_samples_leaf: int = 5,
+    min_samples_leaf: int = 1,
 ) -> CautiousForest:
     """Trees vote for sets; the highest lower expected u65 wins (Zhang, Quost and Masson 2023)."""
     from sklearn.ensemble import RandomForestClassifier

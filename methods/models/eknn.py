@@ -4,6 +4,7 @@ Its γ, one for each class, is optimised as in Zouhal and Denœux (1998).
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -79,8 +80,8 @@ def _starting_gamma(X: Array, y: Array, n_classes: int) -> Array:
     return np.asarray(np.array(within) ** -0.5)
 
 
-def _optimised_gamma(start: Array, squared: Array, labels: Array, y: Array) -> Array:
-    """The γ of least squared error. Searching over log(γ / start) keeps it positive."""
+def _optimised_gamma(start: Array, squared: Array, labels: Array, y: Array) -> tuple[Array, float]:
+    """The γ of least squared error, and that error. A search over log(γ) keeps it positive."""
     from scipy.optimize import minimize
 
     def objective(log_factor: Array) -> tuple[float, Array]:
@@ -91,31 +92,41 @@ def _optimised_gamma(start: Array, squared: Array, labels: Array, y: Array) -> A
     n_classes = len(start)
     bounds = [(-20, 20)] * n_classes
     result = minimize(objective, np.zeros(n_classes), jac=True, bounds=bounds)
-    return np.asarray(start * np.exp(result.x))
+    return start * np.exp(result.x), float(result.fun)
 
 
 @dataclass
 class EvidentialNeighbours:
     n_classes: int
     k: int
-    scale: bool
+    scale: bool | None
 
     def fit(self, X: Array, y: Array) -> "EvidentialNeighbours":
-        from sklearn.neighbors import NearestNeighbors
-        from sklearn.preprocessing import StandardScaler
-
         if self.k >= len(y):
             raise bench.NotApplicable(
                 f"eknn with k={self.k} needs more than {len(y)} training rows."
             )
-        self.scaler = StandardScaler(with_mean=False, with_std=self.scale).fit(X)
-        X = self.scaler.transform(X)
+        scales = (True, False) if self.scale is None else (self.scale,)
+        fits = [self._fitted(X, y, scale) for scale in scales]
+        _, self.scaler, self.index, self.gamma = min(fits, key=lambda fit: fit[0])
         self.y = y
-        self.index = NearestNeighbors(n_neighbors=self.k).fit(X)
-        distances, neighbours = self.index.kneighbors()  # no row is its own neighbour
-        start = _starting_gamma(X, y, self.n_classes)
-        self.gamma = _optimised_gamma(start, distances**2, y[neighbours], y)
         return self
+
+    def _fitted(self, X: Array, y: Array, scale: bool) -> tuple[float, Any, Any, Array]:
+        """The leave-one-out error, with the scaler, the index of neighbours and γ that give it."""
+        from sklearn.neighbors import NearestNeighbors
+        from sklearn.preprocessing import StandardScaler
+
+        scaler = StandardScaler(with_mean=False, with_std=scale).fit(X)
+        X = scaler.transform(X)
+        index = NearestNeighbors(n_neighbors=self.k).fit(X)
+        distances, neighbours = index.kneighbors()  # no row is its own neighbour
+        start = _starting_gamma(X, y, self.n_classes)
+        gamma, error = _optimised_gamma(start, distances**2, y[neighbours], y)
+        return error, scaler, index, gamma
+
+    def details(self) -> dict[str, bool]:
+        return {"scale": self.scaler.with_std}
 
     def predict_masses(self, X: Array) -> Masses:
         X = self.scaler.transform(X)
@@ -130,7 +141,17 @@ class EvidentialNeighbours:
         return self.predict_masses(X).pignistic()
 
 
-@bench.model(gives=("masses", "proba"), threaded=True, limits={"k": "[1, inf)"})
-def eknn(n_classes: int, *, k: int = 5, scale: bool = False) -> EvidentialNeighbours:
-    """Evidential k nearest neighbours: masses, or their pignistic probabilities (Denœux 1995)."""
+@bench.model(
+    gives=("masses", "proba"),
+    threaded=True,
+    details=EvidentialNeighbours.details,
+    limits={"k": "[1, inf)"},
+)
+def eknn(n_classes: int, *, k: int = 5, scale: bool | None = None) -> EvidentialNeighbours:
+    """Evidential k nearest neighbours: masses, or their pignistic probabilities (Denœux 1995).
+
+    Unless `scale` is given, features are standardised if that lowers the leave-one-out error.
+    """
+    if not isinstance(scale, bool | None):
+        raise bench.InputError(f"eknn's scale is true or false, not {scale!r}.")
     return EvidentialNeighbours(n_classes, k, scale)

@@ -14,7 +14,7 @@ from ..rules._ranking import TIE, descending, leading, only
 
 Trainer = Callable[[Array, Array, int], Any]
 
-_USUAL_SHARE = 0.3
+_USUAL_SHARE = 0.45
 
 
 def _bits(proba: Array) -> Array:
@@ -49,14 +49,14 @@ def set_labels(proba: Array, y: Array, rho: float, min_count: int) -> Array:
     return np.where(_is_rare(labels, min_count), truth, labels)
 
 
-def _fold_of_row(y: Array, folds: int, seed: int) -> Array:
+def fold_of_row(y: Array, folds: int, seed: int) -> Array:
     """Each class's rows are dealt to the folds in turn, which works however few it has."""
     n_rows = len(y)
     shuffled = np.random.default_rng(seed).permutation(n_rows)
     by_class = np.argsort(y[shuffled], kind="stable")
-    fold_of_row = np.empty(n_rows, dtype=int)
-    fold_of_row[shuffled[by_class]] = np.arange(n_rows) % folds
-    return fold_of_row
+    numbers = np.empty(n_rows, dtype=int)
+    numbers[shuffled[by_class]] = np.arange(n_rows) % folds
+    return numbers
 
 
 def out_of_fold(
@@ -69,10 +69,10 @@ def out_of_fold(
     progress: Callable[[int, int], None],
 ) -> Array:
     """Each row's probabilities from a model that did not train on it, (n, K)."""
-    fold_of_row = _fold_of_row(y, folds, seed)
+    numbers = fold_of_row(y, folds, seed)
     proba = np.empty((len(y), n_classes))
-    for fold in np.unique(fold_of_row):
-        held = fold_of_row == fold
+    for fold in np.unique(numbers):
+        held = numbers == fold
         model = base(X[~held], y[~held], n_classes)
         proba[held] = model.predict_proba(X[held])
         progress(fold + 1, folds)
@@ -122,12 +122,12 @@ def relabel(
     *,
     rho: float | None = None,
     rho_share: float | None = None,
-    min_count: int = 5,
+    min_count: int = 50,
     folds: int = 5,
 ) -> Relabelled:
     """Masses from a base model trained on set labels (Imoussaten and Jacquin 2022).
 
-    ρ is `rho` bits, or else `rho_share` of log₂K, by default 0.3.
+    ρ is `rho` bits, or else `rho_share` of log₂K, by default 0.45.
     """
     if rho is None:
         share = _USUAL_SHARE if rho_share is None else rho_share

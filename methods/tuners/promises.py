@@ -9,6 +9,8 @@ import numpy as np
 import bench
 from bench import Array, Calibration
 
+from ._boundary import Search
+
 _CANDIDATES = 50
 _SHARE = "(0, 1)"
 
@@ -50,9 +52,31 @@ def _highest(start: float, works: Callable[[float], bool]) -> float:
     return next(filter(works, levels), 0)
 
 
+def _coverage_by_search(
+    tuning: bench.Tuning, level: float, confidence: float | None
+) -> dict[str, Any]:
+    y = tuning.y
+    what = f"Coverage {level:g}"
+    _check_enough_rows(len(y), level, confidence, what)
+    needed = _must_succeed(len(y), level, confidence)
+    n_covered = []
+
+    def covers_enough(sets: Array) -> bool:
+        n_covered.append(np.sum(sets[np.arange(len(y)), y] & (y >= 0)))
+        return bool(n_covered[-1] >= needed)
+
+    params = Search(tuning, covers_enough, cost=lambda sets: float(sets.sum())).run()
+    if params is None:
+        raise bench.NotApplicable(
+            f"{what} cannot be reached: it needs {needed} of {len(y)} calibration rows to be "
+            f"covered, and this rule covers at most {max(n_covered)}. Lower the level, or use lac."
+        )
+    return params
+
+
 @bench.tuner(
-    needs="entry",
     promise=lambda level, confidence: ("impr.acc", level, confidence),
+    proof_needs_entry=True,
     limits={"level": _SHARE, "confidence": _SHARE},
 )
 def coverage(
@@ -61,8 +85,11 @@ def coverage(
     """The smallest sets that guarantee a coverage: on average, or with a confidence.
 
     The value at which the true class enters is a conformal score. The parameter goes just past the
-    ⌈(n + 1)·level⌉-th of these, as a class may need a strict inequality to be in.
+    ⌈(n + 1)·level⌉-th of these, as a class may need a strict inequality to be in. A rule with no
+    such values is searched, and the level is then only aimed at, as its sets need not be nested.
     """
+    if not tuning.has_curve:
+        return _coverage_by_search(tuning, level, confidence)
     n_rows = len(tuning.y)
     n_covered = _counts(tuning, "impr.acc")
     n_unreachable = n_rows - int(n_covered[-1])

@@ -10,9 +10,27 @@ import pytest
 from samples import probabilities
 
 import bench
-from bench.builtin.datasets import model_outputs
+from bench.builtin.datasets import _github
 
 PROBA, Y = probabilities(400, 4)
+PUBLISHED = {  # rows, classes and top-1 accuracy
+    "cifar-100": (10_000, 100, 0.754),
+    "cifar-10": (10_000, 10, 0.911),
+    "20news": (7532, 20, 0.923),
+    "mmlu": (2886, 4, 0.42),
+    "mnist": (10_000, 10, 0.9913),
+    "imdb": (25_000, 2, 0.8958),
+    "imagenet-16h": (1200, 16, 0.8467),
+    "pathmnist": (7180, 9, 0.9075),
+    "pneumonia": (624, 2, 0.8958),
+    "agnews": (7600, 4, 0.4153),
+    "sst2": (1821, 2, 0.503),
+    "iemocap": (5473, 4, 0.6514),
+    "banking77": (5234, 77, 0.9276),
+    "atis": (2349, 26, 0.9817),
+    "mtod": (17_330, 12, 0.9913),
+    "nba": (8886, 2, 0.6607),
+}
 FILE = "wideresnet-16-4-cifar-10.npz"
 
 
@@ -26,8 +44,8 @@ def served(monkeypatch):
     handler = partial(SimpleHTTPRequestHandler, directory=Path("served").resolve())
     with HTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        monkeypatch.setattr(model_outputs, "GITHUB", f"http://127.0.0.1:{server.server_port}")
-        monkeypatch.setitem(model_outputs.FILES, FILE, ("at/commit", digest))
+        monkeypatch.setattr(_github, "GITHUB", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setitem(_github.FILES, FILE, (f"at/commit/{FILE}", digest))
         yield path
         server.shutdown()
 
@@ -67,9 +85,12 @@ def test_the_suite_ranks_methods_of_one_guarantee_by_size(served, cli, no_figure
 def test_the_published_files(reference):
     options = {"data_dir": reference / "outputs", "methods": ["argmax"], "jobs": 0}
     results = bench.run("outputs", seeds=1, calibration=0, **options)
-    shapes = [(d["rows"]["test"], len(d["classes"])) for d in results.manifest["datasets"]]
-    assert shapes == [(10_000, 100), (10_000, 10), (7532, 20), (2886, 4)]
-    assert results.table["acc"].tolist() == pytest.approx([0.754, 0.911, 0.923, 0.42], abs=0.005)
+    top_1 = results.table.set_index("dataset")["acc"]
+    found = {
+        d["name"]: (d["rows"]["test"], len(d["classes"]), top_1[d["name"]])
+        for d in results.manifest["datasets"]
+    }
+    assert found == {name: pytest.approx(facts, abs=0.005) for name, facts in PUBLISHED.items()}
 
 
 def test_a_users_dataset_may_give_logits_under_names_with_test_rows():
@@ -98,3 +119,26 @@ def test_a_users_dataset_may_give_logits_under_names_with_test_rows():
 def test_what_needs_features_is_refused(options, message, served):
     with pytest.raises(ValueError, match=message):
         bench.run(**options)
+
+
+def test_a_table_is_downloaded_and_cut_alike_for_every_seed(served, monkeypatch):
+    lines = [f"{row / 7},{'ab'[row % 3 % 2]}" for row in range(60)]
+    text = "\n".join(["@relation t", "@attribute x numeric", "@attribute y {a,b}", "@data", *lines])
+    served.with_name("glass.arff").write_text(text)
+    digest = hashlib.sha256(text.encode()).hexdigest()
+    monkeypatch.setitem(_github.FILES, "glass.arff", ("at/commit/glass.arff", digest))
+    options = {"models": ["nbc"], "methods": ["argmax"], "seeds": 2, "jobs": 0}
+    for data, n_rows in (("ucipp:glass,rows=25", 25), ("ucipp:glass", 60)):
+        manifest = bench.run(data=data, **options).manifest
+        (facts,) = manifest["datasets"]
+        assert (facts["name"], sum(facts["rows"].values())) == ("glass", n_rows)
+        assert len(facts["checksums"]) == 1
+        assert any("Cut to 25 rows" in note for note in manifest["notes"]) == (n_rows == 25)
+    with pytest.raises(ValueError, match="abalone"):
+        bench.run(data="ucipp:absent", **options)
+
+
+def test_the_addresses_and_checksums_are_the_recorded_ones(reference):
+    for row in pd.read_csv(reference / "sources.csv").itertuples():
+        address = f"{row.repository}/{row.commit}/{row.path}"
+        assert _github.FILES[row.file.partition("/")[2]] == (address, row.sha256)

@@ -8,7 +8,7 @@ from joblib import cpu_count
 from samples import plugin
 
 import bench
-from bench.experiment import jobs
+from bench.experiment import model_jobs
 
 distributed = pytest.importorskip("distributed")
 
@@ -42,7 +42,7 @@ MODELS = """
 
 
 def test_an_adaptive_cluster_starts_keeps_to_its_cores_and_holds_no_checkpoint(monkeypatch, capfd):
-    monkeypatch.setattr(jobs, "_THREADED_CELLS", 0)
+    monkeypatch.setattr(model_jobs, "_THREADED_CELLS", 0)
     options = {"data": "iris", "plugins": [plugin("models.py", MODELS)], "timeout": 60}
     fragile = f"fragile:cache=({Path('cache').resolve()})"
     with distributed.LocalCluster(n_workers=0, threads_per_worker=1, **ON_LOOPBACK) as cluster:
@@ -79,7 +79,7 @@ def test_a_threaded_task_has_a_workers_cores_to_itself():
 
 
 def test_a_threaded_model_gets_all_threads_of_its_worker(monkeypatch):
-    monkeypatch.setattr(jobs, "_THREADED_CELLS", 0)
+    monkeypatch.setattr(model_jobs, "_THREADED_CELLS", 0)
     with distributed.LocalCluster(n_workers=1, threads_per_worker=2, **ON_LOOPBACK) as cluster:
         results = bench.run(
             data="iris",

@@ -16,7 +16,7 @@ PROBA, Y = probabilities(240, 3)
 TABLE = pd.DataFrame(PROBA, columns=list("abc")).assign(patient=np.arange(240) % 30, site=Y % 2)
 TABLE = TABLE.assign(day=np.arange(240) // 3, y=np.take(list("abc"), Y))
 QUICK = ["--models=nbc", "--methods=argmax", "--jobs=0"]
-# Between them, these use every flag but --suite and --scheduler.
+# Between them, these use every flag but --suite, --scheduler and --with.
 STUDIES = [
     {
         "data": ["t.csv"],
@@ -40,6 +40,7 @@ STUDIES = [
         "stratify": True,
         "apart": True,
         "rank-by": "cost",
+        "require": ["size<=2"],
         "against": "ndc",
         "metrics": ["u80"],
         "digits": 2,
@@ -49,9 +50,16 @@ STUDIES = [
         "cache": "elsewhere",
         "jobs": 0,
     },
-    {"proba": "t.xlsx", "sheet": "rows", "time": "day", "drop": ["patient", "site"], "timeout": 99},
+    {"data": ["iris"], "models": ["nbc"], "cross": 2, "jobs": 0},
     {
-        "logits": "p.txt",
+        "proba": ["t.xlsx"],
+        "sheet": "rows",
+        "time": "day",
+        "drop": ["patient", "site"],
+        "timeout": 99,
+    },
+    {
+        "logits": ["p.txt"],
         "test": ["p.txt"],
         "labels": ["y.npy", "y.npy"],
         "no-header": True,
@@ -86,8 +94,10 @@ def test_the_studies_use_every_flag_and_each_is_an_argument(cli, capfd):
         cli("run", "--help")
     text = capfd.readouterr().out.partition("\n\n")[0]
     flags = set(re.findall(r"--([a-z-]+)", text))
-    assert flags == {"suite", "scheduler", "out"}.union(*STUDIES)
-    arguments = {name.replace("_", "-") for name in inspect.signature(bench.run).parameters}
+    assert flags == {"suite", "scheduler", "out", "with"}.union(*STUDIES)
+    arguments = {
+        name.strip("_").replace("_", "-") for name in inspect.signature(bench.run).parameters
+    }
     assert arguments == flags - {"plugin"} | {"plugins"}
     assert "\nreview_cost: " in bench.run.__doc__
     with pytest.raises(TypeError, match="'seed'"):

@@ -6,7 +6,7 @@ import numpy as np
 import oracles
 import pandas as pd
 import pytest
-from runs import figures_kept
+from runs import figures_kept, publish
 from samples import probabilities, write
 from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
@@ -202,3 +202,28 @@ def test_a_class_of_one_test_file_alone_gets_a_warning():
     X, y = np.arange(30.0)[:, None], np.arange(30) % 2
     with pytest.warns(UserWarning, match="only some sets of test rows have 2"):
         run(data=(X, y), test=[(X + 50, y), (X + 90, 2 * y)], methods=["argmax"])
+
+
+def test_epsilon_is_one_axis_for_every_rule_that_has_it(tmp_path):
+    outputs = probabilities(600, 4)
+    written = ["lac:epsilon={}", "temperature:rule=(aps:epsilon={})", "ndc+coverage:level={level}"]
+    still = ["ndc+coverage:level=0.75", "lac+exact", "argmax"]
+    methods = ["lac:epsilon=0.5", "temperature:rule=(aps:epsilon=0.5)", "ndc+coverage", *still]
+    epsilons = [0.05, 0.1, 0.3]
+    run = publish(
+        tmp_path, proba=outputs, methods=methods, sweep={"epsilon": epsilons}, metrics=["u80"]
+    )
+    names = ["lac", "temperature:rule=aps", "ndc+coverage", *still]
+    assert run.results.at().table["method"].tolist() == names
+    for epsilon in epsilons:
+        spelt = [text.format(epsilon, level=round(1 - epsilon, 9)) for text in written]
+        expected = bench.run(proba=outputs, methods=spelt + still, jobs=0).table["size"]
+        assert run.results.at({"epsilon": epsilon}).table["size"].tolist() == expected.tolist()
+    panel = run.figure("sweep-size-epsilon").axes[0]
+    assert (panel.get_xlabel(), panel.get_ylabel()) == ("mean set size", "u80")
+    for line in panel.lines:
+        rows = run.results.table.query("method == @line.get_label()")
+        assert line.get_xydata() == pytest.approx(rows[["size", "u80"]].to_numpy())
+    assert len(panel.lines) == len(methods)
+    with pytest.raises(ValueError, match="would change nothing"):
+        bench.run(proba=outputs, methods=["argmax"], sweep={"epsilon": epsilons})

@@ -102,13 +102,15 @@ def test_rho_and_the_share_that_was_relabelled_are_recorded():
     wine = load_wine(return_X_y=True)
     methods = [f"relabel:{text}/pignistic" for text in ("rho_share=0.5", "min_count=999")]
     table = run(data=wine, methods=methods).table
-    assert table["model.rho"].tolist() == pytest.approx(np.log2(3) * np.array([0.5, 0.3]))
+    assert table["model.rho"].tolist() == pytest.approx(np.log2(3) * np.array([0.5, 0.45]))
     assert table["model.relabelled"][1] == 0
     y = np.arange(40) % 2
     unsure_or_sure = np.where(np.arange(40)[:, None] < 10, 0.5, np.eye(2)[y])
     data = bench.Data(np.pad(unsure_or_sure, ((0, 0), (0, 1))), y, np.eye(3), [0, 1, 0])
-    staged = run_staged(data=data, methods=["relabel:base=leading/pignistic"], calibration=0)
-    assert json.loads(staged.table["details"].item()) == {"rho": 0.3, "relabelled": 0.25}
+    staged = run_staged(
+        data=data, methods=["relabel:base=leading,min_count=5/pignistic"], calibration=0
+    )
+    assert json.loads(staged.table["details"].item()) == {"rho": 0.45, "relabelled": 0.25}
 
 
 def test_a_users_text_keeps_its_bars_unless_it_has_limits():

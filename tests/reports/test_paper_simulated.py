@@ -151,7 +151,9 @@ def test_fig_4_draws_eclair_on_each_pair_of_classes(paper):
     panels, pairs = paper.figure("fig4").axes, combinations(range(3), 2)
     for panel, pair, published in zip(panels, pairs, [0.519, 0, 0.581], strict=True):
         known, tested = np.isin(y, pair), np.isin(Y_TEST, pair)
-        eclair = bench.CautiousClassifier("eclair+threshold", "nbc", random_state=0)
+        eclair = bench.CautiousClassifier(
+            "relabel:rho_share=0.3,min_count=5/eclair+threshold", "nbc", random_state=0
+        )
         sets = np.zeros((tested.sum(), 3), dtype=bool)
         sets[:, pair] = eclair.fit(X[known], y[known]).predict_set(X_TEST[tested])
         assert_draws_the_sets(panel, X_TEST[tested], Y_TEST[tested], sets)

@@ -37,6 +37,7 @@ _SPELLINGS = str.maketrans(
         "≥": r"$\geq$",
         "−": "$-$",
         "±": r"$\pm$",
+        "†": r"$\dagger$",
         "×": r"$\times$",
     }
 )

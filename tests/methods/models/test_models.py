@@ -55,7 +55,7 @@ def test_utility_and_cautious_forest_reproduce_zhang(reference, name, utility, f
     X, y = table(reference / "uci" / f"{name}.csv")
     cases = [
         ("forest:min_samples_leaf=5/utility", ["u65", "u80"], utility),
-        ("cautious-forest", ["determinacy", "u65"], forest),
+        ("cautious-forest:min_samples_leaf=5", ["determinacy", "u65"], forest),
     ]
     for method, metrics, expected in cases:
         scores = []
@@ -200,7 +200,7 @@ def test_svm_is_platt_scaling_of_an_rbf_machine():
 
 def test_cautious_forest_counts_its_trees_votes():
     X, y, X_new = overlapping_blobs()
-    forest = RandomForestClassifier(10, min_samples_leaf=5, random_state=0).fit(X, y)
+    forest = RandomForestClassifier(10, random_state=0).fit(X, y)
     subsets = all_subsets(4)
     belief = np.zeros((len(X_new), len(subsets)))
     for tree, drawn in zip(forest.estimators_, forest.estimators_samples_, strict=True):
@@ -249,17 +249,17 @@ def test_relabel_learns_the_sets_that_its_base_model_hesitates_over():
     y = np.repeat([0, 1, 2, 0], [30, 30, 30, 6])
     X = np.repeat([0.0, 0, 10, 10], [30, 30, 30, 6])[:, None]
     # At 0, two classes are level. At 10, class 2 has 5/6 of the rows, which is 0.65 bits.
-    fitted = bench.CautiousClassifier("eclair", "cart").fit(X, y)
+    fitted = bench.CautiousClassifier("relabel:rho_share=0.3,min_count=5/eclair", "cart").fit(X, y)
     assert fitted.predict_proba([[0], [10]]) == pytest.approx(
         np.array([[0.5, 0.5, 0], [0.5, 0, 0.5]])
     )
 
 
-def test_relabel_is_sure_below_three_tenths_of_the_greatest_entropy():
+def test_relabel_is_sure_below_its_share_of_the_greatest_entropy():
     y = np.repeat([0, 1, 2, 0], [30, 30, 65, 5])
     X = np.repeat([0.0, 5, 10, 10], [30, 30, 65, 5])[:, None]
-    # At 10 the entropy is 0.37 bits, below 0.475. The five rows that are missed get all classes.
-    m = evidence_of("relabel:base=cart", "masses", X, y, [[10]])
+    # At 10 the entropy is 0.37 bits, below 0.713. The five rows that are missed get all classes.
+    m = evidence_of("relabel:base=cart,min_count=5", "masses", X, y, [[10]])
     assert m.belief()[0] == pytest.approx([0, 0, 65 / 70])
     assert m.plausibility()[0] == pytest.approx([5 / 70, 5 / 70, 1])
 

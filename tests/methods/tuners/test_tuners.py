@@ -139,7 +139,7 @@ def test_tuners_repeat_with_both_rules(tuner):
         assert first == second >= 0
 
 
-@pytest.mark.parametrize("tuner", ["exact", "coverage", "size"])
+@pytest.mark.parametrize("tuner", ["exact", "risk", "review"])
 def test_other_rules_are_refused_by_name(tuner):
     with pytest.raises(ValueError, match=r"grid.*optuna"):
         bench.calibrate(f"eclair+{tuner}", masses(30, 3, 4), [0] * 30)

@@ -1,0 +1,120 @@
+"""--require, and rankings by a metric that can be won cheaply."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from runs import publish, run_with_right_answers
+from samples import probabilities
+from scipy import stats
+
+import bench
+
+OUTPUTS = probabilities(3000, 5)
+METHODS = ["argmax", "lac:epsilon=0.1", "aps:epsilon=0.1", "vacuous", "random"]
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    cache = tmp_path_factory.mktemp("cache")
+    return bench.run(proba=OUTPUTS, methods=METHODS, calibration=0.5, jobs=0, cache=cache)
+
+
+def ranked(comparison):
+    return comparison.table.dropna(subset="rank")["method"].tolist()
+
+
+@pytest.mark.parametrize("metric", ["size", "impr.acc", "macro.coverage", "worst.coverage"])
+def test_a_cheap_metric_names_the_front_and_no_winner(results, metric):
+    comparison = results.compare(metric)
+    table = comparison.table.set_index("method")
+    coverage = table["impr.acc" if metric == "size" else metric]
+    is_beaten = [
+        (
+            (table["size"] <= size)
+            & (coverage >= own)
+            & ((table["size"] < size) | (coverage > own))
+        ).any()
+        for size, own in zip(table["size"], coverage, strict=True)
+    ]
+    assert table["front"].tolist() == [not beaten for beaten in is_beaten]
+    assert table["front"]["vacuous"] and not table["front"]["random"]
+    assert not table["tied"].any() and "no winner" in comparison.finding
+    assert "random" not in comparison.finding and "best" not in comparison.finding
+    assert comparison.brief["#"].str.contains("+", regex=False).tolist() == table["front"].tolist()
+
+
+def test_a_requirement_gives_a_winner_among_those_that_meet_it(results):
+    comparison = results.compare("size", require="impr.acc>=0.9")
+    assert ranked(comparison) == ["lac:epsilon=0.1", "aps:epsilon=0.1", "vacuous"]
+    assert "lac:epsilon=0.1 has the best size" in comparison.finding
+    assert "front" not in comparison.table and comparison.table["tied"].tolist()[:2] == [
+        True,
+        False,
+    ]
+    assert any("argmax. It misses impr.acc>=0.9, with 0." in text for text in comparison.remarks)
+    both = results.compare("macro.coverage", require=["size <= 4.5", "acc≥0.3"])
+    assert ranked(both) == ["argmax"]
+    assert "no winner" in results.compare("size", require="size<=3").finding
+    assert "none is ranked" in results.compare(require="acc>=0.99").finding
+    assert ranked(results.compare(require="worst.segment>=0.1")) == []
+
+
+def test_only_an_interval_that_is_wholly_short_excludes(results):
+    lac = results.intervals(metrics=["impr.acc"]).set_index("method").loc["lac:epsilon=0.1"]
+    for bound, is_ranked in ((lac["high"] - 1e-6, True), (lac["high"] + 1e-6, False)):
+        assert (
+            "lac:epsilon=0.1" in ranked(results.compare(require=f"impr.acc>={bound}"))
+        ) == is_ranked
+
+
+def test_over_datasets_it_must_hold_on_each_and_overall_with_a_correction():
+    counts = {"even": [90] * 10, "one bad": [99] * 9 + [60], "all a little": [87, 88] * 5}
+    counts["unlucky once"] = [92] * 9 + [81]
+    assert stats.binom.cdf(81, 100, 0.9) < 0.01  # which would exclude it, were it the only dataset
+    results = run_with_right_answers(pd.DataFrame(counts))
+    table = results.compare(require="acc>=0.9").table.sort_values("model")
+    assert table["rank"].notna().tolist() == [True, False, False, True]
+    assert table["reason"].tolist()[1:3] == [
+        "It misses acc>=0.9, with 0.6 on d9.",
+        "It misses acc>=0.9, with 0.875.",
+    ]
+    alone = results.compare(require="acc>=0.9", dataset="d9").table.sort_values("model")
+    assert alone["rank"].notna().tolist() == [True, False, True, False]
+
+
+@pytest.mark.parametrize(
+    "text", ["impr.acc", "size=2", "size<=two", ">=0.9", "size<=inf", "sise<=2"]
+)
+def test_a_malformed_one_is_refused_before_any_work(text):
+    with pytest.raises(ValueError, match=r"needs the quotes|sise"):
+        bench.run(data="iris", require=[text], methods=["argmax"], cache="/dev/null/none")
+
+
+def test_the_terminal_shows_what_was_asked_about(cli, no_figures):
+    np.savez("outputs.npz", proba=OUTPUTS[0], y=OUTPUTS[1])
+    words = ["--rank-by=macro.coverage", "--review-cost=0.2", "--jobs=0", "--out=out"]
+    printed = cli("run", "--proba=outputs.npz", *words, "--methods", *METHODS).stdout
+    assert printed.splitlines()[2].split()[2:] == [
+        "u65",
+        "impr.acc",
+        "size",
+        "macro.coverage",
+        "cost",
+    ]
+    assert "Pareto" in printed and "*" not in printed
+    again = cli("report", "out", "--require", "determinacy>=0.9").stdout
+    assert "determinacy" in again.splitlines()[2] and "argmax has the best" in " ".join(
+        again.split()
+    )
+
+
+def test_a_users_metric_can_name_its_counterweight_and_the_front_is_bold(tmp_path):
+    @bench.metric(counterweight="macro.coverage", higher=False)
+    def effort(size):
+        return size**2
+
+    options = {"proba": OUTPUTS, "methods": ["argmax", "vacuous", "random"], "rank_by": "effort"}
+    run = publish(tmp_path, **options)
+    assert bench.Results.load(run.folder).compare().counterweight == "macro.coverage"
+    cells = run.cells("by-dataset").iloc[0]
+    assert ["**" in cells[name] for name in options["methods"]] == [True, True, False]
