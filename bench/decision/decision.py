@@ -37,9 +37,9 @@ class Decision:
 
     @property
     def needs(self) -> set[str]:
-        """What its rule and its tuner's metric, and any that it wraps, must know of each row."""
-        others = (part.needs for part in (self.metric, self.inner) if part)
-        return set(self.rule.plugin.needs).union(*others)
+        """What its rule and any that it wraps must know of rows, and the features for a tuner."""
+        of_tuner = {"features"} & set(self.metric.needs if self.metric else ())
+        return {*self.rule.plugin.needs, *of_tuner, *(self.inner.needs if self.inner else ())}
 
     @property
     def uses_folds(self) -> bool:

@@ -102,7 +102,8 @@ class StoredRows:
                 self._rows[row.split].append(
                     replace(row, stored=origin, changes=changes, seconds=Seconds())
                 )
-                self.commands.setdefault(origin, commands[origin])
+                if not row.baseline:
+                    self.commands.setdefault(origin, commands[origin])
 
     @property
     def notes(self) -> list[str]:

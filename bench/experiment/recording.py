@@ -194,6 +194,8 @@ class Recorder:
                 self._failures.setdefault(label, outcome.reason)
                 continue
             for row, scores in zip(rows, outcome.value, strict=True):
+                if row.sets is None and not job.metrics[0].builtin:  # a namesake may be stored
+                    row.scores.pop(job.metrics[0].name, None)
                 for name, scored in scores.items():
                     if row.stored and math.isnan(scored.mean):  # it may need more than the sets
                         continue

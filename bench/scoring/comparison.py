@@ -32,15 +32,15 @@ def _is_written(model: str, text: str | None) -> bool:
 def find_entries(text: str, entries: Sequence[Entry], labels: Mapping[str, str]) -> list[Entry]:
     """The methods that `--against` names: one, or one for each model; or all of one model."""
     labelled = [entry for entry in entries if labels.get(entry_name(*entry)) == text]
-    if labelled:
-        return labelled
+    of_model = [entry for entry in entries if entry[0] == text]
+    if labelled or (of_model and all(method != text for _, method in entries)):
+        return labelled or of_model
     wanted_model, wanted_method = split_model(text)
     found = [
         (model, method)
         for model, method in entries
         if method == wanted_method and _is_written(model, wanted_model)
     ]
-    found = found or [entry for entry in entries if entry[0] == text]
     if not found:
         methods = [entry_name(*entry) if wanted_model else entry[1] for entry in entries]
         raise unknown("method to compare against", text, dict.fromkeys(methods))

@@ -80,3 +80,11 @@ def test_what_is_ambiguous_is_refused(files, options, message):
     save("other.csv", *probabilities(50, 3))
     with pytest.raises(ValueError, match=message):
         run(files, **options)
+
+
+def test_a_versions_name_is_any_text():
+    names = ["my model (v1", "v2:lr=0.1,x+y"]
+    save(f"{names[0]}.csv", OLD, Y), save(f"{names[1]}.csv", NEW, Y)
+    results = run([f"{name}.csv" for name in names], sweep={"epsilon": [0.1, 0.2]})
+    assert results.table["model"].unique().tolist() == names
+    assert results.compare().table["vs.against.wins"].count() == 2

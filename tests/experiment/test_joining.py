@@ -168,3 +168,9 @@ def test_a_baseline_that_disagrees_is_refused():
         ValueError, match=r"top class of mine has the accuracy .* there, but .* here"
     ):
         run(NEW, "crossed", with_="old", **options)
+
+
+def test_a_users_metric_never_takes_the_stored_scores_of_its_namesake(published):
+    bench.metric(name="single.acc")(lambda size: size)
+    table = run(NEW, with_="published").table
+    assert table["single.acc"].isna().tolist() == table["stored"].tolist()
