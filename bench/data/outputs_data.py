@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from ..core.arrays import Array
 from ..core.column_order import check_order, in_python
@@ -21,6 +22,7 @@ from .dataset import Pair
 from .files.outputs import Outputs, read_labelled
 from .files.reading import Reading
 from .files.roles import TIME, together
+from .files.table import has_fractions, holds_lists
 from .output_values import as_members, checked
 
 
@@ -46,13 +48,26 @@ def _from_pair(pair: Any, kind: str, classes: Sequence[Any], reading: Reading) -
     return Outputs(proba, [spelling(name) for name in names or range(n_classes)], y)
 
 
-def outputs_data(
-    source: Any, kind: str, reading: Reading, tests: Sequence[Any]
-) -> tuple[Data, list[Pair], dict[str, Array]]:
+class OutputsData(NamedTuple):
     """Probabilities as a run's data, its test rows, and the inputs that are columns of them all.
 
-    `source` and each of `tests` is a file, or (values, y).
+    identifiers: the side columns of the first file that tell its rows apart.
     """
+
+    data: Data
+    tests: list[Pair]
+    inputs: dict[str, Array]
+    identifiers: dict[str, pd.Index]
+
+
+def _identifiers(outputs: Outputs) -> dict[str, pd.Index]:
+    sides = (outputs.index | outputs.others).items()
+    plain = {name: own for name, own in sides if not (holds_lists(own) or has_fractions(own))}
+    return {name: pd.Index(own.astype(str)) for name, own in plain.items() if own.is_unique}
+
+
+def outputs_data(source: Any, kind: str, reading: Reading, tests: Sequence[Any]) -> OutputsData:
+    """`source` and each of `tests` is a file, or (values, y)."""
     reading.check_label_files(len(tests))
     are_in_memory = not all(map(is_path, [source, *tests]))
     if (reading.feature_columns and are_in_memory) or (reading.roles and not is_path(source)):
@@ -82,4 +97,5 @@ def outputs_data(
         name=Path(source).stem if is_path(source) else kind,
         times=inputs.pop(TIME, None),
     )
-    return data, [(part.values, classes[part.y]) for part in parts[1:]], inputs
+    pairs = [(part.values, classes[part.y]) for part in parts[1:]]
+    return OutputsData(data, pairs, inputs, _identifiers(known))

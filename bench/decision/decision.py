@@ -75,7 +75,7 @@ class Decision:
             # Of all promises, only coverage on average is known to be kept.
             if promise.metric != COVERAGE:
                 return None
-            level = plugin.weakens(promise.level) if plugin.weakens else promise.level
+            level = plugin.pools(promise.level) if plugin.pools else promise.level
             return replace(promise, level=round(level, 12), confidence=None) if level > 0 else None
         if plugin.guarantee or isinstance(plugin, ConformalPlugin):
             level = round(1 - float(params[plugin.guarantee or "epsilon"]), 12)
@@ -112,6 +112,15 @@ def _promise_of(tuner: Part[TunerPlugin], rule: RulePlugin) -> Promise | None:
     return Promise(metric, round(float(level), 12), confidence, guaranteed=is_proven)
 
 
+def _has_one_threshold(decision: Decision) -> bool:
+    plugin, promise = decision.rule.plugin, decision.promise
+    if decision.inner:
+        return plugin.scope == "all" and _has_one_threshold(decision.inner)
+    if not (promise and decision.guarantee) or promise.confidence:
+        return False
+    return not plugin.by_class if isinstance(plugin, ConformalPlugin) else not plugin.calibrates
+
+
 def wrapping(rule: Part[RulePlugin]) -> tuple[Part[RulePlugin], Decision | None]:
     """The rule, taking what the method that it wraps takes, and that method if there is one."""
     plugin = rule.plugin
@@ -121,6 +130,12 @@ def wrapping(rule: Part[RulePlugin]) -> tuple[Part[RulePlugin], Decision | None]
     kind = inner.rule.plugin.takes
     if inner.needs_calibration and not plugin.learn:
         raise InputError(f"{plugin.name} learns nothing, so it cannot calibrate {inner.text}.")
+    if plugin.pools and not _has_one_threshold(inner):
+        raise InputError(
+            f"{plugin.name} needs a method that guarantees coverage on average by one threshold "
+            f"for all rows, such as lac:epsilon=0.1, and {inner.text} is none. A wrapper such as "
+            f"mondrian can go around {plugin.name}."
+        )
     if kind is plugin.takes:
         return rule, inner
     if not plugin.takes_any:
@@ -191,7 +206,8 @@ def _find_rule(name: str) -> RulePlugin:
     models = registry.available(ModelPlugin)
     if name in models:
         raise InputError(
-            f"{name} is a model, and a rule is needed here. Write, for example, {name}/RULE."
+            f"{name} is a model, and a rule is needed here. Write, for example, {name}/RULE. "
+            "Only a rule can be tuned or wrapped, as in forest/maximality+size."
         )
     standalone = [model.name for model in models.values() if SETS in model.gives]
     raise unknown("rule", name, sorted([*registry.available(RulePlugin), *standalone]))

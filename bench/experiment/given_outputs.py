@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import combinations, pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,22 +14,14 @@ from ..core.hashing import content_hash
 from ..core.messages import say, warn
 from ..core.names import match, repeated
 from ..data.data import Data
-from ..data.dataset import Pair
-from ..data.outputs_data import outputs_data
+from ..data.dividing import take
+from ..data.outputs_data import OutputsData, outputs_data
 from ..learning.model import Model, given_model
 from ..plugins.option_fields import is_path
 from .options import Options
 
 
-class Read(NamedTuple):
-    """As `outputs_data` gives it."""
-
-    data: Data
-    tests: list[Pair]
-    inputs: dict[str, Array]
-
-
-def _in_order_of(first: Data, other: Data) -> Data | None:
+def _with_classes_of(first: Data, other: Data) -> Data | None:
     """With the first one's names and order of the classes; or None, if it has other classes."""
     assert first.classes is not None and other.classes is not None
     columns = match(list(first.classes), list(other.classes))
@@ -43,21 +34,42 @@ def _in_order_of(first: Data, other: Data) -> Data | None:
     return replace(other, X=other.X[..., columns], y=y, classes=first.classes)
 
 
-def _have_same_rows(first: Data, other: Data, names: str) -> bool:
-    aligned = _in_order_of(first, other)
-    if aligned is None or len(aligned.y) != len(first.y):
-        return False
-    if np.array_equal(aligned.y, first.y):
-        return True
-    if np.array_equal(np.sort(aligned.y), np.sort(first.y)):
+def _places(first: OutputsData, other: OutputsData) -> list[Array]:
+    """The ways in which the other's rows may stand for the first's: by identifier, or by place."""
+    shared = [name for name in first.identifiers if name in other.identifiers]
+    by_id = [other.identifiers[name].get_indexer(first.identifiers[name]) for name in shared]
+    if len(first.data.y) != len(other.data.y) or any((places < 0).any() for places in by_id):
+        return []
+    in_place = np.arange(len(first.data.y))
+    return [places for places in by_id if (places != in_place).any()] or [in_place]
+
+
+def _aligned(first: OutputsData, other: OutputsData, names: str) -> OutputsData | None:
+    """The other, in the first one's order of rows and classes; or None, if its rows are others."""
+    data = _with_classes_of(first.data, other.data)
+    ways = _places(first, other)
+    if data is None:
+        return None
+    if not ways:
+        if np.array_equal(data.y, first.data.y):
+            say(
+                f"{names} have the same labels but other identifiers, so they are different datasets."
+            )
+        return None
+    for places in (places for places in ways if np.array_equal(data.y[places], first.data.y)):
+        by_row = {name: getattr(data, name) for name in ("X", "y", "groups", "times")}
+        taken = {name: take(own, places) for name, own in by_row.items() if own is not None}
+        inputs = {name: take(own, places) for name, own in other.inputs.items()}
+        return other._replace(data=replace(data, **taken), inputs=inputs)
+    if np.array_equal(np.sort(data.y), np.sort(first.data.y)):
         warn(
             f"{names} have the same labels in another order, and are taken as different datasets. "
             "If they are two models' outputs on the same rows, sort them alike."
         )
-    return False
+    return None
 
 
-def _known_of_rows(read: Read) -> str:
+def _known_of_rows(read: OutputsData) -> str:
     known = [read.data.groups, read.data.times, *read.inputs.values()]
     return content_hash([np.asarray(values).tolist() for values in known])
 
@@ -69,11 +81,11 @@ class GivenOutputs:
         self._study, self._reading = options.study, options.reading
 
     @cached_property
-    def _each(self) -> list[Read]:
+    def _each(self) -> list[OutputsData]:
         study, labels = self._study, self._reading.label_files
         kind = "logits" if study.logits else "proba"
         if len(study.outputs) == 1:
-            return [Read(*outputs_data(study.outputs[0], kind, self._reading, study.test_files))]
+            return [outputs_data(study.outputs[0], kind, self._reading, study.test_files)]
         if study.test_files:
             raise InputError(f"A test file goes with one file of {kind}, not with several.")
         if len(labels) not in (0, 1, len(study.outputs)):
@@ -81,9 +93,7 @@ class GivenOutputs:
         each = []
         for place, source in enumerate(study.outputs):
             own = labels[place : place + 1] if len(labels) > 1 else labels
-            each.append(
-                Read(*outputs_data(source, kind, replace(self._reading, label_files=own), ()))
-            )
+            each.append(outputs_data(source, kind, replace(self._reading, label_files=own), ()))
         return each
 
     @cached_property
@@ -108,7 +118,7 @@ class GivenOutputs:
             return False
         pairs = combinations(zip(self._names, self._each, strict=True), 2)
         are_same = {
-            (names := f"{a} and {b}"): _have_same_rows(first.data, other.data, names)
+            (names := f"{a} and {b}"): _aligned(first, other, names) is not None
             for (a, first), (b, other) in pairs
         }
         same = [names for names in are_same if are_same[names]]
@@ -120,15 +130,17 @@ class GivenOutputs:
         if same:
             say(
                 f"{listed(self._names)} have the same labels, row for row, so they are taken as "
-                "versions of one model, and compared in pairs."
+                "versions of one model, and compared in pairs. If not, give each row an id."
             )
         return bool(same)
 
     @cached_property
+    def _aligned_versions(self) -> list[OutputsData]:
+        return list(filter(None, (_aligned(self._each[0], one, "") for one in self._each)))
+
+    @cached_property
     def _versions(self) -> list[Array]:
-        first = self._each[0].data
-        aligned = filter(None, (_in_order_of(first, read.data) for read in self._each))
-        return [data.X.reshape(len(data.X), -1) for data in aligned]
+        return [one.data.X.reshape(len(one.data.X), -1) for one in self._aligned_versions]
 
     @property
     def models(self) -> list[Model]:
@@ -139,16 +151,16 @@ class GivenOutputs:
         return [given_model(name, columns=columns) for name, columns in named]
 
     @property
-    def datasets(self) -> Sequence[Read]:
+    def datasets(self) -> Sequence[OutputsData]:
         """Versions are one, with their probabilities side by side."""
         if not self.are_versions:
             named = zip(self._names, self._each, strict=True)
             return [read._replace(data=replace(read.data, name=name)) for name, read in named]
-        if len(set(map(_known_of_rows, self._each))) > 1:
+        if len(set(map(_known_of_rows, self._aligned_versions))) > 1:
             raise InputError(
                 f"{listed(self._names)} have the same labels, but differ in their groups, segments "
                 "or times. Give each row the same in all."
             )
-        first: Any = self._each[0]
+        first = self._each[0]
         data = replace(first.data, X=np.hstack(self._versions), name=" and ".join(self._names))
         return [first._replace(data=data)]

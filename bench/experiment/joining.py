@@ -3,12 +3,15 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from itertools import chain, count, product
 from pathlib import Path
 from typing import Any
 
 from ..core.design import Seconds, SplitName
 from ..core.errors import InputError, listed
 from ..core.messages import say
+from ..plugins.limits import UTILITY
+from ..plugins.records import MetricPlugin
 from ..reporting.record import CurvePoint, Record
 from ..reporting.stored import read_record
 from ..scoring.comparison import entry_name
@@ -94,24 +97,52 @@ class StoredRows:
         manifest = record.manifest
         self.labels |= {key: label for key, label in manifest.labels.items() if key in names}
         self.glossary |= manifest.glossary
-        commands = {name: manifest.command, **manifest.stored}
         for row in record.rows:
-            if row.baseline or row.entry not in taken:
-                origin = row.stored or name
-                changes = row.changes if resamples else None
-                self._rows[row.split].append(
-                    replace(row, stored=origin, changes=changes, seconds=Seconds())
+            if row.baseline:
+                origin = name
+            elif row.entry in taken:
+                continue
+            elif row.stored:
+                origin = self._origin(row.stored, manifest.stored[row.stored])
+            else:
+                origin = self._origin(name, manifest.command)
+            changes = row.changes if resamples else None
+            self._rows[row.split].append(
+                replace(row, stored=origin, changes=changes, seconds=Seconds())
+            )
+
+    def _origin(self, name: str, command: str | None) -> str:
+        """A folder may hold rows of an earlier run into a folder of the same name."""
+        names = chain([name], (f"{name} ({number})" for number in count(2)))
+        return next(own for own in names if self.commands.setdefault(own, command) == command)
+
+    def check_can_rank(self, metrics: Iterable[MetricPlugin]) -> None:
+        """Or else only the run's own methods would be ranked, and one of them would win."""
+        for (name, record), metric in product(self._records.items(), metrics):
+            facts = record.manifest.metrics.get(metric.name)
+            is_stored = (facts and metric.builtin and not facts.plugin) or UTILITY.fullmatch(
+                metric.name
+            )
+            from_sets = record.truths and (facts or not metric.needs_more_than_sets)
+            if not (is_stored or from_sets):
+                raise _refusal(
+                    name,
+                    f"they have no score of {metric.name}, nor what it takes to compute one. Run "
+                    "their methods again.",
                 )
-                if not row.baseline:
-                    self.commands.setdefault(origin, commands[origin])
 
     @property
     def notes(self) -> list[str]:
-        return [
-            f"† marks stored rows, which this run did not compute. Those from {origin} were "
-            f"made by `{command or 'bench.run'}`."
-            for origin, command in self.commands.items()
-        ]
+        notes = []
+        for origin, command in self.commands.items():
+            rows = (row for own in self._rows.values() for row in own if row.stored == origin)
+            methods = dict.fromkeys(entry_name(*row.entry) for row in rows if not row.baseline)
+            which = f" ({listed(methods)})" * (len(self.commands) > 1)
+            notes.append(
+                f"† marks stored rows, which this run did not compute. Those from {origin}{which} "
+                f"were made by `{command or 'bench.run'}`."
+            )
+        return notes
 
     def check_datasets(self, datasets: Iterable[DatasetFacts]) -> None:
         for dataset in datasets:

@@ -70,7 +70,7 @@ def _checked(data: Any, plugin: DatasetPlugin, text: str, reading: Reading) -> D
     keep = [*reading.keep, *[ORDER] * plugin.builtin]  # a checksum vouches for a built-in's order
     reading = Reading.of({"classes": data.classes, "unknown": unknown, "keep": keep})
     try:
-        outputs, tests, _ = outputs_data((data.X, data.y), plugin.gives, reading, tests)
+        outputs, tests, *_ = outputs_data((data.X, data.y), plugin.gives, reading, tests)
     except InputError as error:
         raise InputError(f"{text}: {error}") from error
     data = replace(
@@ -112,7 +112,10 @@ class Loader:
 
     def sources(self) -> list[Source]:
         if self.plan.study.outputs:
-            sources = [self._of_users_rows(*read) for read in self.plan.given.datasets]
+            sources = [
+                self._of_users_rows(one.data, one.tests, one.inputs)
+                for one in self.plan.given.datasets
+            ]
             items: Sequence[Any] = [None] * len(sources)
         else:
             items = self.plan.study.datasets

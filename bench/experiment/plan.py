@@ -296,6 +296,7 @@ def make_plan(options: Options) -> Plan:
     required = [Requirement.parse(text).metric for text in study.require]
     asked = list(map(find_metric, [rank_by, *shown, *required]))
     _check_can_score(asked, inputs, is_on_outputs)
+    stored.check_can_rank(map(find_metric, [rank_by, *required]))
     scored = [
         *(metric.name for metric in asked),
         *filter(None, [asked[0].counterweight]),

@@ -196,6 +196,8 @@ class Recorder:
             for row, scores in zip(rows, outcome.value, strict=True):
                 if row.sets is None and not job.metrics[0].builtin:  # a namesake may be stored
                     row.scores.pop(job.metrics[0].name, None)
+                elif row.sets is None and row.status == OK:
+                    row.scores.update(row.utilities(metric.name for metric in job.metrics))
                 for name, scored in scores.items():
                     if row.stored and math.isnan(scored.mean):  # it may need more than the sets
                         continue

@@ -91,7 +91,8 @@ rule = _decorator(
     guarantee: the parameter ε for which the rule guarantees coverage 1 − ε; or the one that it
         `wraps`, if it keeps that method's guarantee.
     holds_if: `holds_if(parameters...) -> bool`. Where it is false, the level is only aimed at.
-    weakens: `weakens(coverage) -> float`, what a wrapper guarantees, if less than its method.
+    pools: for a wrapper that pools the p-values of several calibrations of its method, which must
+        then have one threshold. `pools(coverage)` is what it guarantees, from what that does.
     scope: for a wrapper that answers with its method's own sets, and so keeps any promise of that
         method: "all"; or "segment", if it learns a `bench.Predictor` under each segment's name.
     p_values: `p_values(evidence) -> (n, K)`, for `Predictor.p_values`, with the rule's arguments.

@@ -127,7 +127,7 @@ class RulePlugin(Plugin):
     rowwise: bool = False
     wraps: str | None = None
     holds_if: Function | None = None
-    weakens: Function | None = None
+    pools: Function | None = None
     scope: str | None = None
     p_values: Function | None = None
 

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,8 +17,8 @@ from ..scoring.comparison import Display
 from ..scoring.designs import Measured
 from ..scoring.leaderboard import Leaderboard, Question
 from ..scoring.metrics import RowScores, as_named, measure, row_scores
-from ..scoring.requirement import Requirement
-from ..scoring.result_rows import DatasetFacts, Entry, MetricFacts, Row
+from ..scoring.requirement import SHARE_OF_ROWS, Requirement, independent_rows
+from ..scoring.result_rows import DatasetFacts, Entry, MetricFacts, Row, utility_between
 from ..scoring.variation import ALPHA
 from .record import Record
 
@@ -29,16 +28,11 @@ def _builtin(name: str) -> MetricPlugin | None:
     return as_named(metric, name) if metric else None
 
 
-def _utility(name: str, u50: Any, u80: Any) -> Any:
-    """uNN is linear in NN, so two of its kind give all."""
-    return u50 + (int(name[1:]) - 50) / 30 * (u80 - u50)
-
-
 def _changes(name: str, row: Row) -> list[float] | None:
     if row.changes is None:
         return None
     if UTILITY.fullmatch(name) and "u50" in row.changes:
-        return list(_utility(name, *np.array([row.changes["u50"], row.changes["u80"]])))
+        return list(utility_between(name, *np.array([row.changes["u50"], row.changes["u80"]])))
     return row.changes.get(name, [np.nan])
 
 
@@ -64,11 +58,9 @@ class Ranking:
         if not metrics:
             return row
         if row.sets is None:
-            utilities = (metric.name for metric in metrics if UTILITY.fullmatch(metric.name))
-            scores = {
-                name: _utility(name, row.score("u50"), row.score("u80")) for name in utilities
-            }
-            return replace(row, scores=scores | row.scores)
+            return replace(
+                row, scores=row.scores | row.utilities(metric.name for metric in metrics)
+            )
         scores = {metric.name: measure(metric, self._record.predictions(row)) for metric in metrics}
         return replace(row, scores=row.scores | scores)
 
@@ -110,6 +102,28 @@ class Ranking:
         methods = (row for row in self._record.rows if not row.baseline)
         return [self._also_scored(row, unscored).score(name) for row in methods]
 
+    def _are_short(
+        self,
+        requirement: Requirement,
+        intervals: pd.DataFrame,
+        place: DatasetFacts | None,
+        alpha: float,
+    ) -> pd.Series:
+        """An interval over a few splits rules out little, so a share is also held to its rows."""
+        are_short = requirement.is_missed(intervals)
+        datasets, truths = self._record.manifest.datasets, self._record.truths
+        dataset = datasets[0] if len(datasets) == 1 else place
+        own = [
+            truth for split, truth in truths.items() if dataset and split.dataset == dataset.name
+        ]
+        facts = self._record.manifest.metrics.get(requirement.metric)
+        if not (dataset and own and SHARE_OF_ROWS.fullmatch(requirement.metric)) or (
+            facts and facts.plugin
+        ):
+            return are_short
+        n_rows = independent_rows(own, dataset.rows.get("calibration", 0))
+        return are_short | requirement.is_missed_on_rows(intervals["mean"], n_rows, alpha)
+
     def _shortfalls(
         self, requirements: Sequence[Requirement], dataset: DatasetFacts | None
     ) -> dict[Entry, str]:
@@ -126,12 +140,14 @@ class Ranking:
             each = [table.set_index(["model", "method"]) for table in each]
             for place, table in zip(places, each, strict=True):
                 where = f" on {place.name}" if place and len(places) > 1 else ""
-                for entry, mean in table["mean"][requirement.is_missed(table)].items():
+                for entry, mean in table["mean"][
+                    self._are_short(requirement, table, place, alpha)
+                ].items():
                     short.setdefault(entry, f"It misses {requirement}, with {mean:.4g}{where}.")
             has_value = pd.concat([table["mean"] for table in each], axis=1).notna().any(axis=1)
             for entry in has_value.index[~has_value]:
                 short.setdefault(
-                    entry, f"It has no value of {requirement.metric}, which is required."
+                    entry, f"Some of its runs have no {requirement.metric}, which is required."
                 )
         return short
 
@@ -153,7 +169,7 @@ class Ranking:
         return Question(
             name,
             counterweight=None if is_bounded else self._counterweight(name),
-            required=list(map(str, requirements)),
+            required=requirements,
             short=self._shortfalls(requirements, dataset),
             asked=[*required, *(metric for metric in implied if metric in manifest.metrics)],
         )

@@ -11,6 +11,7 @@ import pandas as pd
 from ..core.errors import listed, unknown
 from ..plugins.parts import split_model
 from .promise import Promise
+from .requirement import Requirement
 from .result_rows import Entry, Row, broken_in_words
 
 IS_BROKEN = "Its promise is broken."
@@ -106,7 +107,7 @@ class Comparison:
     method: str
     p_values: pd.DataFrame
     counterweight: str | None
-    required: list[str]
+    required: list[Requirement]
     leaders: pd.Series
     _metrics: list[str] = field(repr=False)  # the table's columns of scores
     _asked: list[str] = field(repr=False)  # those that the user has asked about
@@ -132,11 +133,17 @@ class Comparison:
         number = self._display.number
         text = f"{self.names[0]} has the best {self.metric}, {number(best[self.metric])}"
         if self.required:
-            text = f"Of those not shown to miss {' or '.join(self.required)}, {text}"
+            text = f"Of those not shown to miss {' or '.join(map(str, self.required))}, {text}"
         if not np.isnan(best["low"]):
             ends = f"{number(best['low'])} to {number(best['high'])}"
             text += f" (95% interval over {self.covers}: {ends})"
-        return text + "."
+        doubts = [
+            f" Its {one.metric}, {number(best[one.metric])}, itself misses {one.bound:g}, but "
+            "these rows cannot tell that from chance."
+            for one in self.required
+            if not one.is_met_by(best[one.metric])
+        ]
+        return "".join([text, ".", *doubts])
 
     def _front_in_words(self) -> str:
         front = [name for name, leads in zip(self.names, self.leaders, strict=True) if leads]
@@ -169,7 +176,7 @@ class Comparison:
         n_ranked = int(self.table["rank"].count())
         if not n_ranked:
             kept = " and keeps its promise" * any(self._broken)
-            met = f" and meets {' and '.join(self.required)}" * bool(self.required)
+            met = f" and meets {' and '.join(map(str, self.required))}" * bool(self.required)
             return f"No method has a {self.metric} for every run{kept}{met}, so none is ranked."
         if self.counterweight:
             return self._front_in_words()

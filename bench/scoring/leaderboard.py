@@ -15,6 +15,7 @@ from .comparison import BY_RANKS, IS_BROKEN, Comparison, Display, entry_name, fi
 from .designs import Assessment, Measured, assess
 from .metrics import MAIN
 from .promise import COVERAGE, guaranteed_coverage
+from .requirement import Requirement
 from .result_rows import (
     BASELINE,
     BROKEN,
@@ -43,7 +44,7 @@ class Question:
 
     metric: str
     counterweight: str | None = None
-    required: Sequence[str] = ()
+    required: Sequence[Requirement] = ()
     short: Mapping[Entry, str] = field(default_factory=dict)
     asked: Sequence[str] = ()
 

@@ -1,8 +1,9 @@
 """What a run found, as the leaderboard reads it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ..core.compact import Compressed
 from ..core.design import OK, Design, Seconds, SplitName, level_in_words
 from ..core.inputs import Context
 from ..plugins.base import Params
+from ..plugins.limits import UTILITY
 from ..plugins.records import MetricPlugin
 from .promise import ALL_ROWS, COVERAGE, FALSE_ALARMS, Check, Promise, guaranteed_coverage
 
@@ -24,6 +26,11 @@ def free_name(column: str, metrics: Collection[str]) -> str:
     while column in metrics:
         column = f"bench.{column}"
     return column
+
+
+def utility_between(name: str, u50: Any, u80: Any) -> Any:
+    """uNN is linear in NN, so two of its kind give all."""
+    return u50 + (int(name[1:]) - 50) / 30 * (u80 - u50)
 
 
 @dataclass(frozen=True)
@@ -137,6 +144,13 @@ class Row:
 
     def score(self, metric: str) -> float:
         return self.scores.get(metric, float("nan"))
+
+    def utilities(self, metrics: Iterable[str]) -> dict[str, float]:
+        """Each uNN among these metrics that it has no score for, without its sets."""
+        lacking = (name for name in metrics if UTILITY.fullmatch(name) and name not in self.scores)
+        return {
+            name: utility_between(name, self.score("u50"), self.score("u80")) for name in lacking
+        }
 
 
 def broken_rows(rows: Sequence[Row]) -> set[Row]:

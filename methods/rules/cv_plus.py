@@ -1,4 +1,4 @@
-"""CV+ (Barber et al. 2021; Romano, Sesia and Candès 2020), around any method with p-values."""
+"""CV+ (Barber et al. 2021; Romano, Sesia and Candès 2020), around any conformal score."""
 
 import warnings
 from typing import Any
@@ -36,12 +36,10 @@ def learn(
     fold_proba: Array,
     row_inputs: dict[str, Array],
     rule: str,
-    guarantee: float | None,
+    guarantee: float,
     seed: int,
 ) -> dict[str, Any]:
     """The inner method, calibrated on each fold's own rows."""
-    if guarantee is None:
-        raise bench.NotApplicable(f"cv-plus needs a method that guarantees coverage, not {rule}.")
     needed = bench.Calibration.rows_needed(guarantee)
     if len(y) < needed:
         message = f"cv-plus needs {needed} rows. With {len(y)}, every set holds all classes."
@@ -50,10 +48,16 @@ def learn(
     for fold, rows in enumerate(_is_held_out(proba, fold_proba).T):
         if not rows.any():
             continue
-        with warnings.catch_warnings(action="ignore"):  # of one fold's own sets, which are not used
-            own = bench.calibrate(
-                rule, proba[rows], y[rows], seed=seed, **_for_inner(row_inputs, rows)
-            )
+        inputs = _for_inner(row_inputs, rows)
+        try:
+            with warnings.catch_warnings(
+                action="ignore"
+            ):  # of one fold's own sets, which go unused
+                own = bench.calibrate(rule, proba[rows], y[rows], seed=seed, **inputs)
+        except bench.NotApplicable as error:
+            raise bench.NotApplicable(
+                f"In one fold, which fewer folds would enlarge: {error}"
+            ) from error
         folds.append({"fold": fold, "rule": own})
     return {"folds": folds, "n_folds": fold_proba.shape[1], "epsilon": 1 - guarantee}
 
@@ -83,7 +87,7 @@ def p_values(
     p_values=p_values,
     wraps="rule",
     guarantee="rule",
-    weakens=lambda coverage: 2 * coverage - 1,
+    pools=lambda coverage: 2 * coverage - 1,
     needs=["fold_proba", "row_inputs"],
 )
 def cv_plus(

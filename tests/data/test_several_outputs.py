@@ -88,3 +88,14 @@ def test_a_versions_name_is_any_text():
     results = run([f"{name}.csv" for name in names], sweep={"epsilon": [0.1, 0.2]})
     assert results.table["model"].unique().tolist() == names
     assert results.compare().table["vs.against.wins"].count() == 2
+
+
+def test_identifiers_pair_the_rows_or_tell_them_apart():
+    ids, sites = np.char.add("r", np.arange(400).astype(str)), np.array(["north", "south"] * 200)
+    save("old.csv", OLD, Y, id=ids, site=sites)
+    new = save("new.csv", NEW, Y, id=ids, site=sites)
+    expected = run(["old.csv", "new.csv"], by="site").table
+    new.sample(frac=1, random_state=0).to_csv("new.csv", index=False)
+    assert run(["old.csv", "new.csv"], by="site").table.equals(expected)
+    save("new.csv", NEW, Y, id=np.char.add("other", ids), site=sites)
+    assert run(["old.csv", "new.csv"]).table["dataset"].unique().tolist() == ["old", "new"]

@@ -122,7 +122,7 @@ def test_cv_plus_keeps_its_guarantee_with_an_unstable_model():
 @pytest.mark.parametrize(
     ("method", "reason"),
     [
-        ("cv-plus:rule=ndc", "guarantees coverage"),
+        ("cv-plus:rule=(lac+coverage:level=0.99)", "In one fold"),
         (f"temperature:rule=({CV_PLUS})", "inside cv-plus"),
     ],
 )
@@ -136,6 +136,16 @@ def test_what_cv_plus_cannot_keep_is_refused(method, reason):
     [
         ({"cross": 1}, "from 2 up"),
         ({"cross": 0, "methods": [CV_PLUS]}, "--cross 5"),
+        *(
+            ({"methods": [f"cv-plus:rule=({inner})"]}, "by one threshold")
+            for inner in (
+                "ndc",
+                "class-conditional",
+                "mondrian",
+                "mapie",
+                "lac+coverage:confidence=0.9",
+            )
+        ),
         ({"cross": 500}, "too few for cross=500"),
         ({"data": None, "models": None, "proba": probabilities(50, 3)}, "nothing trains"),
     ],
@@ -212,3 +222,10 @@ def test_intervals_count_each_row_once():
     crossed = run((X, Y), methods=["argmax"], seeds=4)
     plain = run((X, Y), methods=["argmax"], seeds=4, cross=0, calibration=0)
     assert crossed.intervals().equals(plain.intervals())
+
+
+def test_mondrian_goes_around_cv_plus_and_a_temperature_inside():
+    methods = [f"mondrian:rule=({CV_PLUS})", "cv-plus:rule=(temperature:rule=(lac:epsilon=0.1))"]
+    table = run(methods=methods, by=np.arange(400) % 2).table
+    assert table["guarantee"].tolist() == [0.8, 0.8]
+    assert table["impr.acc"].tolist() == pytest.approx([0.9, 0.9], abs=0.08)

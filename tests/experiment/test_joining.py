@@ -64,7 +64,7 @@ def test_a_folders_rows_rank_as_if_they_were_run_together(design):
 
 @pytest.mark.parametrize("design", ["outputs", "crossed"])
 def test_the_published_rows_do_so_from_their_scores_alone(design, published):
-    joined = run(NEW, design, with_=["published"], out="new", cache="empty")
+    joined = run(NEW, design, with_=["published"], out="new", cache="empty", rank_by="u70")
     assert joined.manifest["failures"] == {}
     assert_same_boards(joined, run(OLD + NEW, design), ["u65", "size", "u70"])
     lowest = joined.compare("worst.coverage").table
@@ -137,6 +137,8 @@ def changed(what):
         ({"proba": changed(1e-5)}, "the data of proba-1"),
         ({"proba": probabilities(50, 3)}, "no dataset proba"),
         ({"review_cost": 0.2}, "costs"),
+        ({"rank_by": "aurc"}, "no score of aurc"),
+        ({"require": "macro.coverage>=0.5"}, "no score of macro.coverage"),
         ({"with_": "absent"}, "not a result folder"),
     ],
 )
@@ -174,3 +176,15 @@ def test_a_users_metric_never_takes_the_stored_scores_of_its_namesake(published)
     bench.metric(name="single.acc")(lambda size: size)
     table = run(NEW, with_="published").table
     assert table["single.acc"].isna().tolist() == table["stored"].tolist()
+
+
+def test_a_folder_that_grows_keeps_each_rows_own_command(cli):
+    common = ["run", "--data=iris", "--models=nbc", "--jobs=0", "--out=all"]
+    with figures_kept():
+        cli(*common, "--methods=lac")
+        for method in ("ndc", "utility"):
+            assert cli(*common, "--with=all", f"--methods={method}").returncode == 0
+    notes = [note for note in bench.Results.load("all").manifest["notes"] if "†" in note]
+    assert len(notes) == 2
+    for method in ("lac", "ndc"):
+        assert any(f"(nbc/{method})" in note and f"--methods={method}" in note for note in notes)

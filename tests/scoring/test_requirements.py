@@ -6,8 +6,11 @@ import pytest
 from runs import publish, run_with_right_answers
 from samples import probabilities
 from scipy import stats
+from sklearn.datasets import make_classification
 
 import bench
+from bench.scoring.requirement import independent_rows
+from bench.scoring.result_rows import Truth
 
 OUTPUTS = probabilities(3000, 5)
 METHODS = ["argmax", "lac:epsilon=0.1", "aps:epsilon=0.1", "vacuous", "random"]
@@ -118,3 +121,32 @@ def test_a_users_metric_can_name_its_counterweight_and_the_front_is_bold(tmp_pat
     assert bench.Results.load(run.folder).compare().counterweight == "macro.coverage"
     cells = run.cells("by-dataset").iloc[0]
     assert ["**" in cells[name] for name in options["methods"]] == [True, True, False]
+
+
+@pytest.mark.parametrize("design", [{"folds": 2}, {"seeds": 2}])
+def test_few_splits_do_not_hide_a_clear_miss(design):
+    X, y = make_classification(900, flip_y=0.3, random_state=0)
+    methods = ["argmax", "lac:epsilon=0.1", "lac:epsilon=0.3"]
+    results = bench.run(data=(X, y), models=["lda"], methods=methods, jobs=0, **design)
+    assert ranked(results.compare("size", require="impr.acc>=0.9")) == ["lac:epsilon=0.1"]
+
+
+def test_a_method_that_just_meets_the_bound_is_rarely_excluded():
+    options = {"methods": ["lac:epsilon=0.1"], "calibration": 0.1, "seeds": 2, "jobs": 0}
+    each = (bench.run(proba=probabilities(990, 4, seed), **options) for seed in range(30))
+    assert sum(not ranked(one.compare(require="impr.acc>=0.9")) for one in each) <= 2
+
+
+def test_shared_rows_groups_and_calibration_lower_the_count_of_rows():
+    def truth(start, units=None):
+        return Truth(np.zeros(100), units, {"test": start + np.arange(100)}, {})
+
+    assert independent_rows([truth(0), truth(0)], 0) == 100
+    assert independent_rows([truth(0), truth(100)], 200) == 100
+    assert independent_rows([truth(0, np.arange(100) // 4)], 0) == 25
+
+
+def test_a_winner_whose_own_mean_misses_the_bound_is_said_to():
+    results = run_with_right_answers([[88, 50]])
+    assert "acc, 0.8800, itself misses 0.9" in results.compare(require="acc>=0.9").finding
+    assert "itself" not in results.compare(require="acc>=0.88").finding
