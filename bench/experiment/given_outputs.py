@@ -52,9 +52,7 @@ def _aligned(first: OutputsData, other: OutputsData, names: str) -> OutputsData 
         return None
     if not ways:
         if np.array_equal(data.y, first.data.y):
-            say(
-                f"{names} have the same labels but other identifiers, so they are different datasets."
-            )
+            say(f"{names} have the same labels but other ids, so they are different datasets.")
         return None
     for places in (places for places in ways if np.array_equal(data.y[places], first.data.y)):
         by_row = {name: getattr(data, name) for name in ("X", "y", "groups", "times")}
