@@ -178,6 +178,8 @@ class Ranking:
         self, question: Question, dataset: DatasetFacts | None, guarantee: float | None = None
     ) -> Leaderboard:
         manifest, name = self._record.manifest, question.metric
+        if dataset and dataset.splits and not self._record.truths:
+            raise InputError("These are scores alone. To test one dataset, run --with published.")
         shown = list(map(self.metric_named, manifest.suite["metrics"]))
         unscored = self._unscored(
             [name, *shown, *question.asked, *filter(None, [question.counterweight])]
