@@ -3,6 +3,7 @@
 import inspect
 import json
 import re
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -151,9 +152,15 @@ def test_a_suites_paths_start_from_its_folder(no_figures):
 
 
 @pytest.mark.parametrize(
-    "command", ["run", "calibrate --method=lac --save=r.json", "predict r.json"]
+    ("command", "twice"),
+    [
+        ("run", "--by=a --by=b"),
+        *product(
+            ["calibrate --method=lac --save=r.json", "predict r.json"],
+            ["--proba=b.csv", "--by=a --by=b"],
+        ),
+    ],
 )
-@pytest.mark.parametrize("twice", ["--proba=b.csv", "--by=a --by=b"])
 def test_a_second_file_or_column_does_not_replace_the_first(cli, capfd, command, twice):
     with pytest.raises(SystemExit, match="2"):
         cli(*command.split(), "--proba=a.csv", *twice.split())

@@ -77,7 +77,7 @@ def test_a_sweeps_table_has_the_best_of_each_level_in_bold(study, name):
 
 def test_the_best_of_a_sweep_can_change_from_level_to_level(tmp_path):
     options = {"data": "wine", "models": ["nbc"], "methods": ["argmax", "top-k", "vacuous"]}
-    run = publish(tmp_path, **options, rank_by="size", sweep={"top-k.k": [3, 1]})
+    run = publish(tmp_path, **options, rank_by="size", require="u65>=0", sweep={"top-k.k": [3, 1]})
     is_bold = run.cells("by-top-k-k").set_index("method").map(lambda cell: cell.startswith("**"))
     expected = [[True, True], [True, False], [False, False]]  # at k = 1, and then at k = 3
     assert is_bold.loc[options["methods"]].values.tolist() == expected

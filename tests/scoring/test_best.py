@@ -40,7 +40,7 @@ def test_with_many_datasets_the_flips_are_sampled():
 def test_where_less_is_better_the_smallest_could_be_the_best():
     methods = ["argmax", "ndc:beta=2", "vacuous"]
     results = bench.run(proba=probabilities(300, 4), methods=methods, jobs=0)
-    board = results.leaderboard("size", against="ndc:beta=2").set_index("method")
+    board = results.leaderboard("size", against="ndc:beta=2", require="u65>=0").set_index("method")
     assert board["tied"].to_dict() == dict(zip(methods, [True, False, False], strict=True))
     sizes = results.sets("given", "ndc:beta=2").sum(axis=1)
     assert board.loc["argmax", DUEL[:3]].tolist() == [(sizes > 1).sum(), (sizes == 1).sum(), 0]

@@ -127,7 +127,7 @@ def test_a_method_that_is_worse_on_every_split_of_outputs_loses_its_star():
     methods = [LAC, "aps:epsilon=0.1,last_label=randomized"]
     options = {"methods": methods, "seeds": 20, "calibration": 0.1, "jobs": 0}
     results = bench.run(proba=probabilities(3000, 5), **options)
-    assert results.leaderboard("size")["tied"].tolist() == [True, False]
+    assert results.leaderboard("size", require="impr.acc>=0.8")["tied"].tolist() == [True, False]
 
 
 def test_seeds_that_change_nothing_are_no_repeats():
