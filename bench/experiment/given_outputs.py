@@ -148,8 +148,14 @@ class GivenOutputs:
         named = zip(self._names, pairwise(ends), strict=True)
         return [given_model(name, columns=columns) for name, columns in named]
 
-    @property
-    def datasets(self) -> Sequence[OutputsData]:
+    def handed_over(self) -> Sequence[OutputsData]:
+        """The datasets, which it then lets go of, so that their memory can be freed."""
+        datasets = self._datasets()
+        for name in ("_each", "_aligned_versions", "_versions"):
+            vars(self).pop(name, None)
+        return datasets
+
+    def _datasets(self) -> Sequence[OutputsData]:
         """Versions are one, with their probabilities side by side."""
         if not self.are_versions:
             named = zip(self._names, self._each, strict=True)

@@ -114,7 +114,7 @@ class Loader:
         if self.plan.study.outputs:
             sources = [
                 self._of_users_rows(one.data, one.tests, one.inputs)
-                for one in self.plan.given.datasets
+                for one in self.plan.given.handed_over()
             ]
             items: Sequence[Any] = [None] * len(sources)
         else:

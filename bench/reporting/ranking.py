@@ -17,10 +17,10 @@ from ..scoring.comparison import Display
 from ..scoring.designs import Measured
 from ..scoring.leaderboard import Leaderboard, Question
 from ..scoring.metrics import RowScores, as_named, measure, row_scores
-from ..scoring.requirement import SHARE_OF_ROWS, Requirement, independent_rows
-from ..scoring.result_rows import DatasetFacts, Entry, MetricFacts, Row, utility_between
-from ..scoring.variation import ALPHA
+from ..scoring.requirement import Requirement
+from ..scoring.result_rows import DatasetFacts, MetricFacts, Row, utility_between
 from .record import Record
+from .shortfalls import shortfalls
 
 
 def _builtin(name: str) -> MetricPlugin | None:
@@ -102,54 +102,8 @@ class Ranking:
         methods = (row for row in self._record.rows if not row.baseline)
         return [self._also_scored(row, unscored).score(name) for row in methods]
 
-    def _are_short(
-        self,
-        requirement: Requirement,
-        intervals: pd.DataFrame,
-        place: DatasetFacts | None,
-        alpha: float,
-    ) -> pd.Series:
-        """An interval over a few splits rules out little, so a share is also held to its rows."""
-        are_short = requirement.is_missed(intervals)
-        datasets, truths = self._record.manifest.datasets, self._record.truths
-        dataset = datasets[0] if len(datasets) == 1 else place
-        own = [
-            truth for split, truth in truths.items() if dataset and split.dataset == dataset.name
-        ]
-        facts = self._record.manifest.metrics.get(requirement.metric)
-        if not (dataset and own and SHARE_OF_ROWS.fullmatch(requirement.metric)) or (
-            facts and facts.plugin
-        ):
-            return are_short
-        n_rows = independent_rows(own, dataset.rows.get("calibration", 0))
-        return are_short | requirement.is_missed_on_rows(intervals["mean"], n_rows, alpha)
-
-    def _shortfalls(
-        self, requirements: Sequence[Requirement], dataset: DatasetFacts | None
-    ) -> dict[Entry, str]:
-        """Each must hold over the datasets and on each. The intervals allow for their number."""
-        datasets = self._record.manifest.datasets
-        places = [None, *datasets] if dataset is None and len(datasets) > 1 else [dataset]
-        short: dict[Entry, str] = {}
-        for requirement in requirements:
-            alpha = ALPHA / (len(places) * len(requirements))
-            each = [
-                self.leaderboard(Question(requirement.metric), place).intervals(alpha)
-                for place in places
-            ]
-            each = [table.set_index(["model", "method"]) for table in each]
-            for place, table in zip(places, each, strict=True):
-                where = f" on {place.name}" if place and len(places) > 1 else ""
-                for entry, mean in table["mean"][
-                    self._are_short(requirement, table, place, alpha)
-                ].items():
-                    short.setdefault(entry, f"It misses {requirement}, with {mean:.4g}{where}.")
-            has_value = pd.concat([table["mean"] for table in each], axis=1).notna().any(axis=1)
-            for entry in has_value.index[~has_value]:
-                short.setdefault(
-                    entry, f"Some of its runs have no {requirement.metric}, which is required."
-                )
-        return short
+    def _intervals(self, name: str, dataset: DatasetFacts | None, alpha: float) -> pd.DataFrame:
+        return self.leaderboard(Question(name), dataset).intervals(alpha)
 
     def _counterweight(self, name: str) -> str | None:
         facts = self._record.manifest.metrics.get(name)
@@ -165,12 +119,13 @@ class Ranking:
         required = [one.metric for one in requirements]
         is_bounded = is_bounded or bool(set(required) - {name})
         manifest = self._record.manifest
+        datasets = manifest.datasets if dataset is None else [dataset]
         implied = implied_metrics([key for key, value in manifest.suite.items() if value])
         return Question(
             name,
             counterweight=None if is_bounded else self._counterweight(name),
             required=requirements,
-            short=self._shortfalls(requirements, dataset),
+            short=shortfalls(self._record, requirements, datasets, self._intervals),
             asked=[*required, *(metric for metric in implied if metric in manifest.metrics)],
         )
 
@@ -181,9 +136,8 @@ class Ranking:
         if dataset and dataset.splits and not self._record.truths:
             raise InputError("These are scores alone. To test one dataset, run --with published.")
         shown = list(map(self.metric_named, manifest.suite["metrics"]))
-        unscored = self._unscored(
-            [name, *shown, *question.asked, *filter(None, [question.counterweight])]
-        )
+        others = filter(None, [*shown, *question.asked, question.counterweight])
+        unscored = self._unscored([name, *others])
         metrics = {**manifest.metrics, **{one.name: MetricFacts.of(one) for one in unscored}}
         rows = self._record.rows if guarantee is None else self._promising(guarantee)
         scored = {
