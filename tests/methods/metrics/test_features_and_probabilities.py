@@ -10,6 +10,7 @@ from sklearn.naive_bayes import GaussianNB
 
 import bench
 from bench.builtin.methods.metrics.slabs import least_covered_run
+from bench.builtin.methods.metrics.triage import aurc
 
 X, Y = load_wine(return_X_y=True)
 
@@ -105,3 +106,18 @@ def test_where_they_cannot_be_had_the_message_says_so():
         bench.score(y, proba > 0.3, metrics="aurc")
     with pytest.raises(ValueError, match="no exact curve"):
         bench.calibrate("ndc+exact:metric=worst.slab", proba, y, features=proba)
+
+
+def test_a_rows_score_is_its_influence_on_the_area():
+    proba, y = probabilities(400, 3)
+    without = [area(np.delete(proba, row, 0), np.delete(y, row)) for row in range(0, 400, 10)]
+    jackknife = 400 * area(proba, y) - 399 * np.array(without)
+    assert np.median(abs(aurc(y, proba)[::10] - jackknife)) < 0.01
+
+
+def test_the_rows_that_find_the_slab_do_not_score_it():
+    rng = np.random.default_rng(0)
+    found = [
+        slab(rng.random(400) < 0.7, rng.normal(size=(400, 8)), ":search=0.5") for _ in range(25)
+    ]
+    assert np.nanmean(found) == pytest.approx(0.7, abs=0.06)

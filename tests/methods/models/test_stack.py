@@ -62,3 +62,12 @@ def test_eknn_scales_only_where_that_lowers_its_own_error():
     rng = np.random.default_rng(0)
     drowned = np.column_stack([y + rng.normal(0, 0.1, 178), rng.normal(0, 0.01, (178, 40))])
     assert not bench.CautiousClassifier("eknn/pignistic").fit(drowned, y).model_params_["scale"]
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_the_machine_gets_weight_where_trees_are_weak(n_classes):
+    X = np.random.default_rng(0).normal(size=(500, 6))
+    y = np.digitize(X.sum(axis=1), [[0], [-1, 1]][n_classes - 2])
+    fitted = bench.CautiousClassifier("argmax", "stack", random_state=0).fit(X[:200], y[:200])
+    assert fitted.model_params_["svm_weight"] > 0.5
+    assert log_loss(y[200:], fitted.predict_proba(X[200:])) < 0.35

@@ -47,3 +47,17 @@ def test_its_gains_on_real_models(reference):
     table = bench.run(data=data, methods=["ndc+exact", "recalibrate"], **options).table
     gains = table.groupby("dataset", sort=False)["u65"].diff().dropna()
     assert gains.tolist() == pytest.approx([0.028, 0.17], abs=0.008)
+
+
+def test_with_a_floor_it_is_the_most_probable_too():
+    proba, y = probabilities(300, 3, kind="coarse")
+    learned = bench.calibrate("recalibrate", proba, y)._learned
+
+    def loss(x):
+        scaled = proba ** (1 / x[0]) * np.exp(x[1:])
+        of_truth = scaled[np.arange(300), y] / scaled.sum(axis=1)
+        mixed = (1 - learned["floor"]) * of_truth + learned["floor"] / 3
+        return x[1:] @ x[1:] / 2 - np.log(mixed).sum()
+
+    best = minimize(loss, [1, 0, 0, 0], method="Nelder-Mead", tol=1e-10).x
+    assert [learned["temperature"], *learned["bias"]] == pytest.approx(best, abs=1e-3)
