@@ -140,6 +140,8 @@ class Decide(_OfRule):
     def value(self, inputs: Sequence[ModelEvidence], result: Arrays) -> Answer:
         chosen = unpack_json(result["chosen"])
         seconds, borrowed = self.on.times(inputs[0])
+        if self.decision is not AS_GIVEN:  # which is never cached, so its time would always differ
+            seconds = Seconds(*(seconds + result["seconds"]))
         return Answer(
             sets=Compressed(result["sets"]),
             top=self.evidence(inputs).top,
@@ -149,7 +151,7 @@ class Decide(_OfRule):
             model=self.on.model,
             settings=self.on.model.settings | inputs[0].details,
             rating=Rating(*result["rating"]) if self.judge else None,
-            seconds=Seconds(*(seconds + result["seconds"])),
+            seconds=seconds,
             borrowed=borrowed,
             known=self.known(inputs, "test"),
         )

@@ -84,3 +84,8 @@ def test_the_cached_page_follows_the_command_and_the_other_reports(cli, no_figur
         cli(*SMALL, "--plugin=remark.py", flag)
         page = Path("out/report.html").read_text()
         assert f"the {text} remark" in page and flag in page
+
+
+def test_a_cached_model_that_gives_sets_keeps_its_times_so_that_reports_are_reused():
+    options = {"data": "iris", "methods": ["ncc", "ncc:s=1|2"], "jobs": 0}
+    assert bench.run(**options).timings.equals(bench.run(**options).timings)
