@@ -13,6 +13,7 @@ from sklearn.naive_bayes import GaussianNB
 
 import bench
 from bench.core.evidence import MASSES
+from bench.data.dividing import cross_folds
 
 X, Y = make_classification(400, 5, n_informative=4, n_redundant=0, n_classes=3, random_state=1)
 DATA = bench.Data(X[:300], Y[:300], X[300:], Y[300:])
@@ -229,3 +230,9 @@ def test_mondrian_goes_around_cv_plus_and_a_temperature_inside():
     table = run(methods=methods, by=np.arange(400) % 2).table
     assert table["guarantee"].tolist() == [0.8, 0.8]
     assert table["impr.acc"].tolist() == pytest.approx([0.9, 0.9], abs=0.08)
+
+
+def test_folds_look_at_the_labels_only_when_stratified():
+    counts = pd.crosstab(Y, cross_folds(Y, 4, 0, stratify=True)).to_numpy()
+    assert counts.shape == (3, 4) and np.ptp(counts, axis=1).max() <= 1
+    assert np.array_equal(cross_folds(Y, 4, 0), cross_folds(Y[::-1], 4, 0))

@@ -9,7 +9,7 @@ from scipy import stats
 from sklearn.datasets import make_classification
 
 import bench
-from bench.scoring.requirement import independent_rows
+from bench.scoring.requirement import Requirement, independent_rows
 from bench.scoring.result_rows import Truth
 
 OUTPUTS = probabilities(3000, 5)
@@ -150,3 +150,15 @@ def test_a_winner_whose_own_mean_misses_the_bound_is_said_to():
     results = run_with_right_answers([[88, 50]])
     assert "acc, 0.8800, itself misses 0.9" in results.compare(require="acc>=0.9").finding
     assert "itself" not in results.compare(require="acc>=0.88").finding
+
+
+@pytest.mark.parametrize(("text", "side"), [("acc>=0.8", -1), ("empty<=0.3", 1)])
+def test_a_miss_on_rows_is_where_the_best_exponential_bound_is_under_half_of_alpha(text, side):
+    requirement, counts = Requirement.parse(text), np.arange(401)
+    tilts = side * np.linspace(0, 3, 3001)[:, None]
+    chances = stats.binom.pmf(counts, 400, requirement.bound)
+    log_moments = 400 * np.log1p(requirement.bound * np.expm1(tilts))
+    expected = (log_moments - tilts * counts).min(axis=0) < np.log(0.025)
+    is_missed = requirement.is_missed_on_rows(pd.Series(counts / 400), 400, 0.05)
+    assert is_missed.tolist() == expected.tolist()
+    assert 0 < chances[is_missed].sum() <= 0.025

@@ -20,6 +20,13 @@ def test_holm_by_hand():
     assert holm(np.array([0.04, 0.01, 0.03, 0.5])) == pytest.approx([0.09, 0.04, 0.09, 0.5])
 
 
+@pytest.mark.parametrize("alpha", [0.001, 0.2])
+def test_an_interval_at_another_level_agrees_with_scipy(alpha):
+    scores = np.random.default_rng(0).random((9, 2))
+    expected = stats.ttest_rel(*scores.T).confidence_interval(1 - alpha)
+    assert on_seeds(scores).intervals(DIFFERENCE, alpha)[0] == pytest.approx(expected)
+
+
 def test_tests_and_intervals_agree_with_scipy():
     rng = np.random.default_rng(0)
     scores = rng.random((9, 2))

@@ -11,6 +11,8 @@ from sklearn.naive_bayes import GaussianNB
 import bench
 from bench.builtin.methods.metrics.slabs import least_covered_run
 from bench.builtin.methods.metrics.triage import aurc
+from bench.core.labels import UNKNOWN
+from bench.scoring.metrics import Context, Predictions
 
 X, Y = load_wine(return_X_y=True)
 
@@ -121,3 +123,11 @@ def test_the_rows_that_find_the_slab_do_not_score_it():
         slab(rng.random(400) < 0.7, rng.normal(size=(400, 8)), ":search=0.5") for _ in range(25)
     ]
     assert np.nanmean(found) == pytest.approx(0.7, abs=0.06)
+
+
+def test_a_label_that_the_model_does_not_know_has_no_probability():
+    proba = np.array([[0.7, 0.3], [0.4, 0.6]])
+    context = Context() | {"classes": ["a", "b"], "proba": proba}
+    given = Predictions.of(np.array([1, UNKNOWN]), proba > 0.5, context=context)
+    seen = given.with_class_for_unknown()
+    assert seen.context["proba"][[0, 1], seen.y].tolist() == [0.3, 0]
