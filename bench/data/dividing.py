@@ -70,6 +70,13 @@ def hold_out(
     return np.flatnonzero(~is_held[units]), np.flatnonzero(is_held[units])
 
 
+def _dealt(strata: Array, n_folds: int, rng: np.random.Generator) -> Array:
+    """Each unit's fold. One stratum after another is shuffled, and dealt to the folds in turn."""
+    shuffled = rng.permutation(len(strata))
+    in_turn = shuffled[np.argsort(strata[shuffled], kind="stable")]
+    return np.argsort(in_turn) % n_folds
+
+
 def cross_folds(
     y: Array, n_folds: int, seed: int, groups: Array | None = None, stratify: bool = False
 ) -> Array:
@@ -78,10 +85,9 @@ def cross_folds(
     if n_folds > len(labels):
         what = "rows" if groups is None else "groups"
         raise InputError(f"{len(labels):,} training {what} are too few for cross={n_folds}.")
-    in_turn = np.random.default_rng([seed, _CROSS_STREAM]).permutation(len(labels))
-    if stratify:
-        in_turn = in_turn[np.argsort(labels[in_turn], kind="stable")]
-    return np.asarray((np.argsort(in_turn) % n_folds)[units])
+    strata = labels if stratify else np.zeros_like(labels)
+    rng = np.random.default_rng([seed, _CROSS_STREAM])
+    return np.asarray(_dealt(strata, n_folds, rng)[units])
 
 
 @dataclass(frozen=True)
@@ -162,9 +168,7 @@ def _fold_of_row(dataset: Dataset, n_folds: int, seed: int) -> Array:
             f"{dataset.name} has {len(labels):,} {what}, too few for {n_folds:,} folds."
         )
     if len(labels) > len(y) / 2:  # as most rows are alone, the folds come out even
-        shuffled = np.random.default_rng(seed).permutation(len(labels))
-        in_turn = shuffled[np.argsort(labels[shuffled], kind="stable")]
-        return np.asarray((np.argsort(in_turn) % n_folds)[units])
+        return np.asarray(_dealt(labels, n_folds, np.random.default_rng(seed))[units])
     from sklearn.model_selection import StratifiedGroupKFold
 
     folds = np.empty(len(y), dtype=int)

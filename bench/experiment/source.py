@@ -120,7 +120,7 @@ class Source:
             range(split.name.repeat * study.folds + split.name.fold, study.resamples, n_splits)
         )
 
-    @property
+    @cached_property
     def facts(self) -> DatasetFacts:
         if self.failure:
             return DatasetFacts(self.name, self.name)

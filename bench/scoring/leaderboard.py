@@ -51,8 +51,9 @@ class Question:
 
 def pareto_front(merits: Array) -> Array:
     """Whether no other row of `merits` is as high in every column, and higher in one."""
-    leads = merits[:, None] >= merits
-    return np.asarray(~(leads.all(axis=2) & ~leads.all(axis=2).T).any(axis=0))
+    is_as_high = (merits[:, None] >= merits).all(axis=2)
+    beats = is_as_high & ~is_as_high.T
+    return np.asarray(~beats.any(axis=0))
 
 
 class Leaderboard:
