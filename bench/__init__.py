@@ -10,6 +10,7 @@ from . import old_pickles
 from .core.arrays import Array
 from .core.calibration import Calibration
 from .core.errors import InputError, NotApplicable
+from .core.hierarchy import Hierarchy
 from .core.libraries import __version__ as __version__
 from .core.masses import Masses
 from .core.members import Members
@@ -17,7 +18,8 @@ from .core.ranked import Ranked
 from .data.data import Data
 from .decision.analysis import breakpoints, curve
 from .decision.calibrating import calibrate, decide
-from .decision.predictor import Predictor, load
+from .decision.predictor import Predictor
+from .decision.restoring import load
 from .decision.tuning import Tuning
 from .plugins.decorators import conformal, dataset, metric, model, report, rule, tuner
 from .reporting.exhibit import Exhibit
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
     from .experiment.runner import run
     from .reporting.results import Results
     from .scoring.for_sklearn import scorer
+    from .serving.table_model import TableModel
 
 __all__ = [
     "Array",
@@ -36,6 +39,7 @@ __all__ = [
     "CautiousClassifier",
     "Data",
     "Exhibit",
+    "Hierarchy",
     "InputError",
     "Masses",
     "Members",
@@ -43,6 +47,7 @@ __all__ = [
     "Predictor",
     "Ranked",
     "Results",
+    "TableModel",
     "Tuning",
     "breakpoints",
     "calibrate",
@@ -70,6 +75,7 @@ _DEFERRED = {
     "scorer": ".scoring.for_sklearn",
     "read_data": ".data.files.features",
     "Results": ".reporting.results",
+    "TableModel": ".serving.table_model",
     "run": ".experiment.runner",
 }
 

@@ -30,13 +30,12 @@ from .core.labels import (
 )
 from .core.messages import warn
 from .core.pairing import paired
-from .core.rows import LabelledRows
+from .core.rows import Rows
 from .core.values import admitted, are_texts, is_frame
 from .data.copies import copies_among, joined
 from .data.dividing import cross_folds, hold_out
-from .decision import predictor
-from .decision.calibrating import fit_rule
-from .decision.decision import AS_GIVEN
+from .decision.answers import Options
+from .decision.predictor import sets_of
 from .learning.model import Model, from_estimator, given_model
 from .learning.parsing import parse_model
 from .learning.preparation import is_table
@@ -48,9 +47,12 @@ from .learning.users_estimators import (
     unfitted_copy,
 )
 from .method import Method, check_cross, expand
-from .pipeline import Examples, FittedMethod, Prefit, fit_method
+from .pipeline import Examples, FittedMethod, Prefit, as_given, fit_method
 from .plugins.parts import split_model
+from .plugins.records import RulePlugin
 from .scoring.for_sklearn import _SetScorer as _SetScorer  # where older pickles look for it
+from .scoring.for_sklearn import predictions_of
+from .scoring.metrics import find_metric, row_scores
 
 
 def _takes_sparse(estimator: Any) -> bool:
@@ -89,6 +91,19 @@ def _check_sees_enough_classes(method: Method, y: Array) -> None:
         )
 
 
+def _for_calibration(method: Method, rows: Examples) -> Examples:
+    """With the only row of a class as a miss, since a new row of a new class would be one.
+
+    A conformal score puts a class of probability 0 last anyway, but `reject` or `climb` does not.
+    """
+    decision = method.deciding
+    rules = (one for one in decision.plugins if isinstance(one, RulePlugin))
+    if not decision.guarantee or any(rule.guarantee and not rule.wraps for rule in rules):
+        return rows
+    _, of_row, counts = np.unique(rows.y, return_inverse=True, return_counts=True)
+    return replace(rows, y=np.where(counts[of_row] == 1, UNKNOWN, rows.y))
+
+
 def _seed(random_state: Any) -> int:
     if isinstance(random_state, Integral):
         return int(random_state)
@@ -111,7 +126,7 @@ def _has_probabilities(classifier: "CautiousClassifier") -> bool:
 def _upgraded(state: dict[str, Any]) -> dict[str, Any]:
     """A pickle from before version 0.2 holds the parts of its fitted method one by one."""
     state = (
-        dict.fromkeys(["by", "unknown", "costs", "review_cost", "cross"])
+        dict.fromkeys(["by", "unknown", "costs", "review_cost", "cross", "parents"])
         | {"stratify": False}
         | state
     )
@@ -126,8 +141,7 @@ def _upgraded(state: dict[str, Any]) -> dict[str, Any]:
         names = state["feature_names_in_"].tolist()
         rule = state["rule_"] = replace(rule, _context=rule._context | {"feature_names": names})
     if rule is None:
-        no_rows = LabelledRows(np.empty((0, len(state["classes_"]))), 0, np.array([], dtype=int))
-        rule = fit_rule(AS_GIVEN, no_rows)
+        rule = as_given(state["classes_"].tolist())
     del state["_kind"]
     state.pop("_costs", None)
     return state | {"_fitted": FittedMethod(model, rule, prepare, state.get("model_params_", {}))}
@@ -148,7 +162,7 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     stratify: keep the class counts in both parts. It is for data whose counts are fixed by design,
         as it breaks a guarantee on any other.
     unknown: labels outside the classes. Their rows train nothing, and count as misses.
-    costs, review_cost: as in `bench.calibrate`.
+    costs, review_cost, parents: as in `bench.calibrate`.
 
     After `fit`, `classes_` names the columns of the sets, `estimator_` is the fitted model, and
     `rule_` is the `bench.Predictor`, which can be saved. `model_params_` has the parameters of a
@@ -169,6 +183,7 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         review_cost: float | None = None,
         stratify: bool = False,
         cross: int | None = None,
+        parents: Any = None,
     ) -> None:
         self.method = method
         self.estimator = estimator
@@ -181,6 +196,7 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.review_cost = review_cost
         self.stratify = stratify
         self.cross = cross
+        self.parents = parents
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -308,6 +324,8 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             rows = Examples(X, y, _with_copies_grouped(X, context), weights)
             self._fitted = self._trained(method, rows, seed)
             self.model_params_ = self._fitted.settings
+            if "groups" not in context:  # copies are no groups that new rows could name
+                self._fitted.rule.calibration.pop("by_group", None)
         else:
             if weights is not None:
                 warn("sample_weight has no effect, as the estimator is already fitted.")
@@ -336,7 +354,7 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             folds = cross_folds(rows.y, self.cross, seed, groups, self.stratify)
             return fit_method(method, rows, rows, seed, folds)
         kept, held = self._split(method, rows.y, seed, groups)
-        return fit_method(method, rows.take(kept), rows.take(held), seed)
+        return fit_method(method, rows.take(kept), _for_calibration(method, rows).take(held), seed)
 
     def _split(
         self, method: Method, y: Array, seed: int, groups: Array | None
@@ -360,17 +378,38 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self, "rule_")
         return self._checked(X, reset=False)
 
+    def _rows(self, X: Any, by: Any) -> Rows:
+        X = self._new_rows(X)
+        return self._fitted.rows(X, self._row_inputs(X, {"by": by}))
+
     def predict_set(self, X: Any, *, by: Any = None) -> Array:
         """Bool (n, K), whose columns follow `classes_`. `by` is as in `fit`."""
-        X = self._new_rows(X)
-        return self._fitted.sets(X, self._row_inputs(X, {"by": by}))
+        rows = self._rows(X, by)
+        return sets_of(self._fitted.rule, rows)
 
     def predict_labels(self, X: Any, *, by: Any = None) -> list[list[Any]]:
-        """A list of classes for each row. An empty set is an empty list."""
-        return predictor.as_names(self.predict_set(X, by=by), self.classes_.tolist())
+        """A list of classes for each row, the likeliest first. An empty set is an empty list."""
+        rows = self._rows(X, by)
+        options = Options.of(sets_of(self._fitted.rule, rows), self._fitted.kind, rows.evidence)
+        return options.by_row(options.names(self.classes_.tolist()))
 
-    def predict(self, X: Any) -> Array:
-        """The model's one best class. For a model that gives only sets, the set's first class."""
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The u65 of its sets, which is what a search with no `scoring` goes by."""
+        metric = find_metric("u65")
+        scores = np.asarray(row_scores(metric, predictions_of(self, X, y, metric)))
+        return float(np.average(scores[:, 0], weights=paired(sample_weight, X)))
+
+    def predict(self, X: Any, output: str = "class") -> Any:
+        """The model's one best class. For a model that gives only sets, the set's first class.
+
+        With `output` "sets" or "labels", it is `predict_set` or `predict_labels`. A Pipeline hands
+        that argument on to its last step.
+        """
+        of_sets = {"sets": self.predict_set, "labels": self.predict_labels}
+        if output in of_sets:
+            return of_sets[output](X)
+        if output != "class":
+            raise unknown("output", output, ["class", *of_sets])
         X = self._new_rows(X)
         evidence = self._fitted.evidence(X)
         top = self._fitted.kind.top_class(evidence)

@@ -21,7 +21,7 @@ from .core.rows import LabelledRows, Rows
 from .data.dataset import as_table
 from .data.dividing import take
 from .decision.calibrating import fit_rule
-from .decision.decision import Decision
+from .decision.decision import AS_GIVEN, Decision
 from .decision.predictor import Predictor, sets_of
 from .learning.model import Model
 from .learning.preparation import Preparation
@@ -130,14 +130,27 @@ class FittedMethod:
     def evidence(self, X: Any) -> Evidence:
         return self.model.evidence(self.kind, X)
 
-    def sets(self, X: Any, inputs: Mapping[str, Any]) -> Array:
+    @property
+    def gives_sets(self) -> bool:
+        """Whether its model stands alone."""
+        return self.rule.method == AS_GIVEN.text
+
+    def rows(self, X: Any, inputs: Mapping[str, Any]) -> Rows:
+        """All that its rule is given of new rows."""
         evidence = self.evidence(X)
         context = Context().with_rows(len(evidence), inputs)
         context = with_features(context, self.prepare_features, X)
         if self.fold_models:
             by_fold = [model.evidence(self.kind, X) for model in self.fold_models]
             context |= {"fold_proba": side_by_side(self.kind, by_fold)}
-        return sets_of(self.rule, Rows(evidence, 0, context=context))
+        return Rows(evidence, 0, context=context)
+
+
+def as_given(classes: list[Any], unknown: Sequence[Any] = ()) -> Predictor:
+    """The rule of a model that gives sets."""
+    context = Context.of(0, classes, {"unknown": unknown})
+    no_rows = LabelledRows(np.empty((0, len(classes))), 0, np.array([], int), context=context)
+    return fit_rule(AS_GIVEN, no_rows, classes)
 
 
 class _Trainer:

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -37,21 +38,30 @@ METHODS = {
     "cv-plus:rule=(lac:epsilon=0.05)": "impr.acc",  # only where a model is trained
     "lac+coverage:level=0.9": "impr.acc",
     "ndc+coverage:level=0.9": "impr.acc",
+    "climb+coverage:level=0.9": "impr.acc",
+    "in-scope:rule=(lac:epsilon=0.1)": "known.coverage",
     "reject+review:share=0.1": "determinacy",
     "ndc+coverage:level=0.9,confidence=0.9": "impr.acc",
     "reject+review:share=0.1,confidence=0.9": "determinacy",
     "reject+risk:error=0.1,confidence=0.9": "single.acc",
+    "shortlist+risk:error=0.1,confidence=0.9": "single.acc",
 }
+_PARENTS = {number: f"pair {number // 2}" for number in range(100)}
 
 World = Callable[[Generator, int], Sample]
 Trial = tuple[bench.Predictor, Sample, Array]  # a rule, new rows, and its sets on them
+
+
+def _needs(method: str) -> dict[str, Any]:
+    return {"parents": _PARENTS} if "climb" in method else {}
 
 
 def _on_outputs(world: World, n_rows: int, method: str, rng: Generator) -> Trial:
     held, new = world(rng, n_rows), world(rng, _N_NEW)
     by = {"by": new.inputs["by"]} if "by" in new.inputs else {}
     method = f"mondrian:rule=({method})" if by else method
-    rule = bench.calibrate(method, held.X, held.y, seed=int(rng.integers(1000)), **held.inputs)
+    inputs = held.inputs | _needs(method)
+    rule = bench.calibrate(method, held.X, held.y, seed=int(rng.integers(1000)), **inputs)
     return rule, new, rule.predict_set(new.X, **by)
 
 
@@ -61,7 +71,9 @@ def _with_training(
     """The classifier makes the split. A class that it never saw is in no set."""
     known, new = world(rng, n_rows), world(rng, _N_NEW)
     cross = 5 if method.startswith("cv-plus") else None
-    classifier = bench.CautiousClassifier(method, model, calibration=0.4, cross=cross)
+    classifier = bench.CautiousClassifier(
+        method, model, calibration=0.4, cross=cross, **_needs(method)
+    )
     classifier.fit(known.X.repeat(copies, axis=0), known.y.repeat(copies))
     sets = np.zeros((_N_NEW, 1 + max(known.y.max(), new.y.max())), dtype=bool)
     sets[:, classifier.classes_] = classifier.predict_set(new.X)
@@ -88,6 +100,8 @@ def _rates(method: str, new: Sample, sets: Array) -> pd.Series:
     hit = sets[np.arange(len(sets)), new.y * is_known] & is_known
     metric = METHODS[method]
     counted = is_single if metric == "single.acc" else np.ones(len(hit), dtype=bool)
+    if metric == "known.coverage":
+        counted &= new.y != new.inputs.get("unknown")
     places = [new.inputs.get("by", 0 * new.y)]
     if method.startswith("class-conditional"):
         counted &= is_known & (np.bincount(new.y)[new.y] > _COMMON * len(new.y))

@@ -6,9 +6,11 @@ import pandas as pd
 
 from bench import Results
 
-from ._runs import Entry, entry_names, good_rows
+from ._classes import coverage_by_class, far_behind
+from ._runs import Entry, computed_rows, entry_names, good_rows
 
 _MOST_DESCRIBED = 4
+_MOST_OTHERS = 2
 _COLUMNS = {
     "#": "The place in the ranking. * could be the best, + is on the Pareto front, and ! has a "
     "broken promise.",
@@ -78,14 +80,74 @@ def _extras(results: Results, entry: Entry) -> str:
     return text
 
 
-def opening(results: Results) -> list[tuple[str, str]]:
-    """The leading methods, each with what it does to the test rows."""
-    shares = triage(results)
-    names = [(entry, name) for entry, name in entry_names(results).items() if entry in shares.index]
-    return [
-        (name, _sentence(shares.loc[entry]) + _extras(results, entry))
-        for entry, name in names[:_MOST_DESCRIBED]
-    ]
+def _class_left_behind(results: Results, entry: Entry) -> str:
+    """The worst, on the first dataset that has one."""
+    rows = computed_rows(results)
+    own = rows[(rows["model"] == entry[0]) & (rows["method"] == entry[1])]
+    for dataset, runs in own.groupby("dataset", sort=False):
+        behind = far_behind(coverage_by_class(results.at(), runs))
+        if behind.empty:
+            continue
+        worst = behind.iloc[0]
+        where = f"On {dataset}, the" if len(results.manifest["datasets"]) > 1 else "The"
+        more = f" {len(behind) - 1} more are far behind too." if len(behind) > 1 else ""
+        return (
+            f" {where} class {results.classes(dataset)[behind.index[0]]} is covered on only "
+            f"{_percent(worst['coverage'])} of its {worst['rows']:,.0f} rows, against "
+            f"{_percent(worst['rest'])} for the rest.{more}"
+        )
+    return ""
+
+
+def has_demands(results: Results) -> bool:
+    """Whether the run has promises or requirements."""
+    return bool(results.compare().required or len(results.promises()))
+
+
+def _keepers(results: Results) -> dict[Entry, str]:
+    """Their promises. The best method for each promise comes before the second for any."""
+    kept = results.promises().query("kept")
+    turn = kept.groupby(["words", "guaranteed"]).cumcount()
+    kept = kept.assign(turn=turn).sort_values(["guaranteed", "turn"], ascending=[False, True])
+    return {
+        (one.model, one.method): f" It {'promises' if one.guaranteed else 'aims at'} this: "
+        f"{one.words[0].lower()}{one.words[1:]}."
+        for one in kept.itertuples()
+    }
+
+
+def _sections(results: Results) -> dict[str, list[Entry]]:
+    """Those that answer the run's question come first."""
+    comparison = results.compare()
+    table = comparison.table
+    entries = list(zip(table["model"], table["method"], strict=True))
+    ranked = entries[: table["rank"].count()]
+    keepers = list(_keepers(results))
+    if comparison.required:
+        bounds = " or ".join(map(str, comparison.required))
+        heading, leading = f"The methods that are not shown to miss {bounds}", ranked
+    elif has_demands(results):
+        heading, leading = "The methods that keep their promise", keepers
+    else:
+        return {"In the leaderboard's order": entries[:_MOST_DESCRIBED]}
+    n_shown = max(_MOST_DESCRIBED, results.promises()["words"].nunique())
+    others = [entry for entry in entries if entry not in leading]
+    rest = {"The best of the others": others[:_MOST_OTHERS]} if others else {}
+    return {heading: leading[:n_shown], **rest}
+
+
+def opening(results: Results) -> dict[str, list[tuple[str, str]]]:
+    """Under each heading, some methods with what they do to the test rows."""
+    shares, names, promises = triage(results), entry_names(results), _keepers(results)
+
+    def described(entry: Entry) -> tuple[str, str]:
+        words = _sentence(shares.loc[entry]) + promises.get(entry, "") + _extras(results, entry)
+        return names[entry], words + _class_left_behind(results, entry)
+
+    return {
+        heading: [described(entry) for entry in entries if entry in shares.index]
+        for heading, entries in _sections(results).items()
+    }
 
 
 def terms(results: Results) -> dict[str, str]:

@@ -1,14 +1,15 @@
 """Which of a run's rows, datasets and methods a report shows."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import count
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 import bench
-from bench import Results
+from bench import Array, Results
 
 Entry = tuple[str, str]  # a model and a method
 
@@ -28,6 +29,13 @@ def computed_rows(results: Results) -> pd.DataFrame:
     """The good rows less the stored ones, which may have no sets."""
     rows = good_rows(results)
     return rows[~rows["stored"]] if results.manifest["stored"] else rows
+
+
+def tested(results: Results, runs: pd.DataFrame) -> Iterator[tuple[Array, Array, Array]]:
+    """Each run's labels, its sets, and whether each set holds its label. One is read at a time."""
+    for model, method, *split in runs[["model", "method", "dataset", "seed", "fold"]].values:
+        y, sets = results.labels(*split), results.sets(model, method, *split)
+        yield y, sets, sets[np.arange(len(y)), y] & (y >= 0)
 
 
 def first_split(rows: pd.DataFrame) -> pd.DataFrame:

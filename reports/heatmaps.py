@@ -10,73 +10,59 @@ import pandas as pd
 import bench
 from bench import Array, Exhibit, Results
 
-from ._runs import Entry, at_usual_level, computed_rows, dataset_files, drawn_datasets, entry_names
+from ._classes import coverage_by_class
+from ._runs import at_usual_level, computed_rows, dataset_files, drawn_datasets, entry_names, tested
 from ._style import SHADES, drawing, label, most_lines, one_panel
 
 _MOST_CLASSES = 30
 _MOST_ANNOTATED_COLUMNS = 12
-
-
-@dataclass(frozen=True)
-class _Pooled:
-    """One method's test rows, over all the splits that it finished. They are read one at a time."""
-
-    results: Results
-    entry: Entry
-    splits: list[tuple[str, int, int]]
-
-    def sets(self) -> Iterator[Array]:
-        model, method = self.entry
-        return (self.results.sets(model, method, *split) for split in self.splits)
-
-    def labels(self) -> Iterator[Array]:
-        return (self.results.labels(*split) for split in self.splits)
+_MOST_PAIRS = 10
+_FAINT = 0.1  # of the darkest cell
+_FEW_CELLS = 0.15
+_SHARE = "% of test rows"
 
 
 @dataclass(frozen=True)
 class _Dataset:
     """A dataset that gets a figure, and what tells that figure from the other datasets'."""
 
+    results: Results
     classes: Array
-    methods: dict[str, _Pooled]  # by name, in the leaderboard's order
+    methods: dict[str, pd.DataFrame]  # each one's runs, by name, in the leaderboard's order
     name_suffix: str
     title_suffix: str
     remark: str
 
-    def exhibit(self, name: str, figure: Any, title: str, note: str) -> Exhibit:
+    def sets(self, method: str) -> Iterator[Array]:
+        return (sets for _, sets, _ in tested(self.results, self.methods[method]))
+
+    def exhibit(self, name: str, content: Any, title: str, note: str) -> Exhibit:
         return Exhibit(
             name + self.name_suffix,
-            figure,
+            content,
             title + self.title_suffix,
             note + self.remark,
         )
 
 
-def _pooled(results: Results, dataset: str, names: dict[Entry, str]) -> dict[str, _Pooled]:
+def _runs_by_name(results: Results, dataset: str) -> dict[str, pd.DataFrame]:
     rows = computed_rows(results)
-    rows = rows[rows["dataset"] == dataset]
-    rows_of = dict(iter(rows.groupby(["model", "method"])))
-    methods = {}
-    for entry, name in names.items():
-        if entry not in rows_of:
-            continue
-        splits = rows_of[entry][["dataset", "seed", "fold"]].values.tolist()
-        methods[name] = _Pooled(results, entry, splits)
-    return methods
+    runs = dict(iter(rows[rows["dataset"] == dataset].groupby(["model", "method"])))
+    return {name: runs[entry] for entry, name in entry_names(results).items() if entry in runs}
 
 
 def _each_dataset(results: Results) -> Iterator[_Dataset]:
     datasets, remark = drawn_datasets(results)
-    names = entry_names(results)
     has_several = len(datasets) > 1
     files = dataset_files(results)
     if results.manifest["stored"]:
         remark += " Stored rows are left out."
     for dataset in datasets:
-        methods = _pooled(results.at(), dataset, names)
+        methods = _runs_by_name(results, dataset)
         if not methods:
             continue
         yield _Dataset(
+            results=results.at(),
             classes=np.array(results.classes(dataset)),
             methods=methods,
             name_suffix=f"-{files[dataset]}" if has_several else "",
@@ -127,17 +113,15 @@ def _heatmap(seaborn: Any, table: pd.DataFrame, legend: str, **options: Any) -> 
 
 
 def _coverage_by_class(dataset: _Dataset) -> pd.DataFrame:
-    """A row for each method, and a column for each of the least covered classes."""
-    coverages = {}
-    for name, pooled in dataset.methods.items():
-        labels = list(pooled.labels())
-        hits = [sets[np.arange(len(y)), y] for sets, y in zip(pooled.sets(), labels, strict=True)]
-        by_label = pd.Series(np.concatenate(hits)).groupby(np.concatenate(labels))
-        coverages[name] = by_label.mean().drop(-1, errors="ignore")  # unknown labels
-    table = pd.DataFrame(coverages).T
-    least_covered = table.mean().nsmallest(_MOST_CLASSES)
-    shown = sorted(least_covered.index)
-    return table[shown].set_axis(dataset.classes[shown], axis=1)
+    """A row for each method, and a column for each class, from the least covered on."""
+    each = {
+        name: coverage_by_class(dataset.results, runs) for name, runs in dataset.methods.items()
+    }
+    table = pd.DataFrame({name: classes["coverage"] for name, classes in each.items()}).T
+    counts = pd.DataFrame({name: classes["rows"] for name, classes in each.items()}).max(axis=1)
+    shown = table.mean().sort_values(kind="stable").index[:_MOST_CLASSES]
+    names = [f"{dataset.classes[column]} ({round(counts[column], 1):,g})" for column in shown]
+    return table[shown].set_axis(names, axis=1)
 
 
 @bench.report
@@ -145,7 +129,10 @@ def class_coverage(results: Results) -> Iterator[Exhibit]:
     """The coverage of each class."""
     for dataset in _each_dataset(results):
         table = _coverage_by_class(dataset)
-        note = "The share of each class's test rows whose set holds it, over all seeds."
+        note = (
+            "The share of each class's test rows whose set holds it, over all seeds. The least "
+            "covered class is first. In brackets are its test rows for one seed."
+        )
         if len(dataset.classes) > _MOST_CLASSES:
             note += f" The {_MOST_CLASSES} least covered classes are shown."
         with drawing() as seaborn:
@@ -155,22 +142,38 @@ def class_coverage(results: Results) -> Iterator[Exhibit]:
 
 def _first_hesitant(dataset: _Dataset) -> str | None:
     """The best-placed method that ever gives several classes."""
-    for name, pooled in dataset.methods.items():
-        if any((sets.sum(axis=1) > 1).any() for sets in pooled.sets()):
+    for name in dataset.methods:
+        if any((sets.sum(axis=1) > 1).any() for sets in dataset.sets(name)):
             return name
     return None
 
 
-def _pair_percentages(pooled: _Pooled, classes: Array) -> pd.DataFrame:
-    """How often a set holds each pair, among the classes that are most often in larger sets."""
-    appearances = np.sum([sets[sets.sum(axis=1) > 1].sum(axis=0) for sets in pooled.sets()], axis=0)
-    commonest_first = np.argsort(-appearances, kind="stable")
-    shown = np.sort(commonest_first[:_MOST_CLASSES])
-    each_split = (sets[:, shown].astype(float) for sets in pooled.sets())
-    counts = np.sum([members.T @ members for members in each_split], axis=0)
-    n_rows = sum(map(len, pooled.labels()))
-    names = classes[shown]
-    return pd.DataFrame(100 * counts / n_rows, index=names, columns=names)
+def _pair_percentages(dataset: _Dataset, method: str) -> Array:
+    """How often a set holds each pair of classes, (K, K), with 0 on the diagonal."""
+    counts, n_rows = np.zeros((len(dataset.classes),) * 2), 0
+    for sets in dataset.sets(method):
+        members = sets[sets.sum(axis=1) > 1].astype(np.float32)
+        counts += members.T @ members
+        n_rows += len(sets)
+    np.fill_diagonal(counts, 0)
+    return 100 * counts / n_rows
+
+
+def _as_grid(percentages: Array, classes: Array) -> pd.DataFrame:
+    """Of the classes that are most often in a set with others."""
+    shown = np.sort(np.argsort(-percentages.sum(axis=1), kind="stable")[:_MOST_CLASSES])
+    return pd.DataFrame(percentages[shown][:, shown], classes[shown], classes[shown])
+
+
+def _is_nearly_empty(grid: pd.DataFrame) -> bool:
+    n_visible = (grid >= _FAINT * grid.max(axis=None)).sum().sum()
+    return bool(n_visible < _FEW_CELLS * len(grid) * (len(grid) - 1))
+
+
+def _as_list(percentages: Array, classes: Array) -> pd.DataFrame:
+    first, second = np.nonzero(np.triu(percentages))
+    pairs = {"class": classes[first], "with": classes[second], _SHARE: percentages[first, second]}
+    return pd.DataFrame(pairs).nlargest(_MOST_PAIRS, _SHARE)
 
 
 @bench.report
@@ -180,14 +183,22 @@ def together(results: Results) -> Iterator[Exhibit]:
         name = _first_hesitant(dataset)
         if name is None:
             continue
-        table = _pair_percentages(dataset.methods[name], dataset.classes)
-        diagonal = np.eye(len(table), dtype=bool)
+        percentages = _pair_percentages(dataset, name)
+        grid = _as_grid(percentages, dataset.classes)
+        title = "Classes predicted together"
         note = (
             f"The sets of {name}, the best-placed method that gives several classes, "
             "over all seeds."
         )
+        if _is_nearly_empty(grid):
+            pairs = _as_list(percentages, dataset.classes)
+            yield dataset.exhibit(
+                "together", pairs, title, f"{note} These are the commonest pairs."
+            )
+            continue
         if len(dataset.classes) > _MOST_CLASSES:
             note += f" The {_MOST_CLASSES} classes most often in such sets are shown."
         with drawing() as seaborn:
-            figure = _heatmap(seaborn, table, "% of test rows", mask=diagonal, fmt=".1f", vmin=0)
-            yield dataset.exhibit("together", figure, "Classes predicted together", note)
+            diagonal = np.eye(len(grid), dtype=bool)
+            figure = _heatmap(seaborn, grid, _SHARE, mask=diagonal, fmt=".1f", vmin=0)
+            yield dataset.exhibit("together", figure, title, note)

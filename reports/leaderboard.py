@@ -50,6 +50,7 @@ def _board(results: Results, name: str, dataset: str | None = None) -> Exhibit:
     each = [results.at(level).compare(dataset=dataset) for level in results.levels]
     remarks = dict.fromkeys(remark for one in each for remark in one.remarks)
     notes = [finding, comparison.method, results.protocol, _LEGEND, *remarks]
+    verdict = f"{comparison.finding} {comparison.best_keeper}".strip()
     return Exhibit(
         name,
         _at_all_levels(results, (one.display for one in each)),
@@ -57,7 +58,7 @@ def _board(results: Results, name: str, dataset: str | None = None) -> Exhibit:
         note="\n".join(notes),
         show=dataset is None,
         data=results.leaderboard(dataset=dataset),
-        brief=(comparison.brief, "\n".join([comparison.finding, legend, *comparison.remarks])),
+        brief=(comparison.brief, "\n".join([verdict, legend, *comparison.remarks])),
         legend=legend,
     )
 

@@ -8,11 +8,11 @@ from typing import Any
 import bench
 from bench import Exhibit, Results
 
-from ._plain_words import opening, terms
+from ._plain_words import has_demands, opening, terms
 from ._runs import at_usual_level
 
 # The full table of metrics is folded away, and so is what concerns one dataset of several.
-_FOLDED = ("intervals", "dataset-", "together-", "class-coverage-")
+_FOLDED = ("intervals", "dataset-", "together-", "class-coverage-", "depths-")
 _LONG = 24  # characters, beyond which a name may break anywhere
 _ROOM = 1160  # pixels, in a window of 1,200
 _CHARACTER, _PADDING, _LONG_NAME = 8, 10, 130
@@ -67,10 +67,10 @@ def page(results: Results, exhibits: Sequence[Any]) -> Exhibit:
             continue
         if item.name.startswith(_FOLDED) or "-on-" in item.name:
             folded.append(item)
-        elif item.name == "leaderboard":
-            main.insert(0, item)
         else:
             main.append(item)
+    first = ["errors-answered"] * has_demands(results) + ["leaderboard"]
+    main.sort(key=lambda item: first.index(item.name) if item.name in first else len(first))
 
     comparison = results.compare()
     level = at_usual_level(results)

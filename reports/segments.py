@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
 
 import bench
 from bench import Exhibit, Results
 
-from ._runs import at_usual_level, computed_rows, dataset_files, entry_names
+from ._runs import at_usual_level, computed_rows, dataset_files, entry_names, tested
 
 _MOST_SHOWN = 40  # lines in the terminal
 _NOTE = "Test rows are pooled over all splits, so a row counts once for each that tests it."
@@ -16,14 +15,14 @@ _NOTE = "Test rows are pooled over all splits, so a row counts once for each tha
 
 def _pooled(results: Results, runs: pd.DataFrame) -> pd.DataFrame:
     """One method's coverage and mean size, by segment."""
-    tested = []
-    for model, method, *split in runs[["model", "method", "dataset", "seed", "fold"]].values:
-        y = results.labels(*split)
-        sets = results.sets(model, method, *split)
-        hit = sets[np.arange(len(y)), y] & (y >= 0)
-        columns = {"impr.acc": hit, "size": sets.sum(axis=1)}
-        tested.append(pd.DataFrame({"segment": results.segments(*split), **columns}))
-    by_segment = pd.concat(tested).groupby("segment")
+    splits = runs[["dataset", "seed", "fold"]].values
+    by_split = [
+        pd.DataFrame(
+            {"segment": results.segments(*split), "impr.acc": hit, "size": sets.sum(axis=1)}
+        )
+        for split, (_, sets, hit) in zip(splits, tested(results, runs), strict=True)
+    ]
+    by_segment = pd.concat(by_split).groupby("segment")
     return by_segment.size().to_frame("rows").join(by_segment.mean())
 
 

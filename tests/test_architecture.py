@@ -13,6 +13,7 @@ FOLDERS = ("datasets", "methods", "reports")
 LAYERS = (
     "__main__",
     "__init__ cli",
+    "serving",
     "experiment estimator old_pickles",
     "pipeline",
     "method",
@@ -93,8 +94,9 @@ def test_the_architecture_page_names_every_folder():
 
 def test_the_public_names_are_the_promised_ones():
     promised = (
-        "Array Calibration CautiousClassifier Data Exhibit InputError Masses Members NotApplicable "
-        "Predictor Ranked Results Tuning breakpoints calibrate conformal curve dataset decide load "
+        "Array Calibration CautiousClassifier Data Exhibit Hierarchy InputError Masses Members "
+        "NotApplicable Predictor Ranked Results TableModel Tuning "
+        "breakpoints calibrate conformal curve dataset decide load "
         "metric model read_data report rule run score scorer tuner"
     )
     assert bench.__all__ == promised.split()

@@ -56,7 +56,7 @@ def test_links_lead_somewhere():
     links = [
         page.parent / link
         for page in pages
-        for link in re.findall(r"\]\(([^)#]+)", page.read_text())
+        for link in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text())
     ]
     assert len(links) > 10 and [link for link in links if not link.exists()] == []
 

@@ -150,3 +150,28 @@ def test_coverage_is_refused_where_too_many_new_rows_will_be_of_unseen_classes()
     with pytest.raises(bench.NotApplicable, match="30 of 200 rows are the only one of their class"):
         bench.CautiousClassifier("lac:epsilon=0.1", "knn").fit(X, y)
     assert bench.CautiousClassifier("lac:epsilon=0.4", "knn").fit(X, y).rule_
+
+
+def test_a_pipeline_gives_sets_and_a_plain_search_goes_by_them():
+    X, y = load_iris(return_X_y=True)
+    pipeline = make_pipeline(StandardScaler(), bench.CautiousClassifier("top-k")).fit(X, y)
+    order = np.argsort(-pipeline.predict_proba(X), axis=1)[:, :2]
+    assert pipeline.predict(X, output="labels") == order.tolist()
+    assert np.take_along_axis(pipeline.predict(X, output="sets"), order, axis=1).all()
+
+    search = GridSearchCV(pipeline, {"cautiousclassifier__method": ["vacuous", "ndc"]}).fit(X, y)
+    assert search.best_params_ == {"cautiousclassifier__method": "ndc"}
+    assert search.cv_results_["mean_test_score"][0] == pytest.approx(1.6 / 3 - 0.6 / 9)
+
+
+def test_a_class_with_one_row_counts_as_a_miss_where_full_sets_would_hide_it():
+    """A new row of a class that was never seen is in no set, however large."""
+    rng = np.random.default_rng(0)
+    y = np.r_[np.arange(1900) % 2, 2 + np.arange(100)]
+    X = rng.normal(y.clip(max=1)[:, None], 0.6)
+    classifier = bench.CautiousClassifier(
+        "reject+coverage:level=0.9", "lda", calibration=0.5, random_state=0
+    )
+    seen = np.arange(20_000) % 2
+    sets = classifier.fit(X, y).predict_set(rng.normal(seen[:, None], 0.6))
+    assert 0.95 * sets[np.arange(len(seen)), seen].mean() > 0.89

@@ -13,6 +13,7 @@ from ..plugins.option_fields import Option
 from ..plugins.parts import pieces, read_value
 from .scaffold import TEMPLATES
 
+SPLITTING = ("calibration", "cross", "stratify")  # the flags of `calibrate --data`
 _OPTION = {one.key: one for one in OPTIONS}
 
 
@@ -69,10 +70,16 @@ def _add_reading(parser: argparse.ArgumentParser, labelled: bool = True) -> None
     _add_flags(parser.add_argument_group("reading files"), *keys)
 
 
-def _add_outputs(parser: Any) -> None:
-    """One file, where `run` takes several."""
-    for key in ("proba", "logits"):
-        _add_flag(parser, replace(_OPTION[key], form=str))
+def _add_rows(parser: Any, form: type = str) -> None:
+    """Where the rows come from: one file or, as a tuple, several that are pooled."""
+    table = replace(_OPTION["datasets"], help="a table of features, for a model")
+    for option in (_OPTION["proba"], _OPTION["logits"], table):
+        _add_flag(parser, replace(option, form=form))
+
+
+def _add_trust(parser: argparse.ArgumentParser) -> None:
+    types = "types that a saved model may hold beyond the usual ones, if you trust the file"
+    parser.add_argument("--trust", nargs="+", action="extend", metavar="TYPE", help=types)
 
 
 def _add_run(run: argparse.ArgumentParser) -> None:
@@ -97,29 +104,40 @@ def _add_score(score: argparse.ArgumentParser) -> None:
     forms = "a 0/1 column per class, or one column such as a|b"
     source = score.add_mutually_exclusive_group(required=True)
     source.add_argument("--sets", action=_Once, metavar="FILE", help=forms)
-    _add_outputs(source)
+    _add_rows(source)
     rule = "hold this saved rule to its promise; the exit status is 1 if the rows contradict it"
-    score.add_argument("--rule", action=_Once, metavar="RULE.json", help=rule)
+    score.add_argument("--rule", action=_Once, metavar="RULE|MODEL", help=rule)
+    wrong = "write the rows whose set lacks the truth, as CSV or Parquet"
+    score.add_argument("--mistakes", metavar="FILE", help=wrong)
+    _add_trust(score)
     _add_reading(score)
 
 
 def _add_calibrate(calibrate: argparse.ArgumentParser) -> None:
-    _add_outputs(calibrate.add_mutually_exclusive_group(required=True))
+    _add_rows(calibrate.add_mutually_exclusive_group(required=True), form=tuple)
+    _add_flags(calibrate.add_argument_group("with --data"), *SPLITTING)
     _add_reading(calibrate)
-    examples = "such as ndc+exact or lac:epsilon=0.05"
+    examples = "such as ndc+exact or lac:epsilon=0.05; with --data, forest/lac"
     calibrate.add_argument("--method", action=_Once, required=True, metavar="SPEC", help=examples)
-    calibrate.add_argument("--save", required=True, metavar="FILE", help="the JSON file to write")
+    calibrate.add_argument(
+        "--save", required=True, metavar="FILE", help="the rule or the model to write"
+    )
     calibrate.add_argument("--note", metavar="TEXT", help="to keep in it, such as its model's name")
 
 
 def _add_predict(predict: argparse.ArgumentParser) -> None:
-    predict.add_argument("rule", metavar="RULE.json")
-    _add_outputs(predict.add_mutually_exclusive_group(required=True))
+    predict.add_argument("rule", metavar="RULE|MODEL")
+    _add_rows(predict.add_mutually_exclusive_group(required=True))
     _add_reading(predict, labelled=False)
     target = "the CSV or Parquet file to write (default: CSV on standard output)"
     predict.add_argument("--out", metavar="FILE", help=target)
-    names = "add the columns `set`, as a|b or (none), and `answer`, which is empty for a review"
+    names = (
+        "add the columns `set`, as a|b with the likeliest first, `answer` and, with parents, `node`"
+    )
     predict.add_argument("--names", action="store_true", help=names)
+    why = "add those, and each option's probability and p-value"
+    predict.add_argument("--explain", action="store_true", help=why)
+    _add_trust(predict)
 
 
 def _add_cache_actions(cache: argparse.ArgumentParser) -> None:
@@ -150,9 +168,11 @@ def parser() -> argparse.ArgumentParser:
     check = command("check", "extending.check", "test plugins against the contract", plugins=False)
     check.add_argument("files", nargs="+", metavar="FILE")
     _add_score(command("score", "scoring.score", "score sets, or check a saved rule's promise"))
-    fit = "fit a rule to a model's outputs, and save it"
+    fit = "fit a rule to a model's outputs, or train a model and its rule on a table; and save it"
     _add_calibrate(command("calibrate", "shipping.calibrate", fit))
-    _add_predict(command("predict", "shipping.predict", "apply a saved rule to a model's outputs"))
+    _add_predict(
+        command("predict", "shipping.predict", "answer new rows with a saved rule or model")
+    )
     show = "show the store's size, or clear it"
     _add_cache_actions(command("cache", "comparing.cache", show, plugins=False))
     return root

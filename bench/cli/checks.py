@@ -75,7 +75,7 @@ def _basic_checks(work: Callable[[], object]) -> Checks:
 def _context(n_classes: int) -> Context:
     rng = np.random.default_rng(1)
     classes = [f"class {number}" for number in range(n_classes)]
-    examples = {one.argument: one.example(rng, _ROWS) for one in INPUTS if one.example}
+    examples = {one.argument: one.example(rng, _ROWS, classes) for one in INPUTS if one.example}
     return Context.of(_ROWS, classes, examples)
 
 

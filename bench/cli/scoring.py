@@ -3,25 +3,29 @@
 from argparse import Namespace
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
+from ..core.arrays import Array
 from ..core.errors import InputError
 from ..core.inputs import Context, implied_metrics
-from ..core.messages import printable
-from ..core.names import spelling
+from ..core.labels import UNLABELLED
+from ..core.messages import printable, say
 from ..data.files.input_files import read_inputs
-from ..data.files.outputs import Outputs, read_labelled, recalled_columns
+from ..data.files.outputs import Outputs, read_labelled
 from ..data.files.reading import Reading
-from ..decision import monitoring
-from ..decision.predictor import Predictor, load
+from ..decision.answers import Options
+from ..decision.monitoring import Checkup
 from ..reporting.formats.cells import Cells
 from ..reporting.formats.text import as_text
+from ..scoring import pairs
 from ..scoring.metrics import Predictions, all_metrics, measure
-from .shipping import check_takes_probabilities, outputs_file, running_plugins
+from . import answer_files
+from .saved import Saved, refuse_to_overwrite, running_plugins
 
 
-def _print_table(table: pd.DataFrame) -> None:
-    print("\n" + as_text(Cells.of(table, "", []), 80))
+def _print_table(table: pd.DataFrame, title: str = "") -> None:
+    print("\n" + as_text(Cells.of(table, title, []), 80))
 
 
 def _by_segment(seen: Predictions) -> pd.DataFrame:
@@ -33,43 +37,21 @@ def _by_segment(seen: Predictions) -> pd.DataFrame:
     return table.reset_index()
 
 
-def _read_sets(arguments: Namespace, reading: Reading, rule: Predictor | None) -> Outputs:
-    classes = [spelling(name) for name in rule.classes] if rule else []
+def _read(arguments: Namespace, reading: Reading, saved: Saved | None) -> tuple[Array, Outputs]:
+    """The sets, and the file that they come from."""
     if arguments.sets:
-        return read_labelled(arguments.sets, "sets", reading, classes)
-    if rule is None:
+        classes = saved.classes if saved else []
+        outputs = read_labelled(arguments.sets, "sets", reading, classes, partly=bool(saved))
+        return outputs.values, outputs
+    if saved is None:
         raise InputError("A model's outputs are no sets. Give the --rule that makes them.")
-    check_takes_probabilities(rule._rule)
-    recalled = recalled_columns(rule.calibration, classes)
-    outputs = read_labelled(*outputs_file(arguments), reading, classes, recalled)
+    outputs = saved.outputs(arguments, reading, is_labelled=True)
     with running_plugins():
-        return replace(outputs, values=rule.predict_set(outputs.values, **outputs.inputs))
+        return saved.rule.predict_set(outputs.values, **outputs.inputs), outputs
 
 
-def _hold_to_promise(rule: Predictor, seen: Predictions, broken: list[str]) -> int:
-    _print_table(monitoring.intervals(rule, seen))
-    made = f", made {rule.made}" if rule.made else ""
-    lines = [f"\n{rule.method}{made}.", *filter(None, [rule.note]), rule.promise]
-    lines += monitoring.verdict(rule, seen, broken)
-    print(printable("\n".join(lines)))
-    return 1 if broken else 0
-
-
-def score(arguments: Namespace) -> int:
-    rule = load(arguments.rule) if arguments.rule else None
-    reading = Reading.of(vars(arguments))
-    reading.check_label_files(0)
-    if rule:  # a flag that is not given keeps its saved value
-        unknown = [*reading.unknown, *map(str, rule.unknown)]
-        inputs = {**rule._context.arguments, **reading.inputs, "unknown": unknown}
-        reading = replace(reading, inputs=inputs)
-    outputs = _read_sets(arguments, reading, rule)
-    context = Context.of(len(outputs.y), outputs.classes, read_inputs(reading) | outputs.inputs)
-    if rule:
-        context |= rule._context_of(outputs.values, outputs.inputs).by_row
-    seen = Predictions.of(outputs.y, outputs.values, context=context)
-    broken = monitoring.contradictions(rule, seen) if rule else []
-    metrics = all_metrics(implied_metrics(context.arguments))
+def _print_scores(seen: Predictions) -> None:
+    metrics = all_metrics(implied_metrics(seen.context.arguments))
     with running_plugins():
         scores = {name: measure(metric, seen) for name, metric in metrics.items()}
     for name, value in scores.items():
@@ -77,4 +59,68 @@ def score(arguments: Namespace) -> int:
         print(f"{name:<20} {cell}")
     if "segments" in seen.context:
         _print_table(_by_segment(seen))
-    return _hold_to_promise(rule, seen, broken) if rule else 0
+
+
+def _print_pairs(seen: Predictions) -> None:
+    tables = {
+        "Most often confused, among single answers": pairs.confused(seen),
+        "Most often offered together": pairs.together(seen),
+    }
+    for title, table in tables.items():
+        if len(table):
+            _print_table(table, title)
+
+
+def _write_mistakes(path: str, seen: Predictions, outputs: Outputs, options: Options) -> None:
+    """The labelled rows whose set lacks the truth, with their place from 1 among the file's."""
+    own = {
+        "row.number": pd.Series(np.arange(1, len(seen.y) + 1)),
+        "row.set": answer_files.in_words(options, outputs.classes)["set"],
+    }
+    with_labels = replace(outputs, others=outputs.others | outputs.dropped)
+    table = answer_files.answer_table(with_labels, own, path)
+    wrong = table[~seen.hit & (seen.y != UNLABELLED)]
+    answer_files.write_table(wrong, path)
+    say(f"Wrote the {len(wrong):,} rows whose set lacks the truth to {path}.")
+
+
+def _print_checkup(saved: Saved, checkup: Checkup) -> None:
+    _print_table(checkup.table)
+    rule = saved.rule
+    made = f", made {rule.made}" if rule.made else ""
+    lines = [f"\n{saved.method}{made}.", *filter(None, [rule.note]), rule.promise]
+    print(printable("\n".join([*lines, *checkup.findings])))
+
+
+def score(arguments: Namespace) -> int:
+    refuse_to_overwrite(arguments.mistakes, arguments, arguments.rule, arguments.sets)
+    answer_files.check_can_write(arguments.mistakes)
+    saved = Saved.open(arguments.rule, arguments) if arguments.rule else None
+    reading = Reading.of(vars(arguments))
+    reading.check_label_files(0)
+    if saved:  # a flag that is not given keeps its saved value
+        unknown = [*reading.unknown, *map(str, saved.rule.unknown)]
+        inputs = {**saved.rule._context.arguments, **reading.inputs, "unknown": unknown}
+        reading = replace(reading, inputs=inputs)
+    sets, outputs = _read(arguments, reading, saved)
+    context = Context.of(len(sets), outputs.classes, read_inputs(reading) | outputs.inputs)
+    kind = evidence = checkup = None
+    if saved:
+        context |= saved.rule._context_of(sets, outputs.inputs).by_row
+    if saved and not arguments.sets:
+        kind = saved.rule._rule.takes
+        evidence = kind.shaped(outputs.values)
+    seen = Predictions.of(outputs.y, sets, context=context)
+    if saved:
+        checkup = saved.rule._monitor.checkup(seen, evidence)
+
+    labelled = seen.take(np.flatnonzero(seen.y != UNLABELLED))
+    if not len(labelled.y):
+        raise InputError("No row has a label. `bench predict` looks for drift without any.")
+    _print_scores(labelled)
+    _print_pairs(labelled)
+    if saved and checkup:
+        _print_checkup(saved, checkup)
+    if arguments.mistakes:
+        _write_mistakes(arguments.mistakes, seen, outputs, Options.of(sets, kind, evidence))
+    return 1 if checkup and checkup.broken else 0

@@ -1,106 +1,54 @@
-"""The commands that make and apply a saved rule: calibrate and predict."""
+"""The commands that make and apply a saved rule or model: calibrate and predict."""
 
-import gzip
-import os
-import sys
 from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
 from dataclasses import replace
-from io import TextIOWrapper
-from itertools import chain
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import Array, unpack_sets
-from ..core.atomic import atomic_file
-from ..core.errors import InputError, MethodError, explain, listed
-from ..core.evidence import MEMBERS, PROBA
+from ..core.arrays import Array
+from ..core.errors import InputError, listed
 from ..core.inputs import Context
 from ..core.messages import printable, say, warn
-from ..core.names import NUMBER, repeated, spelling
 from ..core.rows import LabelledRows
 from ..data.files.input_files import read_inputs
-from ..data.files.listed_sets import EMPTY
-from ..data.files.opening import ARRAYS, PARQUET, WORKBOOKS, suffix_of
-from ..data.files.outputs import (
-    SIZES,
-    Outputs,
-    could_pass_for_a_class,
-    read_labelled,
-    read_unlabelled,
-    recalled_columns,
-)
-from ..data.files.reading import Reading
-from ..decision import predictor
+from ..data.files.outputs import Outputs, read_pooled
+from ..data.files.reading import READING, Reading
+from ..decision.answers import Options
 from ..decision.calibrating import fit_rule
 from ..decision.decision import parse_decision
-from ..decision.monitoring import drift_warning
-from ..experiment.options import OPTIONS
-from ..plugins.option_fields import as_list
-from ..plugins.records import RulePlugin
-from ..reporting.formats.spreadsheet import as_csv
+from ..decision.predictor import Predictor
+from . import answer_files
+from .arguments import SPLITTING
+from .saved import (
+    Saved,
+    check_takes_probabilities,
+    outputs_file,
+    refuse_to_overwrite,
+    running_plugins,
+)
 
 
-@contextmanager
-def running_plugins() -> Iterator[None]:
-    """A plugin's output must not mix with results, and its exception is a failed method."""
-    try:
-        with redirect_stdout(sys.stderr):
-            yield
-    except (InputError, MethodError):
-        raise
-    except (Exception, SystemExit) as error:
-        raise MethodError(f"The method failed. {explain(error)}") from error
-
-
-def outputs_file(arguments: Namespace) -> tuple[str, str]:
-    """Its path and its kind."""
-    return (arguments.logits, "logits") if arguments.logits else (arguments.proba, "proba")
-
-
-def _refuse_to_overwrite(target: str | None, arguments: Namespace, *others: str) -> None:
-    """`new/../p.csv` is p.csv, although it exists only once `new` is made."""
-    if not (target and os.path.exists(os.path.realpath(target))):
-        return
-    given = (vars(arguments).get(one.argument) or () for one in OPTIONS if one.reads)
-    inputs = [*others, *(arguments.plugin_files or ()), *chain.from_iterable(map(as_list, given))]
-    for path in filter(os.path.exists, inputs):
-        if os.path.samefile(path, os.path.realpath(target)):
-            raise InputError(f"{target} is one of the inputs. Write to another file.")
-
-
-def check_takes_probabilities(rule: RulePlugin) -> None:
-    if rule.takes not in (PROBA, MEMBERS):
-        raise InputError(
-            f"{rule.name} takes {rule.takes.noun}, and a file holds probabilities. "
-            "Use it from Python."
-        )
-
-
-def _describe(rule: predictor.Predictor) -> list[str]:
+def _describe(method: str, rule: Predictor) -> list[str]:
     settings = listed(f"{name}={value}" for name, value in rule.params.items())
+    lines = [f"{method}: {settings or 'no parameters'}"]
     seen = rule.calibration
-    each = ", one of each group" if seen.get("by_group") and rule._promise else ""
-    assert rule._sizes
-    return [
-        f"{rule.method}: {settings or 'no parameters'}",
-        f"On the {seen['rows']:,} calibration rows{each}: coverage {seen['coverage']:.4f}, "
-        f"mean size {seen['size']:.4f}, and {rule._sizes[1] / seen['rows']:.1%} get one answer.",
-        rule.promise,
-    ]
+    if rule._sizes:
+        each = ", one of each group" if seen.get("by_group") and rule._promise else ""
+        lines.append(
+            f"On the {seen['rows']:,} calibration rows{each}: coverage {seen['coverage']:.4f}, "
+            f"mean size {seen['size']:.4f}, and {rule._sizes[1] / seen['rows']:.1%} get one answer."
+        )
+    return [*lines, rule.promise]
 
 
-def calibrate(arguments: Namespace) -> int:
+def _rule_on_outputs(arguments: Namespace) -> Predictor:
+    if idle := [f"--{name}" for name in SPLITTING if vars(arguments)[name] is not None]:
+        raise InputError(f"{listed(idle)} can apply only to --data. All rows of outputs calibrate.")
     decision = parse_decision(arguments.method)
     check_takes_probabilities(decision.rule.plugin)
-    path, kind = outputs_file(arguments)
     reading = Reading.of(vars(arguments))
-    _refuse_to_overwrite(arguments.save, arguments)
-    reading.check_label_files(0)
-    outputs = read_labelled(path, kind, reading)
+    outputs = read_pooled(*outputs_file(arguments), reading)
     context = Context.of(len(outputs.y), outputs.classes, read_inputs(reading) | outputs.inputs)
     evidence = decision.rule.plugin.takes.check(outputs.values)
     rows = LabelledRows(evidence, seed=0, y=outputs.y, context=context)
@@ -108,75 +56,69 @@ def calibrate(arguments: Namespace) -> int:
         rule = replace(fit_rule(decision, rows, outputs.classes), note=arguments.note)
     if outputs.columns:
         rule.calibration["columns"] = list(outputs.columns)
-    rule.save(arguments.save)
-    print(printable("\n".join(_describe(rule))))
+    return rule
+
+
+def calibrate(arguments: Namespace) -> int:
+    refuse_to_overwrite(arguments.save, arguments)
+    if arguments.data:
+        from ..serving.table_model import TableModel  # which needs scikit-learn
+
+        names = [*SPLITTING, "note", *(one.argument for one in READING)]
+        given = {name: own for name in names if (own := vars(arguments).get(name)) is not None}
+        with running_plugins():
+            model = TableModel.train(arguments.method, arguments.data, **given)
+            model.save(arguments.save)
+        method, rule = model.method, model.rule
+    else:
+        rule = _rule_on_outputs(arguments)
+        rule.save(arguments.save)
+        method = rule.method
+    print(printable("\n".join(_describe(method, rule))))
     say(f"Saved {arguments.save}.")
     return 0
 
 
-def _answer_table(sets: Array, outputs: Outputs, unnamed: str) -> pd.DataFrame:
-    """The input's row names, a 0 or 1 for each class, and the input's side columns."""
-    index = {name or unnamed: column for name, column in outputs.index.items()}
-    marks = dict(zip(outputs.classes, sets.T.astype("int8"), strict=True))
-    are_named = not all(map(NUMBER.fullmatch, outputs.classes))
-    if are_named and any(map(could_pass_for_a_class, outputs.others.values())):
-        marks[SIZES] = sets.sum(axis=1)
-    twice = repeated([*index, *marks, *outputs.others])
-    if twice:
-        raise InputError(
-            f"The side column {listed(twice)} has a name that the sets need. --drop it."
+def _in_words(
+    rule: Predictor, sets: Array, outputs: Outputs, explains: bool
+) -> dict[str, pd.Series]:
+    kind = rule._rule.takes
+    options = Options.of(sets, kind, kind.shaped(outputs.values))
+    columns = answer_files.in_words(options, outputs.classes)
+    if "parents" in rule._context:
+        columns["node"] = pd.Series(
+            ["" if node is None else str(node) for node in rule._nodes(sets)]
         )
-    return pd.DataFrame(index | marks | outputs.others)
-
-
-def _with_names(sets: Array, outputs: Outputs) -> Outputs:
-    """With each set in words, and its class if it has just one, as the first side columns."""
-    taken = [name for name in ("set", "answer") if name in outputs.others]
-    if taken:
-        raise InputError(f"The side column {listed(taken)} has a name of --names. --drop it.")
-    distinct, places = np.unique(np.packbits(sets, axis=1), axis=0, return_inverse=True)
-    members = predictor.as_names(unpack_sets(distinct, sets.shape[1]), outputs.classes)
-    words = {
-        "set": ["|".join(names) or EMPTY for names in members],
-        "answer": [names[0] if len(names) == 1 else "" for names in members],
-    }
-    columns = {name: pd.Series(np.take(texts, places.ravel())) for name, texts in words.items()}
-    return replace(outputs, others=columns | outputs.others)
-
-
-def _write_answers(sets: Array, outputs: Outputs, out: str) -> None:
-    if suffix_of(out) in PARQUET:
-        content = _answer_table(sets, outputs, unnamed="index").to_parquet(index=False)
-    else:
-        content = as_csv(_answer_table(sets, outputs, unnamed=""))
-    if out.lower().endswith(".gz") and suffix_of(out) not in PARQUET:
-        content = gzip.compress(content, mtime=0)
-    with atomic_file(Path(out)) as stream:
-        stream.write(content)
+    if explains:
+        lines = rule.explain(outputs.values, **outputs.inputs)
+        for name in ("probability", "p-value"):
+            if not np.isnan(lines[name]).any():
+                columns[f"set.{name}"] = answer_files.joined(
+                    options, map("{:.4g}".format, lines[name])
+                )
+            else:
+                say(f"{rule.method} gives its options no {name}.")
+    if taken := [name for name in columns if name in outputs.others or name in outputs.classes]:
+        raise InputError(f"The column {listed(taken)} has a name of --names. Rename or --drop it.")
+    return columns
 
 
 def predict(arguments: Namespace) -> int:
-    path, kind = outputs_file(arguments)
     out = arguments.out
-    _refuse_to_overwrite(out, arguments, arguments.rule)
-    if out and suffix_of(out) in (*WORKBOOKS, *ARRAYS, ".arff"):
-        raise InputError(f"predict writes CSV or Parquet, which {out} would not be taken for.")
-    rule = predictor.load(arguments.rule)
-    check_takes_probabilities(rule._rule)
-    classes = [spelling(name) for name in rule.classes]
-    recalled = recalled_columns(rule.calibration, classes)
-    outputs = read_unlabelled(path, kind, Reading.of(vars(arguments)), classes, recalled)
+    refuse_to_overwrite(out, arguments, arguments.rule)
+    answer_files.check_can_write(out)
+    saved = Saved.open(arguments.rule, arguments)
+    rule = saved.rule
+    outputs = saved.outputs(arguments, Reading.of(vars(arguments)), is_labelled=False)
     with running_plugins():
         sets = rule.predict_set(outputs.values, **outputs.inputs)
-    drift = drift_warning(rule, outputs.values, outputs.inputs.get("group"))
-    if drift:
-        warn(drift)
-    if arguments.names:
-        outputs = _with_names(sets, outputs)
-    if out:
-        _write_answers(sets, outputs, out)
-    else:
-        if isinstance(sys.stdout, TextIOWrapper) and not sys.stdout.isatty():
-            sys.stdout.reconfigure(encoding="utf-8")  # a pipe on Windows has a code page
-        print(printable(as_csv(_answer_table(sets, outputs, unnamed="")).decode()), end="")
+        is_worded = arguments.names or arguments.explain
+        words = _in_words(rule, sets, outputs, arguments.explain) if is_worded else {}
+
+    monitor, groups = rule._monitor, outputs.inputs.get("group")
+    evidence = monitor.kind.shaped(outputs.values)
+    if remark := monitor.why_no_drift_test(groups) or monitor.drift(evidence, groups):
+        warn(remark)
+    own = answer_files.marks(sets, outputs.classes, words | outputs.others) | words
+    answer_files.write_table(answer_files.answer_table(outputs, own, out), out or None)
     return 0

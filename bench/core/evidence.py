@@ -84,6 +84,10 @@ class Kind(ABC):
         """A new array (n, K), for a kind that `has_probabilities`."""
         raise InputError(f"No probabilities follow from {self.noun}.")
 
+    def preference(self, evidence: Any) -> Array:
+        """(n, K), higher for a class that the model favours more."""
+        return self.probabilities(evidence) if self.has_probabilities else np.zeros(evidence.shape)
+
     def stacked(self, parts: Sequence[Any]) -> Evidence:
         """The rows of several models' evidence, one part below the other."""
         return read_only(np.concatenate(parts))
@@ -241,6 +245,9 @@ class _Scores(Kind):
 
     def top_class(self, evidence: Array) -> Array:
         return np.asarray(evidence.argmin(axis=1))
+
+    def preference(self, evidence: Array) -> Array:
+        return -evidence
 
     def example(self, proba: Array) -> Array:
         return 1 - proba

@@ -17,6 +17,7 @@ from .cost_matrix import as_cost_matrix
 from .errors import InputError, NotApplicable
 from .evidence import PROBA
 from .hashing import content_hash
+from .hierarchy import Hierarchy, checked_links
 from .labels import as_labels, cells_by_name, distinct, is_categorical, label_list
 from .matrices import as_matrix
 from .names import spelling, unified
@@ -41,8 +42,9 @@ class Input:
     for_rules: rules can be given it, and not only metrics.
     is_feature: its column stays among a table's features.
     default: its value when none is given, from the inputs that are listed before it.
-    metric: one that is scored whenever it is given.
-    example: a value for so many rows, on which `bench check` tries a plugin.
+    metrics: those that are scored whenever it is given.
+    offer: what plugins and the public functions are given, if not the stored value itself.
+    example: a value for so many rows of these classes, on which `bench check` tries a plugin.
     """
 
     name: str
@@ -54,8 +56,9 @@ class Input:
     for_rules: bool = True
     is_feature: bool = True
     default: Callable[["Context"], Any] | None = None
-    metric: str | None = None
-    example: Callable[[np.random.Generator, int], Any] | None = None
+    metrics: tuple[str, ...] = ()
+    offer: Callable[["Context"], Any] | None = None
+    example: Callable[[np.random.Generator, int, list[str]], Any] | None = None
 
     @property
     def how_to_give(self) -> str:
@@ -161,6 +164,10 @@ def _unit_costs(known: "Context") -> Array | None:
     return 1 - np.eye(n_classes + ("unknown_labels" in known), n_classes)
 
 
+def _parents(parents: Any, known: "Context", n_rows: int) -> list[list[Any]]:
+    return checked_links(parents, known["classes"], known.get("unknown_labels", ()))
+
+
 INPUTS = (
     Input(
         "segments",
@@ -169,8 +176,8 @@ INPUTS = (
         _segments,
         flag=COLUMN,
         by_row=True,
-        metric="worst.segment",
-        example=lambda rng, n_rows: rng.choice(["north", "south"], n_rows),
+        metrics=("worst.segment",),
+        example=lambda rng, n_rows, _: rng.choice(["north", "south"], n_rows),
     ),
     Input(
         "groups",
@@ -180,7 +187,7 @@ INPUTS = (
         flag=COLUMN,
         by_row=True,
         is_feature=False,
-        example=lambda rng, n_rows: np.arange(n_rows),
+        example=lambda rng, n_rows, _: np.arange(n_rows),
     ),
     Input(
         "repeats",
@@ -195,7 +202,7 @@ INPUTS = (
         "each row's features, and not only a model's outputs",
         _features,
         by_row=True,
-        example=lambda rng, n_rows: rng.normal(size=(n_rows, 3)),
+        example=lambda rng, n_rows, _: rng.normal(size=(n_rows, 3)),
     ),
     Input("proba", "proba", "the model's probabilities", _proba, by_row=True, for_rules=False),
     Input(
@@ -213,7 +220,7 @@ INPUTS = (
         "labels outside the classes, which count as misses",
         lambda labels, *_: label_list(labels) or None,
         flag=LABELS,
-        metric="unknown.answered",
+        metrics=("unknown.answered", "known.coverage"),
     ),
     Input(
         "review_cost",
@@ -221,7 +228,7 @@ INPUTS = (
         "the cost of any set that is not one class",
         _review_cost,
         flag=NUMBER,
-        metric="cost",
+        metrics=("cost",),
         example=lambda *_: 0.3,
     ),
     Input(
@@ -231,6 +238,15 @@ INPUTS = (
         _costs,
         flag=FILE,
         default=_unit_costs,
+    ),
+    Input(
+        "parents",
+        "parents",
+        "the parent of each class, and of each group in turn, in the columns class and parent",
+        _parents,
+        flag=FILE,
+        offer=lambda known: Hierarchy(known["classes"], dict(known["parents"])),
+        example=lambda rng, _, classes: {name: f"pair {k // 2}" for k, name in enumerate(classes)},
     ),
 )
 NAMED = {one.name: one for one in INPUTS}
@@ -307,11 +323,16 @@ class Context(Mapping[str, Any]):
         names = [name for name in _NAMES_BY_ROW if name in self._values]
         return self | {name: self._values[name][rows] for name in names} if names else self
 
+    def offered(self, name: str) -> Any:
+        """An input as a plugin gets it, or None."""
+        offer = NAMED[name].offer if name in NAMED and name in self else None
+        return offer(self) if offer else self.get(name)
+
     @property
     def arguments(self) -> dict[str, Any]:
         """As the public functions take them."""
         inputs = (one for one in ARGUMENTS.values() if one.name in self)
-        return {one.argument: self[one.name] for one in inputs}
+        return {one.argument: self.offered(one.name) for one in inputs}
 
     def less_shared_with(self, other: "Context") -> dict[str, Any]:
         """Its values, with None for each that the other has too."""
@@ -349,4 +370,4 @@ def paired_inputs(arguments: Mapping[str, Any], *rows: Any) -> dict[str, Any]:
 
 def implied_metrics(arguments: Collection[str]) -> list[str]:
     """Those that are scored because a user has given these arguments."""
-    return [one.metric for one in INPUTS if one.metric and one.argument in arguments]
+    return [metric for one in INPUTS if one.argument in arguments for metric in one.metrics]

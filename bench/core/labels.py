@@ -14,6 +14,7 @@ from .names import match, repeated, spelling, unified
 from .values import admitted, is_frame
 
 UNKNOWN = -1  # in place of a column number, for a label outside the classes
+UNLABELLED = -2  # the same for a new row that has no label yet
 
 
 def distinct(labels: Array) -> tuple[list[str], Array]:
@@ -149,6 +150,23 @@ def encode(
     if classes is None:
         return _as_column_numbers(labels, shape[1])
     return _columns_of(labels, classes)
+
+
+def encode_partly(
+    y: ArrayLike, shape: tuple[int, ...], classes: Sequence[Any], unknown: Sequence[Any]
+) -> Array:
+    """As `encode`, with UNLABELLED for None, NaN and an empty text."""
+    import pandas as pd
+
+    labels = as_labels(np.array(y, dtype=object) if isinstance(y, list | tuple) else y, classes)
+    if labels.shape != shape[:1] or not len(labels):
+        return encode(labels, shape, classes, unknown)  # which says why not
+    is_given = ~pd.isna(labels)
+    is_given[is_given] = labels[is_given].astype(str) != ""
+    numbers = np.full(len(labels), UNLABELLED)
+    if is_given.any():
+        numbers[is_given] = encode(labels[is_given], (is_given.sum(), shape[1]), classes, unknown)
+    return numbers
 
 
 def warn_of_idle_columns(table: Any, y: Array, source: str) -> None:

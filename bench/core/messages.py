@@ -1,8 +1,10 @@
 """Users' text in a terminal or a spreadsheet, and what goes to standard error."""
 
+import html
 import re
 import sys
 import warnings
+from collections.abc import Iterable, Mapping
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _ENDLESS = re.compile(r"\S{300,}")
@@ -28,6 +30,20 @@ def abridged(text: str) -> str:
 
 def one_line(text: object) -> str:
     return " ".join(str(text).split())
+
+
+def html_text(text: str) -> str:
+    """A notebook reads text between two dollar signs as mathematics, but not across elements."""
+    return html.escape(printable(text)).replace("$", "<span>$</span>")
+
+
+def html_lines(lines: Iterable[str] | Mapping[str, str]) -> str:
+    """For a notebook: a paragraph for each text, or a table of names and texts."""
+    if not isinstance(lines, Mapping):
+        return "".join(f"<p>{html_text(line)}</p>" for line in lines)
+    cell = '<{0} style="text-align:left">{1}</{0}>'.format
+    rows = (cell("th", html_text(name)) + cell("td", html_text(lines[name])) for name in lines)
+    return f"<table>{''.join(f'<tr>{row}</tr>' for row in rows)}</table>"
 
 
 def say(text: str) -> None:

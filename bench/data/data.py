@@ -1,6 +1,6 @@
 """A dataset, as a plugin or a file gives it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +19,7 @@ class Data:
     times: one number or date for each row of X. The earliest rows then train, and the latest test.
     segments: one value for each row of X, and then of X_test, such as a site or a subject.
     exchangeable: False if the test rows are drawn unlike the others. No level is then guaranteed.
+    parents: {class: parent}, with the parents of groups in turn.
 
     `groups` and `times` may go on with those of X_test, which the intervals then allow for.
     """
@@ -34,3 +35,4 @@ class Data:
     times: Any = None
     segments: Any = None
     exchangeable: bool = True
+    parents: Mapping[Any, Any] | None = None

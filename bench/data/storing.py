@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from ..core.messages import one_line
 from ..core.values import admitted, are_texts
 from .data import Data
 
-_WORDS = ("classes", "name", "note", "exchangeable")
+_WORDS = ("classes", "name", "note", "exchangeable", "parents")
 
 
 def _as_parquet(frame: pd.DataFrame) -> Array:
@@ -89,8 +90,11 @@ def to_arrays(data: Data) -> Arrays:
     words = {name: getattr(data, name) for name in _WORDS}
     if data.classes is not None:
         words["classes"] = list(admitted(data.classes))
+    if data.parents is not None:
+        words["parents"] = dict(data.parents)
     arrays = {"words": pack_json(plain(words, "The classes of a cached dataset"))}
-    for name, value in vars(data).items():
+    for name in (item.name for item in fields(Data)):
+        value = getattr(data, name)
         if name in _WORDS or value is None:
             continue
         try:

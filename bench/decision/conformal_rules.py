@@ -45,8 +45,8 @@ def padding_for_unknown(level: float, rows: LabelledRows) -> int:
         raise NotApplicable(
             f"Coverage {level:g} cannot be reached: {n_unknown} of {len(rows)} calibration rows "
             f"have an unknown label, so up to {1 - reachable:.1%} of new rows may. Ask for "
-            f"{highest:.4f} or less (epsilon={1 - highest:.4f}), give more rows, or promise an "
-            "error rate with reject+risk."
+            f"{highest:.4f} or less (epsilon={1 - highest:.4f}), give more rows, promise an "
+            "error rate with reject+risk, or leave those rows out with in-scope:rule=(...)."
         )
     return Calibration.padding(len(rows), n_unknown, level)
 

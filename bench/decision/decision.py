@@ -10,7 +10,14 @@ from ..core.evidence import SETS
 from ..plugins import registry
 from ..plugins.base import Params, Plugin, call_with
 from ..plugins.parts import Part, parse_part, split_model, split_tuner
-from ..plugins.records import ConformalPlugin, MetricPlugin, ModelPlugin, RulePlugin, TunerPlugin
+from ..plugins.records import (
+    KNOWN,
+    ConformalPlugin,
+    MetricPlugin,
+    ModelPlugin,
+    RulePlugin,
+    TunerPlugin,
+)
 from ..scoring.metrics import find_metric
 from ..scoring.promise import COVERAGE, PROMISABLE, Promise, guaranteed_coverage
 
@@ -70,6 +77,8 @@ class Decision:
             return _promise_of(self.tuner, plugin)
         if self.inner and plugin.guarantee == plugin.wraps:
             promise = self.inner.promise
+            if promise and plugin.scope == KNOWN:
+                return replace(promise, known_only=True)
             if plugin.scope or promise is None:
                 return promise
             # Of all promises, only coverage on average is known to be kept.

@@ -1,51 +1,57 @@
-"""Whether new rows contradict a saved rule's promise, or differ from its calibration rows."""
+"""Whether new rows contradict a rule's promise, or differ from its calibration rows."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from ..core.arrays import Array
 from ..core.errors import InputError, listed
-from ..core.evidence import PROBA
-from ..core.messages import warn
+from ..core.evidence import Kind
+from ..core.labels import UNLABELLED
+from ..core.messages import html_lines, printable, warn
 from ..core.rows import one_of_each_group
 from ..scoring.metrics import Predictions
-from ..scoring.promise import ALL_ROWS, CLASS, FALSE_ALARMS, PROMISABLE, Promise, outcomes
-from .drift import drift
-from .predictor import Predictor
+from ..scoring.promise import (
+    ALL_ROWS,
+    CLASS,
+    DETERMINACY,
+    FALSE_ALARMS,
+    PROMISABLE,
+    SINGLE_ACCURACY,
+    Promise,
+    outcomes,
+)
+from .drift import Tops, drift, tops_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_COLUMNS = ["segment", "metric", "rows", "value", "95% low", "95% high", "promise"]
 
 
-def _check_has_segments(method: str, promised: list[str], seen: Predictions) -> None:
-    if "segments" not in seen.context:
-        raise InputError(f"{method} makes its promise in each segment. Give --by COL.")
-    found = set(seen.context["segments"].tolist())
-    strangers = sorted(found - set(promised))
-    message = (
-        f"The rule has no promise for {listed(strangers)}. Its segments are {listed(promised)}."
-    )
-    if len(strangers) == len(found):
-        raise InputError(message)
-    if strangers:
-        warn(message)
+@dataclass(frozen=True, eq=False, repr=False)
+class Checkup:
+    """What `Predictor.check` found.
 
+    broken: the rows contradict the promise.
+    drifted: the model's outputs differ from those at calibration by more than chance.
+    table: each share that can be promised, with its 95% interval, overall and in each segment.
+    findings: all of that in sentences, and what could not be checked.
+    """
 
-def contradictions(rule: Predictor, seen: Predictions) -> list[str]:
-    """A line for each place in which these rows contradict the rule's promise."""
-    promise = rule._promise
-    if promise is None:
-        return []
-    if rule.calibration.get("by_group") and "groups" not in seen.context:
-        raise InputError(f"{rule.method} makes its promise of new groups. Give --group COL.")
-    if promise.segments:
-        _check_has_segments(rule.method, promise.segments, seen)
-    verb = "promised" if promise.guaranteed else "aimed at"
-    return [
-        f"On {check.place}, {promise.metric} is {check.share:.4f} "
-        f"({check.successes:,} of {check.count:,}), where {promise.level:g} was {verb}."
-        for check in promise.check(seen)
-        if check.p_value < FALSE_ALARMS
-    ]
+    broken: bool
+    drifted: bool
+    table: "pd.DataFrame"
+    findings: list[str]
+
+    def __repr__(self) -> str:
+        table = self.table.to_string(index=False, float_format="{:.4f}".format)
+        return printable("\n".join([table, "", *self.findings]))
+
+    def _repr_html_(self) -> str:
+        return str(self.table.to_html(index=False)) + html_lines(self.findings)
 
 
 def _places(
@@ -61,16 +67,17 @@ def _places(
         yield f"class {name}", seen.y == column, True
 
 
-def intervals(rule: Predictor, seen: Predictions) -> pd.DataFrame:
+def intervals(promise: Promise | None, seen: Predictions) -> "pd.DataFrame":
     """Each share that can be promised, with Clopper and Pearson's 95% interval.
 
     With groups, it counts one row of each.
     """
-    from scipy import stats  # which would slow `predict` by half
+    import pandas as pd
+    from scipy import stats
 
-    promise = rule._promise
     seen = seen.independent()
-    of_metric = {metric: outcomes(metric, seen) for metric in PROMISABLE}
+    known_only = bool(promise and promise.known_only)
+    of_metric = {metric: outcomes(metric, seen, known_only) for metric in PROMISABLE}
     lines = []
     for place, rows, holds_here in _places(seen, promise):
         for metric, (counted, succeeded) in of_metric.items():
@@ -81,39 +88,133 @@ def intervals(rule: Predictor, seen: Predictions) -> pd.DataFrame:
             is_promised = promise and promise.metric == metric and holds_here
             promised = f"≥ {promise.level:g}" if promise and is_promised else ""
             lines.append((place, metric, count, successes / count, low, high, promised))
-    columns = ["segment", "metric", "rows", "value", "95% low", "95% high", "promise"]
-    return pd.DataFrame(lines, columns=columns)
+    return pd.DataFrame(lines, columns=_COLUMNS)
 
 
-def verdict(rule: Predictor, seen: Predictions, broken: list[str]) -> list[str]:
-    """What the rows say of the rule's promise, in words that agree with `intervals`."""
-    promise = rule._promise
-    if promise is None:
-        return []
-    level = f"at the {FALSE_ALARMS:.1%} level"
-    if broken:
-        return [f"The promise is broken, {level}. Calibrate again on recent rows.", *broken]
-    table = intervals(rule, seen)
-    short = table[(table["promise"] != "") & (table["95% high"] < promise.level)]
-    if short.empty:
-        return [f"These rows do not contradict it, {level}."]
-    excuses = [] if promise.confidence else ["the luck of the calibration rows"]
-    excuses += ["the number of checks"] if promise.scope else []
-    allowing = f", which allows for {' and '.join(excuses)}" if excuses else ""
-    return [
-        f"Undecided: {promise.metric} falls short of {promise.level:g} on "
-        f"{listed(short['segment'])}, but not enough to call the promise broken {level}{allowing}. "
-        "Label more rows, or calibrate again on more."
-    ]
+@dataclass(frozen=True)
+class Monitor:
+    """All of a rule that new rows are held against."""
 
+    method: str
+    promise: Promise | None
+    kind: Kind
+    tops: Tops | None
+    n_calibration: int
+    is_by_group: bool
 
-def drift_warning(rule: Predictor, evidence: Array, groups: Array | None) -> str | None:
-    """If there is drift, or if it cannot be looked for."""
-    if rule._tops is None:
-        return (
-            "Drift is not checked, as this rule was saved before version 0.2. Calibrate it again."
+    def _check_has_segments(self, promised: list[str], seen: Predictions) -> None:
+        if "segments" not in seen.context:
+            raise InputError(
+                f"{self.method} makes its promise in each segment. Give --by COL, or by= in Python."
+            )
+        found = set(seen.context["segments"].tolist())
+        strangers = sorted(found - set(promised))
+        message = (
+            f"The rule has no promise for {listed(strangers)}. Its segments are {listed(promised)}."
         )
-    if groups is None and rule.calibration.get("by_group"):
-        return "Drift is not checked, as this rule was calibrated by group. Give --group COL."
-    rows = slice(None) if groups is None else one_of_each_group(groups, seed=0)
-    return drift(rule._tops, PROBA, PROBA.shaped(evidence[rows]))
+        if len(strangers) == len(found):
+            raise InputError(message)
+        if strangers:
+            warn(message)
+
+    def contradictions(self, seen: Predictions) -> list[str]:
+        """A line for each place in which these rows contradict the promise."""
+        promise = self.promise
+        if promise is None or not outcomes(promise.metric, seen)[0].any():
+            return []
+        if self.is_by_group and "groups" not in seen.context:
+            raise InputError(
+                f"{self.method} makes its promise of new groups. Give --group COL, or group= in "
+                "Python."
+            )
+        if promise.segments:
+            self._check_has_segments(promise.segments, seen)
+        verb = "promised" if promise.guaranteed else "aimed at"
+        return [
+            f"On {check.place}, {promise.metric} is {check.share:.4f} "
+            f"({check.successes:,} of {check.count:,}), where {promise.level:g} was {verb}."
+            for check in promise.check(seen)
+            if check.p_value < FALSE_ALARMS
+        ]
+
+    def _verdict(self, table: "pd.DataFrame", contradictions: list[str]) -> list[str]:
+        """What the rows say of the promise, in words that agree with the table."""
+        promise = self.promise
+        if promise is None:
+            return []
+        level = f"at the {FALSE_ALARMS:.1%} level"
+        if contradictions:
+            advice = "Calibrate again on recent rows."
+            return [f"The promise is broken, {level}. {advice}", *contradictions]
+        promised = table[table["promise"] != ""]
+        if promised.empty:
+            return ["The promise is not checked, as no labelled row counts towards it."]
+        short = promised[promised["95% high"] < promise.level]
+        if short.empty:
+            return [f"These rows do not contradict it, {level}."]
+        excuses = [] if promise.confidence else ["the luck of the calibration rows"]
+        excuses += ["the number of checks"] if promise.scope else []
+        allowing = f", which allows for {' and '.join(excuses)}" if excuses else ""
+        return [
+            f"Undecided: {promise.metric} falls short of {promise.level:g} on "
+            f"{listed(short['segment'])}, but not enough to call the promise broken "
+            f"{level}{allowing}. Label more rows, or calibrate again on more."
+        ]
+
+    def _of_labelling(self, seen: Predictions, evidence: Any) -> list[str]:
+        """If only some rows have labels, whether those look like a random sample."""
+        is_labelled = seen.y != UNLABELLED
+        metric = self.promise.metric if self.promise else None
+        if is_labelled.all() or not is_labelled.any() or metric == DETERMINACY:
+            return []
+        lines = [f"{is_labelled.sum():,} of {len(is_labelled):,} rows have a label."]
+        if evidence is None:
+            return lines
+        rows = _independent(len(is_labelled), seen.context.get("groups"))
+        if metric == SINGLE_ACCURACY:
+            rows = rows[seen.size[rows] == 1]
+        others = tops_of(self.kind, evidence[rows[~is_labelled[rows]]])
+        if others and drift(others, self.kind, evidence[rows[is_labelled[rows]]]):
+            lines.append(
+                "The labelled rows are no random sample: the model's outputs on them differ from "
+                "those on the others. The verdict is of them alone. Label rows at random."
+            )
+        return lines
+
+    def why_no_drift_test(self, groups: Array | None) -> str | None:
+        if not self.kind.has_probabilities:
+            why = f"{self.kind.noun} give no probabilities."
+        elif not self.n_calibration:
+            why = f"{self.method} has no calibration rows."
+        elif self.tops is None:
+            why = "this rule was saved before version 0.2. Calibrate it again."
+        elif groups is None and self.is_by_group:
+            why = "this rule was calibrated by group. Give --group COL, or group= in Python."
+        else:
+            return None
+        return f"Drift is not checked, as {why}"
+
+    def drift(self, evidence: Any, groups: Array | None) -> str | None:
+        """How the evidence has drifted, if it has and that can be told."""
+        if self.why_no_drift_test(groups):
+            return None
+        assert self.tops
+        if groups is not None:
+            evidence = evidence[_independent(len(groups), groups)]
+        return drift(self.tops, self.kind, evidence)
+
+    def checkup(self, seen: Predictions, evidence: Any = None) -> Checkup:
+        """With no evidence, only the promise can be checked."""
+        contradictions = self.contradictions(seen)
+        table = intervals(self.promise, seen)
+        findings = [*self._verdict(table, contradictions), *self._of_labelling(seen, evidence)]
+        drifted = None
+        if evidence is not None:
+            groups = seen.context.get("groups")
+            drifted = self.drift(evidence, groups)
+            findings.append(drifted or self.why_no_drift_test(groups) or "No drift is seen.")
+        return Checkup(bool(contradictions), bool(drifted), table, findings)
+
+
+def _independent(n_rows: int, groups: Array | None) -> Array:
+    return np.arange(n_rows) if groups is None else one_of_each_group(groups, seed=0)

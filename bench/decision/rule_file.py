@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from ..core.arrays import plain
-from ..core.atomic import atomic_file
 from ..core.calibration import Calibration
 from ..core.errors import InputError, MethodError
 from ..core.hashing import key_of
@@ -86,7 +85,7 @@ def _checksum(content: Params, names: list[str]) -> str:
     return key_of(*(content[name] for name in names))
 
 
-def write(path: Path, saved: SavedRule, promise: str, guarantee: float | None) -> None:
+def encoded(saved: SavedRule, promise: str, guarantee: float | None) -> bytes:
     try:
         content = plain(_as_fields(saved), "A saved rule's classes and parameters")
     except MethodError as error:
@@ -107,8 +106,7 @@ def write(path: Path, saved: SavedRule, promise: str, guarantee: float | None) -
             f"{saved.method} would take {len(text) / 1e6:,.0f} MB, and the limit for a saved rule "
             f"is {_MOST_BYTES / 1e6:,.0f} MB. Calibrate it on fewer rows or segments."
         )
-    with atomic_file(path) as stream:
-        stream.write(text)
+    return text
 
 
 @contextmanager
@@ -124,17 +122,17 @@ def blamed(path: Path) -> Iterator[None]:
         ) from error
 
 
-def _read_json(path: Path) -> Any:
+def content_of(path: Path) -> bytes:
     try:
         if path.stat().st_size > _MOST_BYTES:
             raise ValueError("it is far too large")
-        return read_infinities(json.loads(path.read_bytes()))
+        return path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def read(path: Path) -> SavedRule:
-    stored = _read_json(path)
+def decoded(content: bytes, path: Path) -> SavedRule:
+    stored = read_infinities(json.loads(content))
     if not isinstance(stored, dict) or stored.get("format") != FORMAT:
         raise InputError(f"{path} is not a saved rule. `bench calibrate --save` writes one.")
     version: Any = stored.get("version")

@@ -35,7 +35,7 @@ def _check_can_travel(plan: Plan, catalogue: Catalogue) -> None:
         model_key(method.model, catalogue)
         if method.decision:
             decision_key(method.decision, catalogue)
-    reports = plan.reports if plan.execution.out else []
+    reports = [report for report in plan.reports if plan.execution.out or report.collect]
     for plugin in (*plan.metrics.values(), *reports):
         catalogue.hash_of(plugin)
 
@@ -43,9 +43,8 @@ def _check_can_travel(plan: Plan, catalogue: Catalogue) -> None:
 def _compute(
     plan: Plan, sources: Sequence[Source], scheduler: Scheduler, command: str | None
 ) -> Record:
-    """Only a run with a result folder draws curves, on each first split, and collects."""
-    reporting = bool(plan.execution.out)
-    firsts = [source.first_split for source in sources if reporting and not source.failure]
+    """Curves are drawn on each dataset's first split, and reports collect on the first of all."""
+    firsts = [source.first_split for source in sources if not source.failure]
     trials = {
         split: trial(split, source, with_curves=split in firsts)
         for source in sources
@@ -109,7 +108,7 @@ def run(suite: FilePath | None = None, **options: Any) -> Results:
     `data` also takes a DataFrame, a `bench.Data` or a pair (X, y); `proba` and `logits` a pair
     (values, y); `test` such a pair, a DataFrame, or a list; `sweep` a dict of lists;
     `by` a segment for each row, the test rows last; `costs` a DataFrame or a dict of dicts; and
-    `models` scikit-learn classifiers. Reports are made only when `out` is given. A method that
+    `models` scikit-learn classifiers. Files are written only when `out` is given. A method that
     fails does not raise: see the table's `status` and `reason`.
     """
     results, _ = execute(resolve(suite, options))

@@ -100,10 +100,10 @@ class Filling:
     """Fills missing numbers with the training rows' medians, and leaves all else as it is."""
 
     def __init__(self, X: Any) -> None:
-        self.medians = pd.DataFrame(X).median(numeric_only=True).fillna(0)
+        self.medians = pd.DataFrame(X).median(numeric_only=True).fillna(0).to_dict()
 
     def changes(self, X: Any) -> bool:
-        return bool(pd.DataFrame(X)[self.medians.index].isna().any(axis=None))
+        return bool(pd.DataFrame(X)[list(self.medians.keys())].isna().any(axis=None))
 
     def __call__(self, X: Any) -> Any:
         filled = pd.DataFrame(X).fillna(self.medians)

@@ -81,8 +81,8 @@ rule = _decorator(
         as `learned`. It may hold `bench.Predictor`s.
     needs: further inputs, as arguments of those names: "classes" (their names), "segments" (a text
         for each row), "features" (numbers), "costs" (truths, answers), "review_cost",
-        "fold_proba" (as in `bench.calibrate`) or "uniform" (each row's own random number in
-        [0, 1), as a column).
+        "parents" (a `bench.Hierarchy`), "fold_proba" (as in `bench.calibrate`) or "uniform" (each
+        row's own random number in [0, 1), as a column).
     wraps: the parameter that holds another method. Pass its value to `bench.calibrate` as it is:
         it carries the costs and the unknown labels. With needs=["row_inputs"], a wrapper gets a
         dict of all that is known of each row, to pass on with `**`. With a first argument called
@@ -94,7 +94,8 @@ rule = _decorator(
     pools: for a wrapper that pools the p-values of several calibrations of its method, which must
         then have one threshold. `pools(coverage)` is what it guarantees, from what that does.
     scope: for a wrapper that answers with its method's own sets, and so keeps any promise of that
-        method: "all"; or "segment", if it learns a `bench.Predictor` under each segment's name.
+        method: "all"; "known", if it passes on only the rows whose label is a class; or "segment",
+        if it learns a `bench.Predictor` under each segment's name.
     p_values: `p_values(evidence) -> (n, K)`, for `Predictor.p_values`, with the rule's arguments.
     rowwise: the engine may hand over a block of rows at a time, which bounds memory.
 
@@ -179,9 +180,9 @@ metric = _decorator(
     parameters, set as in `name:key=value`.
 
     needs: "classes" (their names), "segments" (a text for each row), "unknown" (true where the
-        label is), "costs", "review_cost", "features" (numbers) or "proba" (the model's), as
-        arguments of those names. If any label is unknown, a metric that names `y` sees one more
-        class, which no set holds.
+        label is), "costs", "review_cost", "parents", "features" (numbers) or "proba" (the
+        model's), as arguments of those names. If any label is unknown, a metric that names `y` sees
+        one more class, which no set holds.
     higher: whether more is better. True by default.
     counterweight: the metric that is given up to win this one cheaply, as coverage is for size. A
         ranking by this one then names the Pareto front of the two, and no winner.

@@ -22,6 +22,7 @@ _RESULT_COLUMN = re.compile(
 )
 # So is this one: the built-in metrics whose meaning the engine relies on.
 _MAIN_METRIC = re.compile(r"acc|u[5-9]\d|impr\.acc|size|determinacy")
+KNOWN = "known"  # the scope of a wrapper whose promise leaves out the unknown labels
 _DATASETS_GIVE = ("features", "proba", "logits")
 
 
@@ -172,9 +173,9 @@ class RulePlugin(Plugin):
             )
         if "uniform" in self.needs and self.takes not in (PROBA, SCORES):
             raise InputError(f"{subject} takes {self.takes.noun}, so it cannot need uniform.")
-        if self.scope not in (None, "all", *["segment"] * ("segments" in self.needs)):
+        if self.scope not in (None, "all", KNOWN, *["segment"] * ("segments" in self.needs)):
             raise InputError(
-                f'{subject} can have the scope "all", or "segment" if it needs segments.'
+                f'{subject} can have the scope "all" or "known", or "segment" if it needs segments.'
             )
         self._check_learns()
 

@@ -1,8 +1,13 @@
 """What a report gives."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+from ..core.arrays import Arrays
+from ..plugins.records import ReportPlugin
+
+TEXT_STAYS_TEXT: Any = {"text.parse_math": False, "text.usetex": False, "pdf.fonttype": 42}
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,3 +39,21 @@ class Exhibit:
     legend: str = ""
     bold: Sequence[tuple[int, int]] = ()
     footer: int = 0
+
+
+def exhibits_of(
+    report: ReportPlugin, results: Any, collected: Arrays, others: Sequence[Any]
+) -> Iterator[Exhibit]:
+    """Call a report. Bare content is named after it."""
+    inputs = {"results": results, "collected": dict(collected), "exhibits": list(others)}
+    given = report(params=report.defaults, **inputs)
+    if given is None:
+        return
+    n_unnamed = 0
+    for item in given if isinstance(given, Iterator | list | tuple) else [given]:
+        if isinstance(item, Exhibit):
+            yield item
+            continue
+        n_unnamed += 1
+        name = report.name if n_unnamed == 1 else f"{report.name}-{n_unnamed}"
+        yield Exhibit(name, item, report.summary)

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from ..core.errors import MethodError
 from ..core.messages import one_line, printable
 from ..plugins.records import ReportPlugin
 from . import stored
-from .exhibit import Exhibit
+from .exhibit import TEXT_STAYS_TEXT, Exhibit, exhibits_of
 from .formats.cells import Cells
 from .formats.latex import as_latex
 from .formats.markup import as_markdown, markdown_text
@@ -24,7 +24,6 @@ from .formats.text import as_text, wrapped
 from .record import Manifest
 from .results import Results
 
-_TEXT_STAYS_TEXT: Any = {"text.parse_math": False, "text.usetex": False, "pdf.fonttype": 42}
 _NO_DATES: dict[str, Any] = {"png": {}, "pdf": {"CreationDate": None}}
 _TAKEN = (Path(stored.TABLE).stem, stored.TABLE, stored.MANIFEST, stored.PREDICTIONS)
 
@@ -108,30 +107,13 @@ def _render(exhibit: Exhibit, manifest: Manifest) -> Rendered:
     raise MethodError(f"A report gives DataFrames, figures or texts, not {type(content).__name__}.")
 
 
-def _exhibits(report: ReportPlugin, given: Any) -> Iterator[Exhibit]:
-    """Bare content is named after its report."""
-    if given is None:
-        return
-    n_unnamed = 0
-    for item in given if isinstance(given, Iterator | list | tuple) else [given]:
-        if isinstance(item, Exhibit):
-            yield item
-            continue
-        n_unnamed += 1
-        name = report.name if n_unnamed == 1 else f"{report.name}-{n_unnamed}"
-        yield Exhibit(name, item, report.summary)
-
-
 def render(report: ReportPlugin, results: Results, others: Sequence[Rendered]) -> list[Rendered]:
     import matplotlib
 
     record = results._record
-    collected = dict(record.collected.get(report.name, {}))
-    with matplotlib.rc_context(_TEXT_STAYS_TEXT):
-        given = report(
-            params=report.defaults, results=results, collected=collected, exhibits=list(others)
-        )
-        return [_render(exhibit, record.manifest) for exhibit in _exhibits(report, given)]
+    with matplotlib.rc_context(TEXT_STAYS_TEXT):
+        exhibits = exhibits_of(report, results, record.collected.get(report.name, {}), others)
+        return [_render(exhibit, record.manifest) for exhibit in exhibits]
 
 
 def files_of(rendered: Sequence[Rendered]) -> dict[str, bytes]:

@@ -12,6 +12,7 @@ import pandas as pd
 from ..core.arrays import Array, unpack_sets
 from ..core.design import FAILED, TEST, Level, SplitName, level_in_words, usual_level
 from ..core.errors import InputError, listed, unknown
+from ..core.hierarchy import Hierarchy
 from ..core.messages import warn
 from ..plugins.option_fields import as_texts
 from ..scoring.comparison import Comparison, entry_name
@@ -21,8 +22,11 @@ from . import frames, stored
 from .formats.cells import Cells
 from .formats.markup import as_html
 from .formats.text import as_text
+from .plotting import figure_named
 from .ranking import Ranking
 from .record import Record
+
+_MOST_SHOWN = 15
 
 
 class Results:
@@ -34,7 +38,7 @@ class Results:
         `tuner.p`. The table ends with these.
     timings: for the same rows, the seconds to `train`, `tune` and `predict`.
     curves: a few metrics on the first split's test rows, at several values of each rule's
-        parameter. Only a run with a result folder has them.
+        parameter.
     manifest: the resolved suite, versions, data checksums and notes, as in manifest.json.
     levels: a dict for each level of a sweep, or each of several test files. `at` picks one.
     """
@@ -127,6 +131,12 @@ class Results:
         segments = self._truth(self._split(dataset, seed, fold)).inputs.get("segments")
         return None if segments is None else segments.copy()
 
+    def parents(self, dataset: str | None = None) -> Hierarchy | None:
+        """The groups of the classes, if they have any."""
+        facts = self._dataset(dataset)
+        parents: Hierarchy | None = (facts.inputs | {"classes": facts.classes}).offered("parents")
+        return parents
+
     def rows(self, dataset: str | None = None, seed: int = 0, fold: int = 0) -> dict[str, Array]:
         """Which rows were for `train`, `calibration` and `test`, from 0 in the file of each."""
         rows = self._truth(self._split(dataset, seed, fold)).rows
@@ -185,6 +195,23 @@ class Results:
             leaderboard = self._ranking.leaderboard(question, facts, guarantee)
             self._comparisons[key] = leaderboard.comparison(against)
         return self._comparisons[key]
+
+    def promises(self) -> pd.DataFrame:
+        """The methods that make a promise, in the leaderboard's order, at the usual level.
+
+        Beside `model` and `method`, it has the promise's `metric` and `level`, whether it is
+        `guaranteed` and of the `known_only` labels, its `words`, and whether it is `kept`: the
+        method is ranked, and so the test rows do not contradict it.
+        """
+        return self.compare().promises
+
+    def plot(self, name: str) -> Any:
+        """The matplotlib figure that a result folder holds under that name, less its suffix.
+
+        Every run has "errors-answered", "coverage-size" and "scores". A wrong name lists them all.
+        """
+        record = self._record
+        return figure_named(name, self, record.manifest.reports, record.collected)
 
     def _at_each_level(self, table_of: Callable[["Results"], pd.DataFrame]) -> pd.DataFrame:
         tables = []
@@ -247,16 +274,25 @@ class Results:
         for name, rows in by_method.items():
             warn(broken_in_words(self._record.manifest.labels.get(name, name), rows))
 
-    def _shown(self, table: pd.DataFrame) -> Cells:
+    def _shown(self) -> Cells:
+        """The top of the leaderboard."""
         comparison = self.compare()
         manifest = self._record.manifest
-        notes = [comparison.method, self.protocol, *comparison.remarks, *manifest.notes]
+        table = comparison.brief
+        if len(comparison.promises):
+            table["promise"] = comparison.display["guarantee"]
+        notes = [comparison.best_keeper, *comparison.legend, *comparison.remarks, *manifest.notes]
+        if len(table) > _MOST_SHOWN:
+            notes.insert(0, f"{len(table) - _MOST_SHOWN} more methods are in leaderboard().")
         if self._usual:
             notes.insert(0, f"This is at {level_in_words(self._usual)}.")
-        return Cells.of(table, comparison.finding, notes, manifest.suite["digits"])
+        digits = manifest.suite["digits"]
+        return Cells.of(
+            table.head(_MOST_SHOWN), comparison.finding, list(filter(None, notes)), digits
+        )
 
     def __repr__(self) -> str:
-        return as_text(self._shown(self.compare().brief), 80, shorten=True)
+        return as_text(self._shown(), 80, shorten=True)
 
     def _repr_html_(self) -> str:
-        return as_html(self._shown(self.compare().display))
+        return as_html(self._shown())

@@ -184,6 +184,25 @@ class Comparison:
             return self._best_in_words()
         return f"{self._best_in_words()} {self._lead_in_words(n_ranked - 1)}"
 
+    @cached_property
+    def promises(self) -> pd.DataFrame:
+        """As `Results.promises`. Its index is that of `table`."""
+        made = {place: promise for place, promise in enumerate(self._promises) if promise}
+        columns = {"metric": str, "level": float, "guaranteed": bool, "known_only": bool}
+        facts = pd.DataFrame(map(vars, made.values()), list(made), list(columns)).astype(columns)
+        facts["words"] = [promise.in_short for promise in made.values()]
+        facts["kept"] = self.table["rank"].notna()[facts.index]
+        return self.table[["model", "method"]].join(facts, how="right")
+
+    @property
+    def best_keeper(self) -> str:
+        """A sentence on the best method that keeps a guarantee, if the first makes none."""
+        keepers = self.promises.query("kept and guaranteed").index
+        if keepers.empty or keepers[0] == 0 or self.counterweight:
+            return ""
+        rank, words = self.table["rank"][keepers[0]], self.promises["words"][keepers[0]]
+        return f"The best that keeps a guarantee is number {rank}. {words}."
+
     @property
     def remarks(self) -> list[str]:
         """Which guarantees are broken, and why each method with no rank has none."""

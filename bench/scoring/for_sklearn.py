@@ -11,6 +11,7 @@ from ..core.inputs import BY_ROW, FLAGGED, Context
 from ..core.labels import as_labels, encode, label_list
 from ..core.names import lacking
 from ..core.pairing import paired
+from ..plugins.records import MetricPlugin
 from .metrics import Predictions, check_can_score, find_metric, measure
 
 
@@ -31,38 +32,43 @@ def _unwrapped(estimator: Any, X: Any) -> tuple[Any, Any]:
     return estimator, X
 
 
+def predictions_of(estimator: Any, X: Any, y: Any, metric: MetricPlugin) -> Predictions:
+    """An estimator's sets, with all that the metric needs."""
+    y = paired(y, X)
+    estimator, X = _unwrapped(estimator, X)
+    known = np.asarray(estimator.classes_).tolist()
+    y = as_labels(y, known)
+    # A fold's training rows can lack a class. No set then holds it.
+    unknown = label_list(getattr(estimator, "unknown", None))
+    labels = np.unique(y).tolist()
+    unseen = lacking(labels, [*known, *unknown])
+    if len(labels) == len(unseen) > 1:
+        raise InputError(f"No label ({listed(labels)}) is among the classes ({listed(known)}).")
+    classes = known + unseen
+    sets = np.pad(estimator.predict_set(X), ((0, 0), (0, len(unseen))))
+    top = None
+    if "top" in metric.inputs:
+        top = encode(estimator.predict(X), sets.shape, classes)
+    truth = encode(y, sets.shape, classes, unknown)
+    inputs = {name: getattr(estimator, name, None) for name in FLAGGED if name not in BY_ROW}
+    if hasattr(estimator, "_row_inputs"):
+        inputs |= estimator._row_inputs(X, {})
+    if "features" in metric.needs:
+        inputs["features"] = X
+    if "proba" in metric.needs:
+        inputs["proba"] = np.pad(estimator.predict_proba(X), ((0, 0), (0, len(unseen))))
+    context = Context.of(len(truth), classes, inputs if metric.needs else {})
+    check_can_score([metric], context)
+    return Predictions.of(truth, sets, top, context)
+
+
 @dataclass(frozen=True)
 class _SetScorer:
     metric: str
 
     def __call__(self, estimator: Any, X: Any, y: Any) -> float:
-        y = paired(y, X)
-        estimator, X = _unwrapped(estimator, X)
-        known = np.asarray(estimator.classes_).tolist()
-        y = as_labels(y, known)
-        # A fold's training rows can lack a class. No set then holds it.
-        unknown = label_list(getattr(estimator, "unknown", None))
-        labels = np.unique(y).tolist()
-        unseen = lacking(labels, [*known, *unknown])
-        if len(labels) == len(unseen) > 1:
-            raise InputError(f"No label ({listed(labels)}) is among the classes ({listed(known)}).")
-        classes = known + unseen
-        sets = np.pad(estimator.predict_set(X), ((0, 0), (0, len(unseen))))
         metric = find_metric(self.metric)
-        top = None
-        if "top" in metric.inputs:
-            top = encode(estimator.predict(X), sets.shape, classes)
-        truth = encode(y, sets.shape, classes, unknown)
-        inputs = {name: getattr(estimator, name, None) for name in FLAGGED if name not in BY_ROW}
-        if hasattr(estimator, "_row_inputs"):
-            inputs |= estimator._row_inputs(X, {})
-        if "features" in metric.needs:
-            inputs["features"] = X
-        if "proba" in metric.needs:
-            inputs["proba"] = np.pad(estimator.predict_proba(X), ((0, 0), (0, len(unseen))))
-        context = Context.of(len(truth), classes, inputs if metric.needs else {})
-        check_can_score([metric], context)
-        value = measure(metric, Predictions.of(truth, sets, top, context))
+        value = measure(metric, predictions_of(estimator, X, y, metric))
         return value if metric.higher else -value
 
 

@@ -14,7 +14,7 @@ from ..core.inputs import ALL, implied_metrics
 from .comparison import BY_RANKS, IS_BROKEN, Comparison, Display, entry_name, find_entries
 from .designs import Assessment, Measured, assess
 from .metrics import MAIN
-from .promise import COVERAGE, guaranteed_coverage
+from .promise import guaranteed_coverage
 from .requirement import Requirement
 from .result_rows import (
     BASELINE,
@@ -310,7 +310,7 @@ class Leaderboard:
         table[free_name(BROKEN, self._metrics)] = [bool(rows) for rows in broken]
         promises = [series.promise for series in self._methods]
         table[free_name("promised.coverage", self._metrics)] = [
-            one.level if one and one.metric == COVERAGE else np.nan for one in promises
+            (one and one.coverage) or np.nan for one in promises
         ]
 
         names = [entry_name(*series.entry) for series in self._ranked]

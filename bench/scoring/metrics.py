@@ -13,6 +13,7 @@ from ..core.evidence import SETS, Kind
 from ..core.inputs import FLAGGED, FOR_METRICS, Context, implied_metrics, paired_inputs, taking
 from ..core.labels import (
     UNKNOWN,
+    UNLABELLED,
     class_list,
     encode,
     label_list,
@@ -113,7 +114,7 @@ class Predictions:
         cls, y: Array, sets: Array, top: Array | None = None, context: Context | None = None
     ) -> "Predictions":
         is_unknown = y == UNKNOWN
-        hit = of_truth(sets, y) & ~is_unknown
+        hit = of_truth(sets, y) & (y >= 0)
         if top is None:
             top = np.full(len(y), -1)
         y, sets, hit, size, top, unknown = map(
@@ -122,10 +123,14 @@ class Predictions:
         return cls(y, sets, hit, size, top, unknown, context or Context())
 
     def independent(self) -> "Predictions":
-        """One row of each group."""
+        """One row of each group, which is a labelled one if it has any."""
         if "groups" not in self.context:
             return self
-        rows = one_of_each_group(self.context["groups"], seed=0)
+        groups, is_labelled = self.context["groups"], self.y != UNLABELLED
+        eligible = np.flatnonzero(is_labelled | ~np.isin(groups, groups[is_labelled]))
+        return self.take(eligible[one_of_each_group(groups[eligible], seed=0)])
+
+    def take(self, rows: Array) -> "Predictions":
         return self.of(self.y[rows], self.sets[rows], self.top[rows], self.context.take(rows))
 
     @property
@@ -133,7 +138,8 @@ class Predictions:
         return list(map(str, self.context.get("classes") or range(self.sets.shape[1])))
 
     def offered_to(self, metric: MetricPlugin) -> dict[str, Any]:
-        offered = {**self.context, **vars(self), "n_classes": self.sets.shape[1]}
+        needed = {name: self.context.offered(name) for name in metric.needs}
+        offered = {**needed, **vars(self), "n_classes": self.sets.shape[1]}
         return offered | {"classes": self.classes} if "classes" in metric.needs else offered
 
     def with_class_for_unknown(self) -> "Predictions":

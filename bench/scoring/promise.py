@@ -8,6 +8,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.calibration import Calibration
+from ..core.labels import UNLABELLED
 from .metrics import Predictions
 
 COVERAGE, SINGLE_ACCURACY, DETERMINACY = "impr.acc", "single.acc", "determinacy"
@@ -20,11 +21,16 @@ FALSE_ALARMS = 0.001  # of a batch, or of a whole run
 Cell = tuple[Any, ...]  # a segment's name or a class's column, for each part of a scope
 
 
-def outcomes(metric: str, seen: Predictions) -> tuple[Array, Array]:
+def outcomes(metric: str, seen: Predictions, known_only: bool = False) -> tuple[Array, Array]:
     """Which rows the metric counts, and which of those succeed. Both bool (n,)."""
     is_single = seen.size == 1
-    counted = is_single if metric == SINGLE_ACCURACY else np.ones(len(seen.y), dtype=bool)
-    return counted, is_single if metric == DETERMINACY else seen.hit & counted
+    needs_label = metric != DETERMINACY or known_only
+    counted = seen.y != UNLABELLED if needs_label else np.ones(len(seen.y), dtype=bool)
+    if metric == SINGLE_ACCURACY:
+        counted &= is_single
+    if known_only:
+        counted &= ~seen.unknown
+    return counted, counted & (is_single if metric == DETERMINACY else seen.hit)
 
 
 def _percent(share: float) -> str:
@@ -52,6 +58,7 @@ class Promise:
     scope: it holds in each SEGMENT, for each CLASS, or both. If empty, it is of all rows together.
     guaranteed: if not, the level is only aimed at.
     rows: each cell of the scope, with the number of calibration rows on which it rests there.
+    known_only: it leaves out the rows whose label is no class.
     """
 
     metric: str
@@ -60,6 +67,7 @@ class Promise:
     scope: tuple[str, ...] = ()
     guaranteed: bool = True
     rows: tuple[tuple[Cell, int], ...] = ()
+    known_only: bool = False
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any] | None) -> "Promise | None":
@@ -86,23 +94,40 @@ class Promise:
     def brief(self) -> str:
         """For a table's cell. Coverage goes without saying."""
         metric = "" if self.metric == COVERAGE else f"{self.metric} "
-        return f"{metric}≥ {self.level:g}{'' if self.guaranteed else ' aimed at'}"
+        limits = " in scope" * self.known_only + " aimed at" * (not self.guaranteed)
+        return f"{metric}≥ {self.level:g}{limits}"
+
+    @property
+    def coverage(self) -> float | None:
+        """The level, if it is that of impr.acc on all rows."""
+        return self.level if self.metric == COVERAGE and not self.known_only else None
 
     @property
     def _claim(self) -> str:
         rest = _percent(1 - self.level)
-        if self.metric == COVERAGE:
-            return f"The set holds the true class on at least {_percent(self.level)} of rows"
-        if self.metric == SINGLE_ACCURACY:
-            return f"At most {rest} of the single answers are wrong"
-        return f"At most {rest} of rows go to review"
+        claim = {
+            COVERAGE: f"The set holds the true class on at least {_percent(self.level)} of rows",
+            SINGLE_ACCURACY: f"At most {rest} of the single answers are wrong",
+            DETERMINACY: f"At most {rest} of rows go to review",
+        }[self.metric]
+        return claim + ", leaving out the rows that fit no class" * self.known_only
+
+    @property
+    def _how_sure(self) -> str:
+        return f"with {_percent(self.confidence)} confidence" if self.confidence else "on average"
+
+    @property
+    def in_short(self) -> str:
+        """One sentence, with no full stop."""
+        where = f", in each {' and '.join(self.scope)}" if self.scope else ""
+        return f"{self._claim}{where}" + f", {self._how_sure}" * self.guaranteed
 
     def __str__(self) -> str:
         if not self.guaranteed:
             return f"{self._claim}. That is only aimed at: this method gives no guarantee."
-        sure = f"with {_percent(self.confidence)} confidence" if self.confidence else "on average"
         words = [
-            f"{self._claim}. That is guaranteed {sure}, for rows drawn like the calibration rows."
+            f"{self._claim}. That is guaranteed {self._how_sure}, for rows drawn like the "
+            "calibration rows."
         ]
         if self.metric == COVERAGE:
             words.append("It sets no limit on errors among the single answers.")
@@ -149,7 +174,7 @@ class Promise:
         With a scope, half of the chance of a false alarm goes to all rows, and half to the cells.
         """
         seen = seen.independent()
-        counted, succeeded = outcomes(self.metric, seen)
+        counted, succeeded = outcomes(self.metric, seen, self.known_only)
         if SEGMENT in self.scope:  # nothing is promised of the others
             counted = counted & np.isin(seen.context["segments"], self.segments)
             succeeded = succeeded & counted
@@ -181,5 +206,4 @@ class Promise:
 
 
 def guaranteed_coverage(promise: Promise | None) -> float | None:
-    is_of_coverage = promise and promise.guaranteed and promise.metric == COVERAGE
-    return promise.level if promise and is_of_coverage else None
+    return promise.coverage if promise and promise.guaranteed else None

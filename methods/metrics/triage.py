@@ -26,6 +26,14 @@ def unknown_answered(size: Array, unknown: Array) -> Array:
     return np.where(unknown, size == 1, np.nan)
 
 
+@bench.metric(
+    name="known.coverage", counterweight="size", always=False, needs=["unknown"], bounds=(0, 1)
+)
+def known_coverage(hit: Array, unknown: Array) -> Array:
+    """The share of sets that hold the true class, among the rows whose label is a class."""
+    return np.where(unknown, np.nan, hit)
+
+
 @bench.metric(higher=False, always=False, rowwise=False, needs=["proba"], bounds=(0, 1))
 def aurc(y: Array, proba: Array) -> Array:
     """The area under errors against answers, as the model's surest rows are answered first.

@@ -195,6 +195,24 @@ class ImageClassifier:
                 restored[key] = torch.empty_like(weight.data).copy_(saved)
         return int(state["epochs"])
 
+    def __getstate__(self) -> dict[str, Any]:
+        """With its weights as arrays, which a saved model can hold."""
+        state = {name: own for name, own in vars(self).items() if name not in ("net", "device")}
+        if not hasattr(self, "net"):
+            return state
+        weights = {name: _as_array(weight) for name, weight in self.net.state_dict().items()}
+        return state | {"weights": weights, "checkpoint": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        weights = state.pop("weights", None)
+        vars(self).update(state)
+        if weights:
+            self.device = _device(self.device_name)
+            with torch.random.fork_rng([]):
+                self.net = network(self.n_classes).eval()
+            self.net.load_state_dict({name: torch.tensor(own) for name, own in weights.items()})
+            self.net.to(self.device, memory_format=_layout(self.device))  # type: ignore[call-overload]
+
     def _outputs(self, layers: nn.Module, X: Array) -> Tensor:
         batches = _images(X, self.device).split(BATCH)
         with _repeatable(), torch.no_grad():

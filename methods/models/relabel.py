@@ -95,6 +95,7 @@ class Relabelled:
         self.model = None
         if n_focal > 1:
             self.model = self.base(X, new_y.ravel(), n_focal)
+        del self.base, self.unseen_proba  # so that a saved model holds no code, and no row
         return self
 
     def predict_masses(self, X: Array) -> Masses:

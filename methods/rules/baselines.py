@@ -60,3 +60,19 @@ def _rejected_above(proba: Array) -> Array:
 def reject(proba: Array, *, t: float = 0.5) -> Array:
     """The most likely class if its probability is at least t, or else all classes (Chow 1970)."""
     return _rejected_above(proba) < t
+
+
+def _listed_above(proba: Array, k: int) -> Array:
+    """As for `reject`, but a class below the first k never enters."""
+    return np.where(top_k(proba, k=k), _rejected_above(proba), np.inf)
+
+
+@bench.rule(
+    tune={"t": (0.0, 1.0)},
+    limits={"t": "[0, 1]", "k": "[1, inf)"},
+    entry=_listed_above,
+    rowwise=True,
+)
+def shortlist(proba: Array, *, t: float = 0.5, k: int = 3) -> Array:
+    """The most likely class if its probability is at least t, or else the k most likely."""
+    return _listed_above(proba, k) < t

@@ -113,7 +113,7 @@ def coverage(
             "rows the true class never enters the set, as when its probability is 0 or it is "
             f"unknown, and on new rows that share may be {1 - reachable:.1%}. Lower the level to "
             f"{_highest(min(level, reachable), can_reach):.4f}; or give more rows; or, for zeros, "
-            "use lac."
+            "use lac; or, for unknown labels, in-scope:rule=(...)."
         )
     if padding(level):
         tuning.details["padding"] = padding(level)

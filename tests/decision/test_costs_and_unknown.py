@@ -150,7 +150,7 @@ def test_a_file_of_costs_may_have_remarks_and_any_order(cli, classes, text):
     write("costs.csv", text)
     write("s.csv", "{0},{1},y\n1,0,{1}\n1,0,{1}\n0,1,{0}\n1,1,{0}\n".format(*classes))
     done = cli("score", "--sets=s.csv", "--costs=costs.csv", "--review-cost=1")
-    assert done.stdout.split()[-2:] == ["cost", "3.2500"]
+    assert done.stdout.partition("\n\n")[0].split()[-2:] == ["cost", "3.2500"]
 
 
 def test_the_exact_curve_counts_unknown_labels_as_misses():

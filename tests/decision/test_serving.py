@@ -45,12 +45,15 @@ def test_names_show_each_set_and_score_reads_them_back(cli):
     written = pd.read_csv("s.csv", keep_default_na=False)
     rule = bench.load("r.json")
     labels = rule.predict_labels(table[CLASSES[::-1]])
-    assert labels == [[k for k in CLASSES if row[k]] for _, row in written.iterrows()]
+    assert list(map(sorted, labels)) == [
+        [k for k in CLASSES if row[k]] for _, row in written.iterrows()
+    ]
     assert {len(names) for names in labels} >= {0, 1, 2}
     assert written["set"].tolist() == ["|".join(names) or "(none)" for names in labels]
     assert written["answer"].tolist() == [names[0] if len(names) == 1 else "" for names in labels]
     of_sets = cli("score", "--rule=r.json", "--sets=s.csv")
-    assert of_sets.stdout == cli("score", "--rule=r.json", "--proba=new.csv").stdout
+    of_outputs = cli("score", "--rule=r.json", "--proba=new.csv")
+    assert of_outputs.stdout == of_sets.stdout + "No drift is seen.\n"
     stored = json.loads(Path("r.json").read_text())
     assert "at least 70% of rows" in stored["promise"] and "router 7" in of_sets.stdout
     assert abs(pd.Timestamp.now("UTC") - pd.Timestamp(stored["made"])) < pd.Timedelta(hours=1)
@@ -175,7 +178,7 @@ def test_a_new_review_cost_keeps_the_saved_table(cli):
 def test_the_intervals_are_clopper_and_pearsons():
     rule = bench.calibrate("argmax", *probabilities(50, 2))
     seen = Predictions.of(np.repeat([0, 1], [8, 2]), np.tile([True, False], (10, 1)))
-    line = monitoring.intervals(rule, seen).iloc[0]
+    line = monitoring.intervals(rule._promise, seen).iloc[0]
     assert line[["95% low", "95% high"]].tolist() == pytest.approx([0.4439, 0.9748], abs=1e-4)
 
 
@@ -188,7 +191,7 @@ def test_the_drift_test_is_kolmogorov_and_smirnovs():
         now /= now.sum(axis=1, keepdims=True)
         p_value = ks_2samp(then.max(axis=1), now.max(axis=1)).pvalue
         if not 1e-4 < p_value < 1e-3:  # the rule keeps only a hundred quantiles
-            assert bool(monitoring.drift_warning(rule, now, None)) == (p_value < 1e-3)
+            assert bool(rule._monitor.drift(now, None)) == (p_value < 1e-3)
             verdicts.add(p_value < 1e-3)
     assert verdicts == {True, False}
 
@@ -198,7 +201,7 @@ def test_small_segments_and_ties_raise_no_drift_warning(kind):
     for seed in range(10):
         proba, y = probabilities(5400, 3, seed, kind)
         rule = bench.calibrate("mondrian:rule=lac", proba[:400], y[:400], by=np.arange(400) % 20)
-        assert monitoring.drift_warning(rule, proba[400:], None) is None
+        assert rule._monitor.drift(proba[400:], None) is None
 
 
 def test_predict_warns_of_drift(cli):
@@ -231,8 +234,8 @@ def test_unchanged_batches_seldom_raise_an_alarm(method, pytestconfig):
         )
         alarms.append(
             [
-                bool(monitoring.contradictions(rule, seen)),
-                bool(monitoring.drift_warning(rule, proba[600:], None)),
+                bool(rule._monitor.contradictions(seen)),
+                bool(rule._monitor.drift(proba[600:], None)),
             ]
         )
     print("alarms", np.mean(alarms, axis=0))
@@ -252,7 +255,7 @@ def test_each_segment_gets_the_shares_of_its_own_rows():
     sets = np.array([[1, 0], [1, 0], [1, 1], [1, 0]], dtype=bool)
     context = Context().with_rows(4, {"by": ["x", "x", "x", "z"]})
     seen = Predictions.of(np.array([0, 1, 1, 1]), sets, context=context)
-    table = monitoring.intervals(rule, seen).set_index("segment")
+    table = monitoring.intervals(rule._promise, seen).set_index("segment")
     assert table.loc["x", "value"].tolist() == pytest.approx([2 / 3, 1 / 2, 2 / 3])
     assert table.loc["z", "value"].tolist() == [0, 0, 1]
 

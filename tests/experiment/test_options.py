@@ -64,6 +64,7 @@ STUDIES = [
         "test": ["p.txt"],
         "labels": ["y.npy", "y.npy"],
         "no-header": True,
+        "parents": "parents.csv",
         "classes": ["a", "b", "c"],
         "jobs": 0,
     },
@@ -109,6 +110,7 @@ def test_the_studies_use_every_flag_and_each_is_an_argument(cli, capfd):
 def test_flags_and_a_suite_give_one_run_and_the_manifest_has_them(options, cli, no_figures):
     TABLE.to_csv("t.csv", index=False)
     TABLE.to_excel("t.xlsx", sheet_name="rows", index=False)
+    Path("parents.csv").write_text("class,parent\na,x\nb,x\nc,\n")
     pd.DataFrame(1 - np.eye(3), list("abc"), list("abc")).to_csv("costs.csv")
     np.savetxt("p.txt", np.log(PROBA)), np.save("y.npy", np.take(list("abc"), Y))
     plugin("mine.py", "@bench.rule\ndef mine(proba): return proba > 0.3")
@@ -155,10 +157,8 @@ def test_a_suites_paths_start_from_its_folder(no_figures):
     ("command", "twice"),
     [
         ("run", "--by=a --by=b"),
-        *product(
-            ["calibrate --method=lac --save=r.json", "predict r.json"],
-            ["--proba=b.csv", "--by=a --by=b"],
-        ),
+        ("calibrate --method=lac --save=r.json", "--by=a --by=b"),
+        *product(["predict r.json"], ["--proba=b.csv", "--by=a --by=b"]),
     ],
 )
 def test_a_second_file_or_column_does_not_replace_the_first(cli, capfd, command, twice):

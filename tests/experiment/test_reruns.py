@@ -23,7 +23,7 @@ def test_what_reruns_after_each_kind_of_edit(capfd):
         "@bench.rule\ndef one(proba):\n    import _helper\n    return proba >= _helper.CUT",
     )
     plugin("mine/two.py", "@bench.rule\ndef two(proba):\n    return proba >= 0.5")
-    assert run("one", "two", "ndc")[0] == 4
+    assert run("one", "two", "ndc")[0] == 5  # with the model, and the curve of ndc
     assert run("ndc:beta=1", "two", "one")[0] == 0
     write("mine/_helper.py", "CUT = 0.0")  # the same size, within the same second
     assert run("one", "two") == (1, {"one": 3, "two": 1})
@@ -45,14 +45,14 @@ def test_editing_built_in_code_retrains_only_what_it_touches():
         command = [sys.executable, "-c", code]
         return computed(subprocess.run(command, capture_output=True, text=True, check=True).stderr)
 
-    assert after_editing() == 3
+    assert after_editing() == 5  # the model, and each rule's sets and curve
     harmless = "bench/cli/main.py", "bench/reporting/folder.py", "reports/leaderboard.py"
-    assert after_editing(*harmless, "methods/rules/ndc.py") == 1
+    assert after_editing(*harmless, "methods/rules/ndc.py") == 2
     # The model's evidence comes out the same, so no rule reruns.
     assert after_editing("methods/models/standard.py") == 1
     assert after_editing("bench/learning/preparation.py") == 1
-    assert after_editing("bench/decision/steps.py") == 2
-    assert after_editing("bench/core/evidence.py") == 3
+    assert after_editing("bench/decision/steps.py") == 4
+    assert after_editing("bench/core/evidence.py") == 5
 
 
 def test_a_worker_with_other_code_fails_its_task_and_stores_nothing():
@@ -66,7 +66,7 @@ def test_a_worker_with_other_code_fails_its_task_and_stores_nothing():
     """
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert result.stdout.startswith("|The worker's ndc is not the one"), result.stderr
-    assert len(list(Path("cache/store").iterdir())) == 3  # the split, the model and top-k
+    assert len(list(Path("cache/store").iterdir())) == 4  # split, model, top-k and its curve
 
 
 def test_given_outputs_share_cached_work_only_when_their_rows_are_the_same():

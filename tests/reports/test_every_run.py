@@ -111,9 +111,8 @@ def test_the_table_of_all_metrics(study, by_hand):
 
 def test_the_page_and_the_latex_hold_the_leaderboards_cells(study):
     page = (study.folder / "report.html").read_text()
-    section = re.search(r'<section id="(.*?)">(.*?)</section>', page, re.DOTALL)
+    section = re.search(r'<section id="(leaderboard)">(.*?)</section>', page, re.DOTALL)
     shown = study.cells("leaderboard")
-    assert section[1] == "leaderboard"
     assert re.findall(r"<td[^>]*>(.*?)</td>", section[2]) == shown.to_numpy().ravel().tolist()
     latex = (study.folder / "leaderboard.tex").read_text()
     for row in shown[["method", "acc", "u50", "u65", "u80"]].to_numpy():
@@ -181,10 +180,13 @@ def heatmap(figure):
 @pytest.mark.parametrize("dataset", TEST_ROWS)
 def test_coverage_by_class(study, u65, dataset):
     cells, methods, classes = heatmap(study.figure(f"class-coverage-{dataset}"))
-    assert (methods, classes) == (u65.columns.tolist(), CLASSES)
+    labels = [CLASSES.index(text.split()[0]) for text in classes]
+    counts = np.bincount(TEST_ROWS[dataset][1])
+    assert methods == u65.columns.tolist() and (np.diff(cells.mean(axis=0)) >= 0).all()
+    assert classes == [f"{CLASSES[label]} ({counts[label]})" for label in labels]
     for row, method in zip(cells, methods, strict=True):
         y, sets = pooled(study, method, dataset)
-        assert row == pytest.approx([sets[y == label, label].mean() for label in range(4)])
+        assert row == pytest.approx([sets[y == label, label].mean() for label in labels])
 
 
 @pytest.mark.parametrize("dataset", TEST_ROWS)
@@ -248,9 +250,11 @@ def test_of_many_classes_the_thirty_that_matter_are_shown():
     missed = np.concatenate([y[:4], np.roll(y[4:], 10)])
     data = bench.Data(np.eye(32) + 1, np.arange(32), proba, missed)
     results = run_staged(data=data, methods=["leading/ndc"], calibration=0)
-    for report in (heatmaps.class_coverage, heatmaps.together):
-        (exhibit,) = report(results)
-        assert heatmap(exhibit.content)[2] == [str(label) for label in range(2, 32)]
+    (exhibit,) = heatmaps.class_coverage(results)
+    assert heatmap(exhibit.content)[2] == [f"{label} (2)" for label in range(2, 32)]
+    (exhibit,) = heatmaps.together(results)  # whose grid would be nearly empty
+    assert len(exhibit.content) == 10
+    assert exhibit.content.values[0].tolist() == ["2", "3", 100 * 2 / 64]
 
 
 def test_the_page_shows_each_figure_under_its_own_name(study):

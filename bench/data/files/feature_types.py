@@ -13,17 +13,20 @@ from ...core.errors import listed
 from ...core.labels import is_categorical
 from ...core.names import unified
 from ...core.values import as_days
+from .layout import Layout
 from .numbers import Numbers
 from .table import Table, holds_lists
 from .times import holds_dates, read_dates
 from .vectors import contents, holds_vectors
 
 
-def _spread_vectors(table: Table) -> None:
-    """One column for each place."""
+def spread_vectors(table: Table, wanted: Collection[str] | None = None) -> None:
+    """One column for each place; with `wanted`, only of the vectors that give some of those."""
     columns: dict[str, pd.Series] = {}
     for name, column in table.columns.items():
-        if holds_vectors(column, named=False):
+        if wanted is not None and not any(own.startswith(f"{name}[") for own in wanted):
+            columns[name] = column
+        elif holds_vectors(column, named=False):
             matrix = np.asarray(contents(table, name, ", or --drop the column"))
             columns |= {f"{name}[{n}]": pd.Series(cells) for n, cells in enumerate(matrix.T)}
         elif holds_lists(column):
@@ -36,7 +39,7 @@ def _spread_vectors(table: Table) -> None:
 def open_cells(tables: Sequence[Table], keep: Collection[str]) -> None:
     """Turn vectors into columns, and dates into days. The first table decides."""
     first = tables[0]
-    _spread_vectors(first)
+    spread_vectors(first)
     kept = first.kept(keep)
     undeclared = (name for name in first.columns if not first.declared.get(name))
     dated = [name for name in undeclared if name not in kept and holds_dates(first, name)]
@@ -75,20 +78,19 @@ def _as_numbers(table: Table, column: str, values: Array) -> Any:
     return values.astype(np.int64) if are_whole and not is_numeric_dtype(stored) else values
 
 
-def typed(table: Table, like: pd.DataFrame | None = None) -> pd.DataFrame:
-    """Each column as it reads, or as in the frame that it must be `like`."""
+def typed(table: Table, like: Layout | None = None) -> pd.DataFrame:
+    """Each column as it reads, or as in the table that it must be `like`."""
     known: dict[str, list[str] | None]
     if like is None:
         own_names = {name: name for name in table.columns}
         known = {name: None for name in own_names if is_categorical(table.columns[name])}
         known |= dict.fromkeys(table.declared)
     else:
-        if not all(map(table.has, like)):
-            _spread_vectors(table)
-        own_names = {name: table.find(name) for name in like}
-        texts = (name for name, dtype in like.dtypes.items() if not is_numeric_dtype(dtype))
-        known = {name: list(map(str, like[name].dropna().unique())) for name in texts}
-        table.truths_as_digits(own_names[name] for name in like.select_dtypes("bool"))
+        if not all(map(table.has, like.features)):
+            spread_vectors(table, like.features)
+        own_names = {name: table.find(name) for name in like.features}
+        known = dict(like.categories)
+        table.truths_as_digits(own_names[name] for name in like.truths)
         used = set(own_names.values())
         if unused := [name for name in table.columns if name not in used]:
             table.remarks.append(f"columns that are no features are left out ({listed(unused)})")

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -12,17 +13,17 @@ from pandas.api.types import is_numeric_dtype
 
 from ...core.arrays import Array
 from ...core.errors import InputError, listed
-from ...core.labels import are_among, as_labels, is_categorical
+from ...core.labels import are_among, is_categorical
 from ...core.messages import warn
 from ...core.names import lacking
-from ...core.pairing import paired
-from ...core.values import admitted, is_frame
 from ...plugins.option_fields import FilePath, accepting, is_path, options_of
 from ..data import Data
-from ..dataset import Pair
+from ..dataset import Pair, stacked
 from ..target import sorted_classes, unlearnable
 from .feature_types import open_cells, typed
-from .opening import from_frame, read_table
+from .layout import Layout, TableData
+from .new_rows import read_like, tell_of
+from .opening import open_table
 from .reading import READING, Reading
 from .roles import TIME, check_labels, in_one_spelling, read_roles, target_of, together
 from .suspects import is_identifier, refuse_leaks, refuse_outputs
@@ -30,19 +31,7 @@ from .table import Table, label_name
 
 
 def _open(source: Any, reading: Reading) -> tuple[Table, str | None]:
-    """A file, a frame, or a frame and its labels."""
-    if is_path(source):
-        table, target = read_table(source, reading)
-    else:
-        frame, y = map(admitted, source if isinstance(source, tuple) else (source, None))
-        if not is_frame(frame):
-            raise InputError(f"A table is a file or a DataFrame, not {type(frame).__name__}.")
-        table, target = from_frame(frame, frame.attrs.get("name", "the DataFrame")), reading.target
-        if y is not None:
-            target = table.add_labels("y", pd.Series(as_labels(paired(y, frame))))
-        table.drop(reading.drop)
-    if table.members:
-        raise InputError(f"{table.source} has three axes. Features have shape (rows, columns).")
+    table, target = open_table(source, reading)
     table.check_header()
     if table.index:
         table.remarks.append("its saved index is left out")
@@ -88,8 +77,7 @@ def _labels(table: Table, column: str, reading: Reading) -> tuple[Array, list[st
     return in_one_spelling(table, column, y), None
 
 
-def _honest(table: Table, X: pd.DataFrame, y: Array, groups: Any, reading: Reading) -> pd.DataFrame:
-    """The features less any identifier. It stops at one that would give the label away."""
+def _without_identifiers(table: Table, X: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     keep = table.kept(reading.keep)
     identifiers = [name for name in X if name not in keep and is_identifier(name, X[name])]
     features = X.drop(columns=identifiers)
@@ -98,6 +86,12 @@ def _honest(table: Table, X: pd.DataFrame, y: Array, groups: Any, reading: Readi
     if features.empty:
         cure = f" but the identifier {identifiers[0]!r}, which --keep uses" if identifiers else ""
         raise InputError(f"{table.source} has no feature beside its target{cure}.")
+    return features
+
+
+def _honest(table: Table, X: pd.DataFrame, y: Array, groups: Any, reading: Reading) -> pd.DataFrame:
+    """The features less any identifier. It stops at one that would give the label away."""
+    features, keep = _without_identifiers(table, X, reading), table.kept(reading.keep)
     named_index = {name: table.text(name) for name in table.index if name and name not in X}
     suspects = X.assign(**named_index).drop(columns=keep, errors="ignore")
     refuse_leaks(table.source, suspects, y, groups, features)
@@ -105,7 +99,9 @@ def _honest(table: Table, X: pd.DataFrame, y: Array, groups: Any, reading: Readi
     return features
 
 
-def _with_test_classes(data: Data, y: Array, source: str, test: Table, reading: Reading) -> Data:
+def _with_test_classes(
+    data: TableData, y: Array, source: str, test: Table, reading: Reading
+) -> TableData:
     """With any that only these test rows have."""
     known = [*(data.classes or pd.unique(data.y)), *reading.unknown]
     check_labels(test, str(reading.target), y, known)
@@ -139,9 +135,20 @@ def _warn_of_shared_groups(tables: Sequence[Table], roles: Sequence[dict[str, Ar
             )
 
 
+def _layout(table: Table, X: pd.DataFrame, target: str | None, reading: Reading) -> Layout:
+    flags = {"no_header": reading.no_header, "encoding": reading.encoding}
+    return replace(
+        Layout.of(X),
+        percentages=[name for name in X if name in table.percentages],
+        dates={name: table.dates[name] for name in X if name in table.dates},
+        target=target,
+        flags={name: value for name, value in flags.items() if value},
+    )
+
+
 def table_data(
     source: Any, reading: Reading, tests: Sequence[Any]
-) -> tuple[Data, list[Pair], dict[str, Array]]:
+) -> tuple[TableData, list[Pair], dict[str, Array]]:
     """A run's data, its test rows, and the inputs that are columns of them all."""
     reading.check_label_files(len(tests))
     table, target = _open(source, reading)
@@ -167,11 +174,12 @@ def table_data(
 
     open_cells(tables, reading.keep)
     X = _honest(table, typed(table), y, roles[0].get("group"), reading)
-    features = [X, *(typed(own, like=X) for own in tables[1:])]
+    layout = _layout(table, X, column, reading)
+    features = [X, *(typed(own, like=layout) for own in tables[1:])]
     inputs = together(roles)
     name = Path(source).stem if is_path(source) else "data"
     groups, times = inputs.pop("group", None), inputs.pop(TIME, None)
-    data = Data(features[0], y, classes=classes, groups=groups, name=name, times=times)
+    data = TableData(X, y, classes=classes, groups=groups, name=name, times=times, layout=layout)
     for own, X, y_own in zip(tables, features, labels, strict=True):
         _tell(own, X, y_own)
         if own is not table:
@@ -183,10 +191,78 @@ def table_data(
     return data, pairs, inputs
 
 
+def _read_like(
+    source: Any, layout: Layout, reading: Reading, is_labelled: bool
+) -> tuple[TableData, dict[str, Array]]:
+    """With the inputs that are its columns. Unless it `is_labelled`, it may have no labels."""
+    rows = read_like(source, layout, reading)
+    y = None
+    if rows.target is None and is_labelled:
+        raise InputError(f"{rows.table.source} has no column {layout.target!r} for its labels.")
+    if rows.target:
+        y = rows.table.names(rows.target, "label")
+        check_labels(rows.table, rows.target, y, [*reading.classes, *reading.unknown])
+    else:
+        rows.table.check_has_no_empty_row()
+    tell_of(rows)
+    return TableData(rows.X, y, groups=rows.inputs.get("group"), layout=layout), rows.inputs
+
+
+def pooled_data(sources: Sequence[Any], reading: Reading) -> tuple[TableData, dict[str, Array]]:
+    """The rows of several tables, and the inputs that are their columns. The first decides."""
+    first_reading, *readings = reading.of_each_file(len(sources))
+    first, _, inputs = table_data(sources[0], first_reading, [])
+    parts = [(first, inputs | ({"group": first.groups} if reading.group else {}))]
+    for source, own in zip(sources[1:], readings, strict=True):
+        parts.append(_read_like(source, first.layout, replace(own, drop=()), is_labelled=True))
+    X = reduce(stacked, (data.X for data, _ in parts))
+    y = np.concatenate([data.y for data, _ in parts])
+    if strangers := lacking(pd.unique(y), [*reading.classes, *reading.unknown]) * bool(
+        reading.classes
+    ):
+        raise InputError(f"These labels are not among the declared classes: {listed(strangers)}.")
+    of_all = Layout.of(X)
+    layout = replace(first.layout, categories=of_all.categories, ranges=of_all.ranges)
+    data = TableData(X, y, classes=first.classes, layout=layout)
+    return data, together([inputs for _, inputs in parts])
+
+
+def _unlabelled(source: Any, reading: Reading) -> TableData:
+    table, target = _open(source, reading)
+    table.check_has_no_empty_row()
+    roles = read_roles(table, reading)
+    table.drop(filter(None, [target, *reading.roles.values()]))
+    open_cells([table], reading.keep)
+    X = _without_identifiers(table, typed(table), reading)
+    table.tell(f"{X.shape[1]} features, and no labels")
+    layout = _layout(table, X, None, reading)
+    return TableData(X, None, groups=roles.get("group"), times=roles.get(TIME), layout=layout)
+
+
 @accepting([*options_of(Reading), *(one for one in READING if one.key == "group")])
 def read_data(
-    path: FilePath | pd.DataFrame, *, test: FilePath | None = None, **options: Any
+    path: FilePath | pd.DataFrame,
+    *,
+    test: FilePath | None = None,
+    like: Data | None = None,
+    labelled: bool = True,
+    **options: Any,
 ) -> Data:
-    """Read a file or a frame as `bench run --data` does with these flags, and describe it."""
-    data, tests, _ = table_data(path, Reading.of(options), [] if test is None else [test])
+    """Read a file or a frame as `bench run --data` does with these flags, and describe it.
+
+    like: what an earlier call gave. These rows then get its features, by name and read in the same
+        way, however few they are. Their `y` is None if they lack its column of labels.
+    labelled: False says that no column holds labels.
+    """
+    reading = Reading.of(options)
+    if test is not None and (like is not None or not labelled):
+        raise InputError("`test` goes with a labelled training table. Read new rows on their own.")
+    if like is not None:
+        if not isinstance(like, TableData):
+            raise InputError("`like` takes what bench.read_data gave for the training table.")
+        layout = like.layout if labelled else replace(like.layout, target=None)
+        return _read_like(path, layout, reading, is_labelled=False)[0]
+    if not labelled:
+        return _unlabelled(path, reading)
+    data, tests, _ = table_data(path, reading, [] if test is None else [test])
     return replace(data, X_test=tests[0][0], y_test=tests[0][1]) if tests else data

@@ -4,13 +4,14 @@ from typing import Any
 
 import pandas as pd
 
-from ...core.errors import InputError
+from ...core.errors import InputError, listed
+from ...core.messages import warn
 from ...core.names import NUMBER
 from ...plugins.option_fields import FilePath, is_path
 from .numbers import Numbers
 from .opening import read_table
 from .reading import Reading
-from .table import label_name
+from .table import NOT_GIVEN, label_name
 
 
 def _read_costs(source: FilePath, encoding: str | None) -> pd.DataFrame:
@@ -30,7 +31,23 @@ def _read_costs(source: FilePath, encoding: str | None) -> pd.DataFrame:
     return pd.DataFrame(cells, index=truths)
 
 
-_READERS = {"costs": _read_costs}
+def _read_parents(source: FilePath, encoding: str | None) -> pd.DataFrame:
+    table = read_table(source, Reading(encoding=encoding))[0].with_all_columns()
+    if not (table.has("class") and table.has("parent")):
+        raise InputError(
+            f"{source} needs the columns class and parent, and has {listed(table.columns)}."
+        )
+    used = table.find("class"), table.find("parent")
+    if others := [name for name in table.columns if name and name not in used]:
+        warn(
+            f"{source}: only class and parent are read, and not {listed(others)}. For a deeper "
+            "tree, give each group a row of its own."
+        )
+    parents = ["" if cell in NOT_GIVEN else label_name(cell) for cell in table.text(used[1])]
+    return pd.DataFrame({"class": table.names(used[0], "class"), "parent": parents})
+
+
+_READERS = {"costs": _read_costs, "parents": _read_parents}
 
 
 def read_inputs(reading: Reading) -> dict[str, Any]:

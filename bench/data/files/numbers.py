@@ -171,6 +171,7 @@ class Numbers:
         if is_bare.any():
             cause = "some of the column's numbers have a % sign, and this one has none."
             raise self._table.fault(int(is_bare.argmax()), column, cause)
+        self._table.percentages.add(column)
         return values / 100
 
     def is_mostly_numbers(self, column: str) -> bool:

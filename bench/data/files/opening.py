@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,9 @@ import pyarrow as pa
 from ...core.errors import InputError, listed, raise_if_out_of_memory
 from ...core.labels import as_labels
 from ...core.names import NUMBER, repeated
-from ...plugins.option_fields import FilePath
+from ...core.pairing import paired
+from ...core.values import admitted, is_frame
+from ...plugins.option_fields import FilePath, is_path
 from . import delimited, numpy_files, size_limits
 from .arff import read_arff
 from .grid import Grid
@@ -207,3 +210,20 @@ def read_table(source: FilePath, reading: Reading) -> tuple[Table, str | None]:
     with _opening(apart):
         labels = _table_of_labels(apart, reading, len(table.lines))
         return table, join_labels(table, labels, reading.target)
+
+
+def open_table(source: Any, reading: Reading) -> tuple[Table, str | None]:
+    """A file, a frame, or a frame and its labels."""
+    if is_path(source):
+        table, target = read_table(source, reading)
+    else:
+        frame, y = map(admitted, source if isinstance(source, tuple) else (source, None))
+        if not is_frame(frame):
+            raise InputError(f"A table is a file or a DataFrame, not {type(frame).__name__}.")
+        table, target = from_frame(frame, frame.attrs.get("name", "the DataFrame")), reading.target
+        if y is not None:
+            target = table.add_labels("y", pd.Series(as_labels(paired(y, frame))))
+        table.drop(reading.drop)
+    if table.members:
+        raise InputError(f"{table.source} has three axes. Features have shape (rows, columns).")
+    return table, target

@@ -3,15 +3,16 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ...core.arrays import Array
+from ...core.arrays import Array, equal_rows
 from ...core.errors import InputError, listed
 from ...core.evidence import PROBA
-from ...core.labels import are_among, classes_among, encode
+from ...core.labels import are_among, classes_among, encode_partly
 from ...core.matrices import RowError
 from ...core.names import lacking, loose_key, match
 from ...plugins.option_fields import FilePath
@@ -28,10 +29,11 @@ from .output_checks import (
     refuse_renamed_class,
 )
 from .reading import Reading
-from .roles import read_roles, target_of
+from .roles import read_roles, target_of, together
 from .table import TRUTH, Table, holds_lists, stripped
 
 _LEVEL = re.compile(r"index|level_\d+")  # row names
+_VARIED = 0.5  # the share of distinct rows, below which files may well share some by chance
 SIZES = "set.size"  # the column that parts sets from side columns that look like them
 
 
@@ -41,6 +43,7 @@ class Outputs:
 
     index, others: its row names and its side columns, as they are.
     inputs: each row's time and inputs, if the flags name their columns.
+    dropped: in a labelled file, its labels and its other columns that have a role.
     """
 
     values: Array
@@ -50,6 +53,7 @@ class Outputs:
     index: dict[str, pd.Series] = field(default_factory=dict)
     others: dict[str, pd.Series] = field(default_factory=dict)
     inputs: dict[str, Any] = field(default_factory=dict)
+    dropped: dict[str, pd.Series] = field(default_factory=dict)
 
 
 def recalled_columns(calibration: Mapping[str, Any], classes: Sequence[str]) -> Sequence[str]:
@@ -96,7 +100,8 @@ def _read_sets(table: Table, wanted: Wanted) -> Outputs | Wanted:
         classes = given if len(given) > 1 else known if wanted.are_all else ()
         sets, names = read_listed(table, column, known, classes)
         table.tell(f"{len(names)} classes ({listed(names, 6)}) in {column!r}")
-        return Outputs(sets, names)
+        sides = {name: cells for name, cells in table.columns.items() if name != column}
+        return Outputs(sets, names, index=table.index, dropped=sides)
     table.truths_as_digits(marked)
     names = list(table.columns)
     before_sizes = names[: names.index(SIZES)] if SIZES in names else []
@@ -149,16 +154,17 @@ def _wanted(
     return Wanted(kind, known, are_all, given, is_recalled, table.kept(reading.keep))
 
 
-def _label_numbers(
+def label_numbers(
     table: Table, column: str, labels: Array, classes: list[str], unknown: Sequence[str]
 ) -> Array:
-    for label in lacking(pd.unique(labels), [*classes, *unknown]):
+    """UNLABELLED where a label is empty."""
+    for label in lacking(filter(None, pd.unique(labels)), [*classes, *unknown]):
         cause = (
             f"the label {label!r} has no column, as the classes are {listed(classes)}. "
             "Name the class of each column, in order, with --classes, or give it as --unknown."
         )
         raise table.fault(int((labels == label).argmax()), column, cause)
-    return encode(labels, (len(labels), len(classes)), classes, unknown)
+    return encode_partly(labels, (len(labels), len(classes)), classes, unknown)
 
 
 def read_labelled(
@@ -168,10 +174,12 @@ def read_labelled(
     classes: Sequence[str] = (),
     recalled: Sequence[str] = (),
     is_test: bool = False,
+    partly: bool = False,
 ) -> Outputs:
     """Read "proba", "logits" or "sets". With `classes`, the columns are put in that order.
 
-    `recalled` are the `columns` of the file that gave those classes.
+    `recalled` are the `columns` of the file that gave those classes. If it is only `partly`
+    labelled, the other rows are UNLABELLED.
     """
     table, target = read_table(path, reading)
     if target is None and suffix_of(path) in ARRAYS:
@@ -180,8 +188,15 @@ def read_labelled(
             "with --target."
         )
     column = target_of(table, target, reading)
-    labels = table.names(column, "label")
+    known = [*classes, *reading.unknown]
+    of_all_rows = table.labels(column, known) if partly else table.names(column, "label")
+    is_given = of_all_rows != ""
+    if not is_given.any():
+        raise InputError(f"{path}: no row has a label in {column!r}. Name them with --target.")
+    labels = of_all_rows[is_given]
+    rows = slice(None) if is_given.all() else is_given
     inputs = read_roles(table, reading, is_test)
+    columns = table.columns | table.dropped
     table.drop([column, *filter(table.has, reading.roles.values())])
     seen = classes_among(labels[~are_among(labels, reading.unknown)])
     check_could_be_labels(table, column, labels, [*classes, *reading.classes, *reading.unknown])
@@ -189,18 +204,21 @@ def read_labelled(
         table, _wanted(table, kind, reading, classes or seen, bool(classes), recalled)
     )
     names = list(classes or outputs.classes)
-    y = _label_numbers(table, column, labels, names, reading.unknown)
+    y = label_numbers(table, column, of_all_rows, names, reading.unknown)
     values = _in_order(outputs, names, table.source)
-    outputs = replace(outputs, values=values, classes=names, y=y, inputs=inputs)
+    sides = {name: cells[rows] for name, cells in outputs.others.items()}
     if found and kind != "sets":
-        proba = np.asarray(PROBA.shaped(values))
-        check_column_order(table, found, proba, y, names, reading.keep)
+        proba = np.asarray(PROBA.shaped(values))[rows]
+        check_column_order(table, found, proba, y[rows], names, reading.keep)
         if target is None:
-            refuse_own_answers(table.source, column, proba, y, names, outputs.others)
+            refuse_own_answers(table.source, column, proba, y[rows], names, sides)
     if kind == "sets" and not reading.classes:
-        refuse_renamed_class(table.source, values, y, names)
-    check_independent(table, outputs.index | outputs.others, y, inputs.get("group"), reading.keep)
-    return outputs
+        refuse_renamed_class(table.source, values[rows], y[rows], names)
+    sides |= {name: cells[rows] for name, cells in outputs.index.items()}
+    groups = inputs["group"][rows] if "group" in inputs else None
+    check_independent(table, sides, y[rows], groups, reading.keep)
+    dropped = outputs.dropped | {name: columns[name] for name in table.dropped if name in columns}
+    return replace(outputs, values=values, classes=names, y=y, inputs=inputs, dropped=dropped)
 
 
 def read_unlabelled(
@@ -208,11 +226,7 @@ def read_unlabelled(
 ) -> Outputs:
     """One row for each of the file's. The arguments are those of `read_labelled`."""
     table, labels = read_table(path, reading)
-    if table.empty_lines:
-        raise InputError(
-            f"{path}, row {table.empty_lines[0]}: the row is empty, and so can get no set. "
-            "Fill it in, or remove it."
-        )
+    table.check_has_no_empty_row()
     columns = dict(table.columns)
     inputs = read_roles(table, reading)
     table.drop(filter(None, [*reading.roles.values(), labels]))
@@ -224,4 +238,43 @@ def read_unlabelled(
         classes=list(classes),
         others={name: cells for name, cells in columns.items() if name in sides},
         inputs=inputs,
+    )
+
+
+def _check_do_not_overlap(paths: Sequence[FilePath], parts: Sequence[Outputs]) -> None:
+    """Rows that count twice would make a promise look better founded than it is."""
+    values = np.concatenate([PROBA.shaped(part.values) for part in parts])
+    numbers = np.split(equal_rows(values), np.cumsum([len(part.y) for part in parts])[:-1])
+    for first, second in combinations(range(len(parts)), 2):
+        are_varied = len(np.unique(numbers[first])) > _VARIED * len(numbers[first])
+        n_shared = len(np.intersect1d(numbers[first], numbers[second]))
+        by_chance = len(numbers[first]) - len(np.unique(numbers[first]))
+        ratio = len(numbers[second]) / len(numbers[first])
+        is_same = np.array_equal(numbers[first], numbers[second]) and len(numbers[first]) > 20
+        if is_same or (are_varied and n_shared > 5 + 4 * ratio * by_chance):
+            raise InputError(
+                f"{paths[second]} repeats rows of {paths[first]}, which would count twice. Remove "
+                "them from one file, or name the column of identifiers with --group."
+            )
+
+
+def read_pooled(paths: Sequence[FilePath], kind: str, reading: Reading) -> Outputs:
+    """The labelled rows of several files. The first says what the classes are."""
+    first_reading, *readings = reading.of_each_file(len(paths))
+    first = read_labelled(paths[0], kind, first_reading)
+    if not readings:
+        return first
+    parts = [first]
+    for path, own in zip(paths[1:], readings, strict=True):
+        parts.append(read_labelled(path, kind, own, first.classes, first.columns))
+        if parts[-1].values.shape[1:] != first.values.shape[1:]:
+            raise InputError(f"{path} and {paths[0]} differ in their number of members.")
+    if not reading.group:
+        _check_do_not_overlap(paths, parts)
+    return Outputs(
+        np.concatenate([part.values for part in parts]),
+        first.classes,
+        np.concatenate([part.y for part in parts]),
+        first.columns,
+        inputs=together([part.inputs for part in parts]),
     )

@@ -84,6 +84,12 @@ class Reading:
         """Those columns, and that of the time."""
         return self.columns | ({"time": self.time} if self.time else {})
 
+    def of_each_file(self, n_files: int) -> list["Reading"]:
+        """Of files that are pooled."""
+        if len(self.label_files) not in (0, n_files):
+            raise InputError(f"--labels takes one file for each of the {n_files} that are pooled.")
+        return [replace(self, label_files=self.label_files[n : n + 1]) for n in range(n_files)]
+
     def of_test_file(self, number: int) -> "Reading":
         return replace(self, label_files=self.label_files[1 + number :])
 

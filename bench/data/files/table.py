@@ -1,7 +1,7 @@
 """A user's table, whatever its format, with each row's place kept for messages."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,11 +11,13 @@ import pandas as pd
 from ...core.arrays import Array
 from ...core.errors import InputError, listed, unknown
 from ...core.messages import say
-from ...core.names import loose_key, spelling
+from ...core.names import lacking, loose_key, spelling
 
 BLANKS = " \t\r\n\u00a0\u202f\u200b\ufeff"
 MISSING = ["", "?", ".", "-", "--", "–", "—", "na", "n/a", "nan", "<na>", "null", "none", "\\n"]
 MISSING += ["#n/a", "#null!"]
+# Those marks as programs write them, less any that people also use as a name.
+NOT_GIVEN = ("", "?", "NA", "N/A", "NaN", "nan", "<NA>", "NULL", "null", "\\N", "#N/A")
 TRUTH = {"1": 1, "0": 0, "true": 1, "false": 0, "yes": 1, "no": 0}
 TEXT = "string[pyarrow]"
 _LONG_NAME = 100  # in an array of texts, each row has the room of the longest
@@ -65,6 +67,7 @@ class Table:
     empty_lines: those below the header that were left out for holding nothing.
     doubt: why the header seems to be a row of data, if it does.
     members: of an array with three axes, each column's (rows, members). It then holds their means.
+    percentages, dates: the columns that were read as such; the latter with the forms that fit.
     """
 
     source: str
@@ -80,6 +83,8 @@ class Table:
     doubt: str = ""
     remarks: list[str] = field(default_factory=list)
     members: dict[str, Array] | None = None
+    percentages: set[str] = field(default_factory=set)
+    dates: dict[str, list[str]] = field(default_factory=dict)
 
     def fault(self, row: int, column: str | None, cause: str) -> InputError:
         place = f"{self.source}, row {self.lines[row]}"
@@ -91,6 +96,14 @@ class Table:
         """For a reader that has no names to look for, by which it would know a header."""
         if self.doubt:
             raise InputError(self.doubt)
+
+    def check_has_no_empty_row(self) -> None:
+        """For a reader that gives one row for each of the file's."""
+        if self.empty_lines:
+            raise InputError(
+                f"{self.source}, row {self.empty_lines[0]}: the row is empty, and so can get no "
+                "set. Fill it in, or remove it."
+            )
 
     def with_all_columns(self) -> "Table":
         """Those of the index and the dropped ones too."""
@@ -127,10 +140,9 @@ class Table:
         for name in {self.find(name, anywhere=True) for name in names} & self.columns.keys():
             self.dropped[name] = self.columns.pop(name)
 
-    def take(self, rows: Array) -> "Table":
-        columns = {
-            name: own.iloc[rows].reset_index(drop=True) for name, own in self.columns.items()
-        }
+    def take(self, rows: Array, only: Sequence[str] | None = None) -> "Table":
+        names = self.columns if only is None else only
+        columns = {name: self.columns[name].iloc[rows].reset_index(drop=True) for name in names}
         return Table(self.source, columns, self.lines[rows], has_types=self.has_types)
 
     def cells(self, name: str) -> pd.Series:
@@ -171,6 +183,15 @@ class Table:
         names = [label_name(cell) for cell in cells]
         is_long = max(map(len, names), default=0) > _LONG_NAME
         return np.asarray(np.array(names, dtype=object if is_long else str)[codes])
+
+    def labels(self, column: str, known: Sequence[str]) -> Array:
+        """As `names`, but "" for a row that has no label yet. Only the `known` may look missing."""
+        text = self.text(column)
+        is_given = ~text.isin(lacking(NOT_GIVEN, known)).to_numpy(bool)
+        labelled = self.with_all_columns().take(np.flatnonzero(is_given), only=[column])
+        labels = np.full(len(text), "", dtype=object)
+        labels[is_given] = labelled.names(column, "label")
+        return labels
 
     def tell(self, summary: str) -> None:
         facts = [f"{len(self.lines):,} rows", summary, *self.remarks]

@@ -66,23 +66,47 @@ def _forms(cells: pd.Index) -> list[str]:
     return [form for form in forms if _parsed(cells[:1], form).notna().all()]
 
 
+def _distinct(readings: dict[str, pd.Index]) -> dict[str, pd.Index]:
+    """Those that read every cell, less any that agree with an earlier one."""
+    kept: dict[str, pd.Index] = {}
+    for form, dates in readings.items():
+        if dates.notna().all() and not any(map(dates.equals, kept.values())):
+            kept[form] = dates
+    return kept
+
+
 def read_dates(tables: Sequence[Table], column: str, cure: str = "") -> list[pd.Series]:
     """In each table. One that shows where the day stands settles it for the others."""
     texts = [_filled(table.text(column)) for table in tables]
     codes, cells = pd.factorize(pd.concat(texts))
-    readings = [_parsed(cells, form) for form in _forms(cells)]
-    whole = [dates for dates in readings if dates.notna().all()]
+    readings = {form: _parsed(cells, form) for form in _forms(cells)}
+    distinct = _distinct(readings)
+    whole = list(distinct.values())
     if not whole and len(tables) > 1:
         return [read_dates([table], column, cure)[0] for table in tables]
     if not whole:
-        first_wrong = max((dates.isna().argmax() for dates in readings), default=0)
+        first_wrong = max((dates.isna().argmax() for dates in readings.values()), default=0)
         cause = f"this is no date like the rest. Write it as 2024-01-31{cure}."
         raise tables[0].fault(int((codes == first_wrong).argmax()), column, cause)
     if any((dates.argsort() != whole[0].argsort()).any() for dates in whole):
         cause = f"the day or the month may come first. Write 2024-01-31{cure}."
         raise tables[0].fault(0, column, cause)
+    for table in tables:
+        table.dates[column] = list(distinct)
     dates = whole[0].take(codes, fill_value=pd.NaT).to_numpy()
     return list(map(pd.Series, np.split(dates, np.cumsum(list(map(len, texts)))[:-1])))
+
+
+def dates_in_form(table: Table, column: str, form: str) -> pd.Series:
+    """In the form of an earlier table if that fits, or else in the only one that does."""
+    codes, cells = pd.factorize(_filled(table.text(column)))
+    dates = _parsed(cells, form)
+    if dates.notna().all():
+        return pd.Series(dates.append(pd.DatetimeIndex([pd.NaT]))[codes])
+    (own,) = read_dates([table], column)
+    if len(table.dates[column]) > 1:
+        raise table.fault(0, column, "the day or the month may come first. Write 2024-01-31.")
+    return own
 
 
 def _check_sort_as_numbers(table: Table, column: str, numbers: Array) -> None:

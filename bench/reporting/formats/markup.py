@@ -4,6 +4,7 @@ import html
 import re
 from collections.abc import Collection, Sequence
 
+from ...core.messages import html_text
 from .cells import Cells, is_numeric
 
 
@@ -30,9 +31,7 @@ def as_markdown(cells: Cells) -> str:
 def _html_line(row: Sequence[str], tag: str, sides: Sequence[str]) -> str:
     line = ""
     for cell, side in zip(row, sides, strict=True):
-        # A notebook reads text between two dollar signs as mathematics, but not across elements.
-        text = html.escape(cell).replace("$", "<span>$</span>")
-        line += f'<{tag} style="text-align:{side}">{text}</{tag}>'
+        line += f'<{tag} style="text-align:{side}">{html_text(cell)}</{tag}>'
     return f"<tr>{line}</tr>"
 
 

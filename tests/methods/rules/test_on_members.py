@@ -96,7 +96,7 @@ def test_one_training_serves_both_kinds_and_members_are_kept_only_if_taken(tmp_p
     plain = run("ndc")
     assert max(path.stat().st_size for path in tmp_path.glob("cache/store/*")) < 10_000
     both = run("ndc", "maximality", "mondrian:rule=maximality")
-    assert "3 tasks computed, 1 taken" in capfd.readouterr().err
+    assert "4 tasks computed, 2 taken" in capfd.readouterr().err
     assert both.table["u65"][0] == plain.table["u65"][0]
     assert bench.run(data="iris", methods=["maximality"], jobs=0).table["model"].item() == "forest"
     assert "does not run on logistic" in capfd.readouterr().err

@@ -1,0 +1,1 @@
+"""A trained model with its rule, which answers the rows of a table."""
