@@ -126,7 +126,7 @@ def _has_probabilities(classifier: "CautiousClassifier") -> bool:
 def _upgraded(state: dict[str, Any]) -> dict[str, Any]:
     """A pickle from before version 0.2 holds the parts of its fitted method one by one."""
     state = (
-        dict.fromkeys(["by", "unknown", "costs", "review_cost", "cross", "parents"])
+        dict.fromkeys(["by", "unknown", "costs", "review_cost", "cross", "parents", "prior"])
         | {"stratify": False}
         | state
     )
@@ -163,6 +163,7 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         as it breaks a guarantee on any other.
     unknown: labels outside the classes. Their rows train nothing, and count as misses.
     costs, review_cost, parents: as in `bench.calibrate`.
+    prior: the same. A model that is trained here takes it from its training rows.
 
     After `fit`, `classes_` names the columns of the sets, `estimator_` is the fitted model, and
     `rule_` is the `bench.Predictor`, which can be saved. `model_params_` has the parameters of a
@@ -184,6 +185,7 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         stratify: bool = False,
         cross: int | None = None,
         parents: Any = None,
+        prior: Any = None,
     ) -> None:
         self.method = method
         self.estimator = estimator
@@ -197,6 +199,7 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.stratify = stratify
         self.cross = cross
         self.parents = parents
+        self.prior = prior
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

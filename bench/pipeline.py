@@ -17,6 +17,7 @@ from .core.inputs import Context
 from .core.labels import UNKNOWN
 from .core.members import members_of
 from .core.messages import warn
+from .core.prior import shares_of
 from .core.rows import LabelledRows, Rows
 from .data.dataset import as_table
 from .data.dividing import take
@@ -99,7 +100,7 @@ def calibrate_and_rate(
     top = kind.top_class(rows.evidence)
     context = with_proba(rows.context, [judge], kind, rows.evidence)
     rating = Rating.of(judge, Predictions.of(rows.y, sets_of(rule, rows), top, context))
-    return replace(rule, _promise=rule._promise and rule._promise.aimed_at()), rating
+    return replace(rule, _promise=rule._promise and rule._promise.without_exchangeability()), rating
 
 
 def choose(method: Method, ratings: Sequence[Rating | None]) -> int:
@@ -193,6 +194,8 @@ def fit_method(
     X_train = calibration.X if isinstance(trainer, Prefit) else trainer.rows.X
     prepare = feature_preparation(decision, X_train)
     context = with_features(calibration.context, prepare, calibration.X)
+    if "prior" in decision.needs and "prior" not in context and not isinstance(train, Prefit):
+        context |= {"prior": shares_of(train.y, len(context["classes"]))}
     are_held = [] if fold_of_row is None else [fold_of_row == k for k in np.unique(fold_of_row)]
     fold_trainers = [_Trainer(calibration.take(np.flatnonzero(~held)), seed) for held in are_held]
 

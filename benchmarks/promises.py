@@ -30,6 +30,7 @@ METHODS = {
     "raps:epsilon=0.1,last_label=randomized": "impr.acc",
     "saps:epsilon=0.1": "impr.acc",
     "top-k-conformal:epsilon=0.1": "impr.acc",
+    "pas:epsilon=0.1": "impr.acc",
     "class-conditional:epsilon=0.1": "impr.acc",
     "mapie:score=lac,epsilon=0.1": "impr.acc",
     "mapie:score=top_k,epsilon=0.1": "impr.acc",
@@ -60,7 +61,8 @@ def _on_outputs(world: World, n_rows: int, method: str, rng: Generator) -> Trial
     held, new = world(rng, n_rows), world(rng, _N_NEW)
     by = {"by": new.inputs["by"]} if "by" in new.inputs else {}
     method = f"mondrian:rule=({method})" if by else method
-    inputs = held.inputs | _needs(method)
+    prior = 1 / np.arange(1, 1 + worlds.N_CLASSES)
+    inputs = held.inputs | _needs(method) | {"prior": prior}
     rule = bench.calibrate(method, held.X, held.y, seed=int(rng.integers(1000)), **inputs)
     return rule, new, rule.predict_set(new.X, **by)
 

@@ -200,3 +200,10 @@ def growth() -> None:
         name = f"{method}, from {n_rows:,} rows"
         ratios = f"time {time_ratio:.1f}×, memory {memory_ratio:.1f}×"
         print(f"ten times the rows: {name:<28} {ratios} (at most about 12×)")
+
+
+def online() -> None:
+    proba, y = sample(1_005_000, 10)
+    rule = bench.calibrate("online:rule=(lac:epsilon=0.1)", proba[:5000], y[:5000])
+    ours = seconds(partial(rule.replay, proba[5000:], y[5000:]), repeats=2)
+    line("online, 1,000,000 × 10, a row at a time", ours, target="20 s")

@@ -20,6 +20,7 @@ def main() -> None:
         "exact": rules.exact,
         "conformal": rules.conformal,
         "serving": rules.serving,
+        "online": rules.online,
         "eclair": rules.eclair,
         "growth": rules.growth,
         "eknn": models.eknn,

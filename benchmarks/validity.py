@@ -8,7 +8,7 @@ import sys
 
 from joblib import Parallel, delayed
 
-from . import intervals, promises
+from . import intervals, promises, watching
 
 
 def _print_table(lines: list[list[str]]) -> None:
@@ -38,12 +38,21 @@ def _check_intervals(n_samples: int) -> bool:
     return all(one.holds for each in found for one in each)
 
 
+def _check_monitor(n_samples: int) -> bool:
+    found = Parallel(-1)(delayed(watching.simulate)(one, n_samples) for one in watching.METHODS)
+    lines = [["method", *watching.QUANTITIES]]
+    for method, each in zip(watching.METHODS, found, strict=True):
+        lines.append([f"`{method}`", *each.cells])
+    _print_table(lines)
+    return all(one.holds for one in found)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("only", nargs="?", choices=["promises", "intervals"])
+    parser.add_argument("only", nargs="?", choices=["promises", "intervals", "monitor"])
     parser.add_argument("--samples", type=int, default=200, help="for each cell (default: 200)")
     arguments = parser.parse_args()
-    checks = {"promises": _check_promises, "intervals": _check_intervals}
+    checks = {"promises": _check_promises, "intervals": _check_intervals, "monitor": _check_monitor}
     chosen = [arguments.only] if arguments.only else list(checks)
     verdicts = [checks[name](arguments.samples) for name in chosen]
     return 0 if all(verdicts) else 1

@@ -36,6 +36,8 @@ _MEANINGS = {
     "calibration": "share of calibration rows kept",
     "missing": "share of test cells emptied",
     "shift": "noise on test features, in deviations",
+    "drift": "noise on the last test rows of a stream, in deviations",
+    "prior": "tilt of the test rows' class mix",
     "test": "test file",
 }
 

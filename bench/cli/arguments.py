@@ -14,6 +14,8 @@ from ..plugins.parts import pieces, read_value
 from .scaffold import TEMPLATES
 
 SPLITTING = ("calibration", "cross", "stratify")  # the flags of `calibrate --data`
+_OF_LABELS = ("target", "label_files")
+_OF_ALL_ROWS = tuple(name for name in FLAGGED if name not in BY_ROW)
 _OPTION = {one.key: one for one in OPTIONS}
 
 
@@ -62,12 +64,10 @@ def _add_flags(parser: Any, *keys: str) -> None:
         _add_flag(parser, _OPTION[key])
 
 
-def _add_reading(parser: argparse.ArgumentParser, labelled: bool = True) -> None:
+def _add_reading(parser: argparse.ArgumentParser, *more: str) -> None:
     """Of a command that makes no split."""
-    of_labels = ["target", "label_files", *(name for name in FLAGGED if name not in BY_ROW)]
-    left_out = ["time", *([] if labelled else of_labels)]
-    keys = (one.key for one in READING if one.key not in left_out)
-    _add_flags(parser.add_argument_group("reading files"), *keys)
+    keys = (one.key for one in READING if one.key not in ("time", *_OF_LABELS, *_OF_ALL_ROWS))
+    _add_flags(parser.add_argument_group("reading files"), *keys, *more)
 
 
 def _add_rows(parser: Any, form: type = str) -> None:
@@ -80,6 +80,11 @@ def _add_rows(parser: Any, form: type = str) -> None:
 def _add_trust(parser: argparse.ArgumentParser) -> None:
     types = "types that a saved model may hold beyond the usual ones, if you trust the file"
     parser.add_argument("--trust", nargs="+", action="extend", metavar="TYPE", help=types)
+
+
+def _add_history(parser: argparse.ArgumentParser) -> None:
+    carried = "carry the checks from batch to batch in this file, so that false alarms stay rare"
+    parser.add_argument("--history", action=_Once, metavar="FILE", help=carried)
 
 
 def _add_run(run: argparse.ArgumentParser) -> None:
@@ -109,14 +114,15 @@ def _add_score(score: argparse.ArgumentParser) -> None:
     score.add_argument("--rule", action=_Once, metavar="RULE|MODEL", help=rule)
     wrong = "write the rows whose set lacks the truth, as CSV or Parquet"
     score.add_argument("--mistakes", metavar="FILE", help=wrong)
+    _add_history(score)
     _add_trust(score)
-    _add_reading(score)
+    _add_reading(score, *_OF_LABELS, *_OF_ALL_ROWS)
 
 
 def _add_calibrate(calibrate: argparse.ArgumentParser) -> None:
     _add_rows(calibrate.add_mutually_exclusive_group(required=True), form=tuple)
     _add_flags(calibrate.add_argument_group("with --data"), *SPLITTING)
-    _add_reading(calibrate)
+    _add_reading(calibrate, *_OF_LABELS, *_OF_ALL_ROWS)
     examples = "such as ndc+exact or lac:epsilon=0.05; with --data, forest/lac"
     calibrate.add_argument("--method", action=_Once, required=True, metavar="SPEC", help=examples)
     calibrate.add_argument(
@@ -128,7 +134,7 @@ def _add_calibrate(calibrate: argparse.ArgumentParser) -> None:
 def _add_predict(predict: argparse.ArgumentParser) -> None:
     predict.add_argument("rule", metavar="RULE|MODEL")
     _add_rows(predict.add_mutually_exclusive_group(required=True))
-    _add_reading(predict, labelled=False)
+    _add_reading(predict)
     target = "the CSV or Parquet file to write (default: CSV on standard output)"
     predict.add_argument("--out", metavar="FILE", help=target)
     names = (
@@ -137,7 +143,18 @@ def _add_predict(predict: argparse.ArgumentParser) -> None:
     predict.add_argument("--names", action="store_true", help=names)
     why = "add those, and each option's probability and p-value"
     predict.add_argument("--explain", action="store_true", help=why)
+    _add_history(predict)
     _add_trust(predict)
+
+
+def _add_update(update: argparse.ArgumentParser) -> None:
+    update.add_argument("rule", metavar="RULE|MODEL")
+    _add_rows(update.add_mutually_exclusive_group(required=True))
+    served = "what `predict` wrote for these rows, if the rule has been updated since"
+    update.add_argument("--sets", action=_Once, metavar="FILE", help=served)
+    update.add_argument("--save", required=True, metavar="FILE", help="where to write the new one")
+    _add_trust(update)
+    _add_reading(update, *_OF_LABELS)
 
 
 def _add_cache_actions(cache: argparse.ArgumentParser) -> None:
@@ -173,6 +190,8 @@ def parser() -> argparse.ArgumentParser:
     _add_predict(
         command("predict", "shipping.predict", "answer new rows with a saved rule or model")
     )
+    adapt = "let a saved rule, such as online or label-shift, learn from new rows"
+    _add_update(command("update", "shipping.update", adapt))
     show = "show the store's size, or clear it"
     _add_cache_actions(command("cache", "comparing.cache", show, plugins=False))
     return root

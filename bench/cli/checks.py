@@ -11,7 +11,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import MethodError, NotApplicable, explain
-from ..core.evidence import Kind
+from ..core.evidence import PROBA, Kind
 from ..core.inputs import INPUTS, Context
 from ..core.rows import LabelledRows, Rows
 from ..data.dataset import Dataset
@@ -19,6 +19,7 @@ from ..decision import predictor
 from ..decision.calibrating import fit_rule
 from ..decision.decision import parse_decision
 from ..decision.tuning import Tuning
+from ..decision.updating import Stream
 from ..experiment.runner import execute
 from ..experiment.suite import resolve
 from ..learning.parsing import parse_model
@@ -124,6 +125,27 @@ def _decision_checks(text: str) -> Checks:
     yield "each row on its own", decides_rows_alone
 
 
+def _update_checks(text: str) -> Checks:
+    decision = parse_decision(text)
+
+    def fitted() -> tuple[predictor.Predictor, LabelledRows]:
+        rows = _sample(decision.rule.plugin.takes)
+        return fit_rule(decision, rows), rows
+
+    def after_an_update() -> Array:
+        rule, rows = fitted()
+        return predictor.sets_of(rule._updated(rows.take(slice(50)), rows.y[:50]), rows)
+
+    def along_a_stream() -> Array:
+        rule, rows = fitted()
+        return predictor.sets_as_it_adapts(
+            rule, rows, Stream(rows.y, np.arange(_ROWS) // 3, delay=1)
+        )
+
+    yield "an update", partial(_repeats, after_an_update)
+    yield "a stream", along_a_stream
+
+
 @singledispatch
 def _checks(plugin: Plugin) -> Checks:
     raise TypeError(f"There are no checks for a {plugin.kind}.")
@@ -136,10 +158,13 @@ def _rule_checks(rule: RulePlugin) -> Checks:
 
     text = rule.name
     if rule.wraps and rule.defaults[rule.wraps] is REQUIRED:
-        text = with_settings(text, [(rule.wraps, _TO_WRAP.get(rule.takes.name))])
+        inner = "lac" if rule.update and rule.takes is PROBA else _TO_WRAP.get(rule.takes.name)
+        text = with_settings(text, [(rule.wraps, inner)])
     yield from _decision_checks(text)
     if rule.has_entry:
         yield "entry values", exact_curve
+    if rule.update:
+        yield from _update_checks(text)
 
 
 @_checks.register

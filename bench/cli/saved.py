@@ -5,7 +5,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 from zipfile import is_zipfile
@@ -86,6 +86,13 @@ class Saved:
     @property
     def classes(self) -> list[str]:
         return [spelling(name) for name in self.rule.classes]
+
+    def reading(self, arguments: Namespace) -> Reading:
+        """A flag that is not given keeps its saved value."""
+        reading = Reading.of(vars(arguments))
+        unknown = [*reading.unknown, *map(str, self.rule.unknown)]
+        inputs = {**self.rule._context.arguments, **reading.inputs, "unknown": unknown}
+        return replace(reading, inputs=inputs)
 
     def outputs(self, arguments: Namespace, reading: Reading, is_labelled: bool) -> Outputs:
         """Those in the file that the arguments name; or the model's, on the rows of a table."""

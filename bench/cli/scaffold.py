@@ -43,6 +43,25 @@ def NAME(proba, learned, row_inputs, *, rule="lac:epsilon=0.1"):
 ''',
         "--methods lac:epsilon=0.1 NAME 'NAME:rule=(saps:epsilon=0.1)'",
     ),
+    "update": (
+        '''def learn(proba, y):
+    return {"usual": np.median(proba.max(axis=1))}
+
+
+def update(proba, learned):
+    # What it knows next. To learn from labels as they come, name `y` too, and run with --time.
+    return {"usual": (learned["usual"] + np.median(proba.max(axis=1))) / 2}
+
+
+@bench.rule(learn=learn, update=update)
+def NAME(proba, learned):
+    """The top two classes where the model is less sure than it has lately been, and else one."""
+    ordered = np.sort(proba, axis=1)
+    is_unsure = ordered[:, -1:] < learned["usual"]
+    return proba >= np.where(is_unsure, ordered[:, -2:-1], ordered[:, -1:])
+''',
+        "--methods argmax NAME --sweep shift=0,1",
+    ),
     "segments": (
         '''def learn(proba, y, segments):
     is_right = proba.argmax(axis=1) == y
@@ -155,7 +174,8 @@ def write_plugin(name: str, kind: str) -> tuple[Path, str]:
     _check_is_free(plugin_name, kind, path)
     code, arguments = TEMPLATES[kind]
     with writing_to(path), path.open("x", encoding="utf-8") as file:
-        file.write("import bench\n\n\n" + code.replace("NAME", function))
+        imports = "import numpy as np\n\n" * ("np." in code) + "import bench\n\n\n"
+        file.write(imports + code.replace("NAME", function))
     arguments = arguments.replace("NAME", plugin_name)
     command = f"python -m bench run --suite simulated --plugin {path} {arguments}"
     return path, command.strip()

@@ -93,15 +93,15 @@ def _print_checkup(saved: Saved, checkup: Checkup) -> None:
 
 
 def score(arguments: Namespace) -> int:
-    refuse_to_overwrite(arguments.mistakes, arguments, arguments.rule, arguments.sets)
+    refuse_to_overwrite(
+        arguments.mistakes, arguments, arguments.rule, arguments.sets, arguments.history
+    )
     answer_files.check_can_write(arguments.mistakes)
     saved = Saved.open(arguments.rule, arguments) if arguments.rule else None
-    reading = Reading.of(vars(arguments))
+    if arguments.history and not saved:
+        raise InputError("--history follows a rule's promise. Give the --rule.")
+    reading = saved.reading(arguments) if saved else Reading.of(vars(arguments))
     reading.check_label_files(0)
-    if saved:  # a flag that is not given keeps its saved value
-        unknown = [*reading.unknown, *map(str, saved.rule.unknown)]
-        inputs = {**saved.rule._context.arguments, **reading.inputs, "unknown": unknown}
-        reading = replace(reading, inputs=inputs)
     sets, outputs = _read(arguments, reading, saved)
     context = Context.of(len(sets), outputs.classes, read_inputs(reading) | outputs.inputs)
     kind = evidence = checkup = None
@@ -111,12 +111,12 @@ def score(arguments: Namespace) -> int:
         kind = saved.rule._rule.takes
         evidence = kind.shaped(outputs.values)
     seen = Predictions.of(outputs.y, sets, context=context)
-    if saved:
-        checkup = saved.rule._monitor.checkup(seen, evidence)
-
     labelled = seen.take(np.flatnonzero(seen.y != UNLABELLED))
     if not len(labelled.y):
         raise InputError("No row has a label. `bench predict` looks for drift without any.")
+    if saved:
+        checkup = saved.rule._monitor.checkup(seen, evidence, arguments.history)
+
     _print_scores(labelled)
     _print_pairs(labelled)
     if saved and checkup:

@@ -1,4 +1,4 @@
-"""The commands that make and apply a saved rule or model: calibrate and predict."""
+"""The commands that make, apply and adapt a saved rule or model: calibrate, predict and update."""
 
 from argparse import Namespace
 from dataclasses import replace
@@ -12,7 +12,7 @@ from ..core.inputs import Context
 from ..core.messages import printable, say, warn
 from ..core.rows import LabelledRows
 from ..data.files.input_files import read_inputs
-from ..data.files.outputs import Outputs, read_pooled
+from ..data.files.outputs import Outputs, read_pooled, read_unlabelled
 from ..data.files.reading import READING, Reading
 from ..decision.answers import Options
 from ..decision.calibrating import fit_rule
@@ -105,7 +105,7 @@ def _in_words(
 
 def predict(arguments: Namespace) -> int:
     out = arguments.out
-    refuse_to_overwrite(out, arguments, arguments.rule)
+    refuse_to_overwrite(out, arguments, arguments.rule, arguments.history)
     answer_files.check_can_write(out)
     saved = Saved.open(arguments.rule, arguments)
     rule = saved.rule
@@ -117,8 +117,39 @@ def predict(arguments: Namespace) -> int:
 
     monitor, groups = rule._monitor, outputs.inputs.get("group")
     evidence = monitor.kind.shaped(outputs.values)
-    if remark := monitor.why_no_drift_test(groups) or monitor.drift(evidence, groups):
+    history = monitor.history_of_unlabelled(arguments.history, sets, evidence)
+    if remark := monitor.why_no_drift_test(groups) or monitor.drift(evidence, groups, history):
         warn(remark)
     own = answer_files.marks(sets, outputs.classes, words | outputs.others) | words
     answer_files.write_table(answer_files.answer_table(outputs, own, out), out or None)
+    return 0
+
+
+def _served_sets(arguments: Namespace, saved: Saved) -> Array | None:
+    if not arguments.sets:
+        return None
+    return read_unlabelled(arguments.sets, "sets", Reading(), saved.classes, ()).values.astype(bool)
+
+
+def update(arguments: Namespace) -> int:
+    """`--save` may name the rule itself, which is replaced only once the new one is whole."""
+    refuse_to_overwrite(arguments.save, arguments, arguments.sets)
+    saved = Saved.open(arguments.rule, arguments)
+    rule = saved.rule
+    rule._check_adapts()
+    is_labelled = rule._rule.updates_from_labels
+    outputs = saved.outputs(arguments, saved.reading(arguments), is_labelled)
+    sets = _served_sets(arguments, saved)
+    with running_plugins():
+        rows = rule._rows(outputs.values, False, outputs.inputs)
+        later = rule._updated(rows, outputs.y if is_labelled else None, sets)
+        before, after = (
+            one._sets(rows.evidence, rows.context).sum(axis=1) for one in (rule, later)
+        )
+    (saved.model._with_rule(later) if saved.model else later).save(arguments.save)
+    change = (
+        f"On these rows, the mean set size goes from {before.mean():.4f} to {after.mean():.4f}."
+    )
+    print(printable("\n".join([f"{saved.method} is updated. {change}", later.promise])))
+    say(f"Saved {arguments.save}.")
     return 0

@@ -20,14 +20,14 @@ class Calibration:
 
     Given the labels `y` and the number of each class's cluster, `clusters`, a class is compared
     only with the rows of its cluster, or with all rows if that is -1. The level is then raised to
-    make up for the unknown labels.
+    make up for the unknown labels. Given `y` alone, it can weigh each row by its class.
     """
 
     def __init__(
         self, true_scores: ArrayLike, y: ArrayLike | None = None, clusters: ArrayLike | None = None
     ) -> None:
         self._scores = np.array(true_scores, dtype=float)
-        self._y = None if clusters is None else np.array(y, dtype=int)
+        self._y = None if y is None else np.array(y, dtype=int)
         self._clusters = None if clusters is None else np.array(clusters, dtype=int)
 
     @cached_property
@@ -87,7 +87,7 @@ class Calibration:
     @property
     def _n_unknown(self) -> int:
         """The rows that are in no cluster."""
-        return 0 if self._y is None else int(np.sum(self._y == UNKNOWN))
+        return 0 if self._clusters is None else int(np.sum(self._y == UNKNOWN))
 
     def _by_cluster(self) -> Iterator[tuple[Array | slice, Array]]:
         """The classes of each cluster, and its scores."""
@@ -100,11 +100,26 @@ class Calibration:
             own = scores if cluster == POOLED else scores[cluster_of_row == cluster]
             yield self._clusters == cluster, own
 
-    def threshold(self, epsilon: float) -> Array:
+    def _weighed(self, weights: ArrayLike) -> tuple[Array, Array]:
+        """The classes' weights, and the running total of the rows' in order of score, from 0."""
+        if self._y is None or self._clusters is not None:
+            raise InputError("Weights need a Calibration with the labels y, and no clusters.")
+        of_class = np.asarray(weights, dtype=float)
+        of_row = np.append(of_class, 1)[self._y[np.argsort(self._scores)]]  # 1 if unknown
+        return of_class, np.append(0, of_row.cumsum())
+
+    def threshold(self, epsilon: float, weights: ArrayLike | None = None) -> Array:
         """The ⌈(n + 1)(1 − ε)⌉-th smallest score, or +inf with too few rows.
 
-        It is one number or, with clusters, one for each class.
+        It is one number or, with clusters, one for each class. So it is with `weights`, each
+        class's share of new rows over its share of these (Podkopaev and Ramdas 2021).
         """
+        if weights is not None:
+            of_class, running = self._weighed(weights)
+            needed = (1 - epsilon) * (running[-1] + of_class) - _ROUNDING
+            return np.asarray(
+                np.append(self.true_scores, np.inf)[np.searchsorted(running[1:], needed)]
+            )
         level = (1 - epsilon) * ((len(self) + 1) / (len(self) - self._n_unknown + 1))
         thresholds = np.empty(1 if self._clusters is None else len(self._clusters))
         for classes, scores in self._by_cluster():
@@ -113,12 +128,16 @@ class Calibration:
             thresholds[classes] = np.partition(scores, place)[place] if has_enough else np.inf
         return np.asarray(thresholds[0]) if self._clusters is None else thresholds
 
-    def p_values(self, scores: ArrayLike) -> Array:
+    def p_values(self, scores: ArrayLike, weights: ArrayLike | None = None) -> Array:
         """(1 + the calibration scores at or above each) / (n + 1), for `scores` (rows, classes).
 
         A score is within the threshold just when its p-value exceeds ε.
         """
         scores = np.asarray(scores, dtype=float)
+        if weights is not None:
+            of_class, running = self._weighed(weights)
+            below = running[np.searchsorted(self.true_scores, scores)]
+            return np.asarray(1 - below / (running[-1] + of_class))
         n_all, n_unknown = len(self) + 1, self._n_unknown
         p_values = np.empty(scores.shape)
         for classes, own in self._by_cluster():

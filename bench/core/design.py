@@ -12,7 +12,16 @@ PARTS = ("train", "calibration", "test")
 Level = tuple[tuple[str, Any], ...]
 TEST = "test"
 # The axes that change the rows, with the value at which each changes nothing.
-PLAIN = {"noise": 0, "noise-all": 0, "train": 1, "calibration": 1, "missing": 0, "shift": 0}
+PLAIN = {
+    "noise": 0,
+    "noise-all": 0,
+    "train": 1,
+    "calibration": 1,
+    "missing": 0,
+    "shift": 0,
+    "prior": 0,
+    "drift": 0,
+}
 
 # How a piece of work, and so a row of the results, can end.
 OK = "ok"

@@ -8,7 +8,7 @@ import numpy as np
 from .arrays import Array, read_only
 from .errors import InputError, listed
 from .messages import warn
-from .names import lacking, match, spelling, unified
+from .names import lacking, lookalikes, match, spelling, unified
 from .values import admitted, is_frame
 
 ROOT = "(any)"  # the name of the node that holds all classes, if the user gives it none
@@ -111,6 +111,10 @@ def checked_links(given: Any, classes: Sequence[Any], unknown: Sequence[Any]) ->
         raise InputError(
             f"{listed(both)} is both a class and a parent, so an answer could mean either. Give "
             f"the group a name of its own, such as 'group {both[0]}'."
+        )
+    for alike in lookalikes(groups):
+        raise InputError(
+            f"The parents {listed(alike)} may be one group. Spell them alike, or apart."
         )
     if not groups:
         raise InputError("The parents are all blank.")

@@ -22,6 +22,7 @@ from .labels import as_labels, cells_by_name, distinct, is_categorical, label_li
 from .matrices import as_matrix
 from .names import spelling, unified
 from .pairing import paired
+from .prior import as_prior
 from .signatures import F, with_keywords
 from .values import admitted
 
@@ -247,6 +248,14 @@ INPUTS = (
         flag=FILE,
         offer=lambda known: Hierarchy(known["classes"], dict(known["parents"])),
         example=lambda rng, _, classes: {name: f"pair {k // 2}" for k, name in enumerate(classes)},
+    ),
+    Input(
+        "prior",
+        "prior",
+        "the classes' shares of the training rows: the columns class and share, or those labels",
+        lambda prior, known, _: as_prior(prior, known["classes"], known.get("unknown_labels", ())),
+        flag=FILE,
+        example=lambda rng, _, classes: 1 / np.arange(1, len(classes) + 1),
     ),
 )
 NAMED = {one.name: one for one in INPUTS}

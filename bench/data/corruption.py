@@ -14,6 +14,7 @@ from ..core.labels import UNKNOWN
 
 # With a split's seed, each of these starts a stream of its own.
 _ROWS, _CALIBRATION_LABELS, _CELLS, _SHIFTS = range(1, 5)
+_TILT, _TURNS = 8, 9
 
 
 def with_noise(y: Array, share: float, n_classes: int, seed: int, calibration: bool) -> Array:
@@ -35,13 +36,32 @@ def kept_places(strata: Array, share: float, seed: int) -> Array:
     return np.sort(shuffled[turn < allowed[in_turn]])
 
 
+def kept_by_tilt(y: Array, n_classes: int, tilt: float) -> Array:
+    """Bool: all rows of the first class, and so on down to 10^−tilt of those of the last.
+
+    It does not depend on the seed, so fixed test rows stay fixed. An unknown label is kept as
+    often as the mean class.
+    """
+    chances = 10 ** (-tilt * np.linspace(0, 1, n_classes))
+    draws = np.random.default_rng([0, _TILT]).random(len(y))
+    return np.asarray(draws < np.append(chances, chances.mean())[y])
+
+
 def _check_has_cells(X: Any, axis: str) -> None:
     if isinstance(X, pd.Series):
         raise InputError(f"Raw texts have no cells for the sweep over {axis} to change.")
 
 
-def shifted(X: Any, training: Any, size: float, seed: int) -> Any:
-    """With Gaussian noise on each number, of that size in the training rows' deviations."""
+def random_turns(n_rows: int, seed: int) -> Array:
+    """Each row's place in a stream, from 0."""
+    return np.random.default_rng([seed, _TURNS]).permutation(n_rows)
+
+
+def shifted(X: Any, training: Any, size: float | Array, seed: int) -> Any:
+    """With Gaussian noise on each number, of that size in the training rows' deviations.
+
+    The size may be a column, with one for each row.
+    """
     _check_has_cells(X, "shift")
     deviations = pd.DataFrame(training).select_dtypes("number").astype(float).std(ddof=0).fillna(0)
     if deviations.empty:

@@ -11,11 +11,13 @@ import pandas as pd
 
 from ..core.arrays import Array
 from ..core.design import PLAIN, TEST, Level, SplitName
+from ..core.errors import InputError
 from ..core.hashing import content_hash
 from ..core.inputs import Context
 from ..core.labels import UNKNOWN
 from ..core.messages import say, warn
 from ..core.names import spelling
+from ..core.prior import shares_of
 from . import corruption
 from .dataset import Dataset
 from .dividing import Division, SplitSizes, cross_folds, take
@@ -37,6 +39,7 @@ class TestSet:
     place: int = 0
     missing: float = 0
     shift: float = 0
+    drift: float = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,12 +68,19 @@ class ModelInputs:
         groups = self.dataset.groups
         return None if groups is None else groups[self.rows]
 
+    def turns(self, test: TestSet) -> Array:
+        """Those rows as a stream, from 0: by their times, or else at random."""
+        rows, times = self.division.tests[test.place], self.dataset.times
+        if times is None:
+            return corruption.random_turns(len(rows), self.seed)
+        return np.asarray(times[rows] - times[rows].min())
+
     def test_features(self, test: TestSet) -> Any:
         X = take(self.dataset.X, self.division.tests[test.place])
-        if test.shift:
-            X = corruption.shifted(
-                X, take(self.dataset.X, self.division.train), test.shift, self.seed
-            )
+        if test.shift or test.drift:
+            turns = self.turns(test)
+            size = test.shift + test.drift * (turns / max(1, turns.max()))[:, None]
+            X = corruption.shifted(X, take(self.dataset.X, self.division.train), size, self.seed)
         return corruption.emptied(X, test.missing, self.seed) if test.missing else X
 
     def features(self) -> Iterator[Any]:
@@ -106,6 +116,7 @@ class Split:
 
     calibration_places, test: where those are among what its `model_inputs` have; or the former
         among the rows of its `crossing`, if their evidence is to be out of fold.
+    test_places: which of that set's rows are tested.
     is_exchangeable: its test rows are drawn like its calibration rows, as a guarantee needs.
     refitted: the same split with its calibration rows among the training rows, if that is wanted.
     """
@@ -114,6 +125,7 @@ class Split:
     model_inputs: ModelInputs
     calibration_places: Array
     test: TestSet
+    test_places: Array
     rows: dict[str, Array]
     y: dict[str, Array]
     is_exchangeable: bool
@@ -130,8 +142,25 @@ class Split:
         return self.model_inputs.seed
 
     def context(self, part: str) -> Context:
-        """Less the features, which few rules need."""
-        return self.dataset.context.take(self.rows[part])
+        """Less the features, which few rules need. A prior is that of the training rows."""
+        context = self.dataset.context.take(self.rows[part])
+        if "prior" in context or not len(self.y["train"]):
+            return context
+        return context | {"prior": shares_of(self.y["train"], len(self.dataset.classes))}
+
+    @property
+    def turns(self) -> Array | None:
+        """The order of the test rows, if they have times or the run sweeps over drift."""
+        is_stream = self.dataset.times is not None or "drift" in dict(self.name.level)
+        return self.model_inputs.turns(self.test)[self.test_places] if is_stream else None
+
+    @property
+    def times(self) -> Array | None:
+        """Of the test rows, as the data gives them if it does, or else their `turns`."""
+        ranks, distinct = self.dataset.times, self.dataset.distinct_times
+        if ranks is None or ranks.max() > len(distinct) or distinct.dtype.kind not in "iufM":
+            return self.turns
+        return np.asarray(distinct.values[ranks[self.rows["test"]] - 1])
 
     def units(self, part: str) -> Array | None:
         """What varies independently, if the rows do not: their groups, or stretches of time."""
@@ -157,7 +186,8 @@ class Split:
 
     def features(self, part: str) -> Any:
         if part == "test":
-            return self.model_inputs.test_features(self.test)
+            X = self.model_inputs.test_features(self.test)
+            return X if len(X) == len(self.test_places) else take(X, self.test_places)
         return take(self.dataset.X, self.rows[part])
 
 
@@ -194,6 +224,16 @@ class Splitter:
         n_classes = len(self._dataset.classes)
         noisy = corruption.with_noise(y, noise, n_classes, self._name.repeat, is_calibration)
         return places, noisy[places]
+
+    def _tested(self, rows: Array, tilt: float) -> Array:
+        """The places of those that are kept."""
+        if not tilt:
+            return np.arange(len(rows))
+        dataset = self._dataset
+        is_kept = corruption.kept_by_tilt(dataset.y, len(dataset.classes), tilt)[rows]
+        if not is_kept.any():
+            raise InputError(f"At prior={tilt:g}, {dataset.name} has no test row left.")
+        return np.flatnonzero(is_kept)
 
     def _training(self, key: tuple[float, ...], test: TestSet, *rows: Array) -> ModelInputs:
         if test not in self._tests[key]:
@@ -245,24 +285,26 @@ class Splitter:
         values: dict[str, Any] = {**PLAIN, **dict(level), **fixed}
         division = self._division
         place = self._test_names.index(values[TEST]) if TEST in values else 0
-        test = TestSet(place, values["missing"], values["shift"])
+        test = TestSet(place, values["missing"], values["shift"], values["drift"])
         noise = values["noise"] or values["noise-all"]
         trained, y_train = self._part("train", values, noise)
         held, y_held = self._part("calibration", values, values["noise-all"])
         answered = division.calibration
         if self._sizes.cross:
             held, y_held, answered = held[:0], y_held[:0], answered[:0]
+        tested = self._tested(division.tests[place], values["prior"])
         rows = {
             "train": division.train[trained],
             "calibration": division.calibration[held],
-            "test": division.tests[place],
+            "test": division.tests[place][tested],
         }
         y = {"train": y_train, "calibration": y_held, "test": self._dataset.y[rows["test"]]}
         key = noise, values["train"]
         training = self._training(key, test, rows["train"], y_train, answered)
-        is_corrupted = test.missing or test.shift or values["noise-all"]
+        is_corrupted = test != TestSet(place) or values["noise-all"] or values["prior"]
         is_alike = self._dataset.exchangeable and self._dataset.times is None and not is_corrupted
-        split = Split(replace(self._name, level=level), training, held, test, rows, y, is_alike)
+        name = replace(self._name, level=level)
+        split = Split(name, training, held, test, tested, rows, y, is_alike)
         if self._sizes.cross:
             return self._crossed(split, values)
         if not (refit and len(held)):
@@ -276,7 +318,7 @@ class Splitter:
         y = y | {"train": np.concatenate([y_train, y_held])[order], "calibration": none}
         wider_key = (*key, values["noise-all"], values["calibration"])
         training = self._training(wider_key, test, rows["train"], y["train"], none)
-        return replace(split, refitted=Split(split.name, training, none, test, rows, y, is_alike))
+        return replace(split, refitted=Split(name, training, none, test, tested, rows, y, is_alike))
 
 
 def warn_of_repeats(split: Split) -> None:

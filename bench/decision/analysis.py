@@ -92,7 +92,7 @@ def left_open(decision: Decision) -> Decision | None:
     All decisions that lie on one curve give the same.
     """
     rule = decision.rule.plugin
-    if len(rule.tune) != 1:
+    if len(rule.tune) != 1 or rule.update:
         return None
     ((tuned, (low, _)),) = rule.tune.items()
     fixed = [

@@ -174,6 +174,8 @@ def fit_rule(
     )
     promise = resting(decision.promise, fitted)
     if promise and rows.is_out_of_fold and not decision.uses_folds:
+        promise = promise.without_exchangeability()
+    if promise and promise.is_long_run and rows.may_be_unknown:  # which no set can cover
         promise = promise.aimed_at()
     return replace(fitted, _promise=promise)
 

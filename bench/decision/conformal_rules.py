@@ -132,8 +132,8 @@ class ConformalRule:
         n_more = 0 if is_tuned else padding_for_unknown(1 - self._epsilon, rows)
         clusters = self._clusters(learned, rows.n_classes)
         true_scores = self._true_scores(rows, learned)
-        padded = np.append(true_scores, [np.inf] * n_more), np.append(rows.y, [UNKNOWN] * n_more)
-        calibration = Calibration(*padded, clusters)
+        y = None if clusters is None else np.append(rows.y, [UNKNOWN] * n_more)
+        calibration = Calibration(np.append(true_scores, [np.inf] * n_more), y, clusters)
         threshold = calibration.threshold(self._epsilon)
         needed = Calibration.rows_needed(1 - self._epsilon)
         if len(rows) < needed:

@@ -76,21 +76,18 @@ class Decision:
         if self.tuner:
             return _promise_of(self.tuner, plugin)
         if self.inner and plugin.guarantee == plugin.wraps:
-            promise = self.inner.promise
-            if promise and plugin.scope == KNOWN:
-                return replace(promise, known_only=True)
-            if plugin.scope or promise is None:
-                return promise
-            # Of all promises, only coverage on average is known to be kept.
-            if promise.metric != COVERAGE:
-                return None
-            level = plugin.pools(promise.level) if plugin.pools else promise.level
-            return replace(promise, level=round(level, 12), confidence=None) if level > 0 else None
-        if plugin.guarantee or isinstance(plugin, ConformalPlugin):
+            promise = _kept_by(plugin, self.inner.promise)
+        elif plugin.guarantee or isinstance(plugin, ConformalPlugin):
             level = round(1 - float(params[plugin.guarantee or "epsilon"]), 12)
-            holds = plugin.guarantee and (not plugin.holds_if or call_with(plugin.holds_if, params))
-            return Promise(COVERAGE, level, guaranteed=bool(holds))
-        return None
+            promise = Promise(COVERAGE, level, guaranteed=bool(plugin.guarantee))
+        else:
+            return None
+        if promise and plugin.long_run:
+            slack = float(call_with(plugin.long_run, {"level": promise.level} | params))
+            promise = replace(promise, guaranteed=True, slack=slack)
+        if promise and plugin.holds_if and not call_with(plugin.holds_if, params):
+            promise = promise.aimed_at()
+        return promise
 
     @property
     def guarantee(self) -> float | None:
@@ -108,6 +105,18 @@ def _as_given(sets: Array) -> Array:
 
 # The decision of a model that gives sets, and of a baseline.
 AS_GIVEN = Decision("as given", Part(RulePlugin("as given", _as_given, takes=SETS), {}), {})
+
+
+def _kept_by(wrapper: RulePlugin, promise: Promise | None) -> Promise | None:
+    """Unless the wrapper has a scope, only coverage on average is known to be kept."""
+    if promise and wrapper.scope == KNOWN:
+        return replace(promise, known_only=True)
+    if wrapper.scope or promise is None:
+        return promise
+    level = wrapper.pools(promise.level) if wrapper.pools else promise.level
+    if promise.metric != COVERAGE or level <= 0:
+        return None
+    return replace(promise, level=round(level, 12), confidence=None)
 
 
 def _promise_of(tuner: Part[TunerPlugin], rule: RulePlugin) -> Promise | None:
@@ -139,6 +148,9 @@ def wrapping(rule: Part[RulePlugin]) -> tuple[Part[RulePlugin], Decision | None]
     kind = inner.rule.plugin.takes
     if inner.needs_calibration and not plugin.learn:
         raise InputError(f"{plugin.name} learns nothing, so it cannot calibrate {inner.text}.")
+    if inner.rule.plugin.update:
+        name = inner.rule.plugin.name
+        raise InputError(f"Inside {plugin.name}, {name} would never be updated. Put it outermost.")
     if plugin.pools and not _has_one_threshold(inner):
         raise InputError(
             f"{plugin.name} needs a method that guarantees coverage on average by one threshold "

@@ -1,7 +1,9 @@
 """Whether new rows contradict a rule's promise, or differ from its calibration rows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,9 +11,11 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.errors import InputError, listed
 from ..core.evidence import Kind
+from ..core.hashing import content_hash
 from ..core.labels import UNLABELLED
 from ..core.messages import html_lines, printable, warn
 from ..core.rows import one_of_each_group
+from ..plugins.records import RulePlugin
 from ..scoring.metrics import Predictions
 from ..scoring.promise import (
     ALL_ROWS,
@@ -23,11 +27,15 @@ from ..scoring.promise import (
     Promise,
     outcomes,
 )
-from .drift import Tops, drift, tops_of
+from .drift import Drift, Tops, tops_of
+from .history import History, share_of_look
 
 if TYPE_CHECKING:
     import pandas as pd
 
+Earlier = History | str | PathLike[str] | bool | None  # what a check goes on from
+
+_FEWEST_TO_KNOW = 50  # rows, below which two batches may well be equal by chance
 _COLUMNS = ["segment", "metric", "rows", "value", "95% low", "95% high", "promise"]
 
 
@@ -39,12 +47,14 @@ class Checkup:
     drifted: the model's outputs differ from those at calibration by more than chance.
     table: each share that can be promised, with its 95% interval, overall and in each segment.
     findings: all of that in sentences, and what could not be checked.
+    history: for the next check, if this one was given any.
     """
 
     broken: bool
     drifted: bool
     table: "pd.DataFrame"
     findings: list[str]
+    history: History | None = None
 
     def __repr__(self) -> str:
         table = self.table.to_string(index=False, float_format="{:.4f}".format)
@@ -73,7 +83,7 @@ def intervals(promise: Promise | None, seen: Predictions) -> "pd.DataFrame":
     With groups, it counts one row of each.
     """
     import pandas as pd
-    from scipy import stats
+    from scipy.special import betaincinv
 
     seen = seen.independent()
     known_only = bool(promise and promise.known_only)
@@ -84,7 +94,9 @@ def intervals(promise: Promise | None, seen: Predictions) -> "pd.DataFrame":
             count, successes = int(counted[rows].sum()), int(succeeded[rows].sum())
             if not count:
                 continue
-            low, high = stats.binomtest(successes, count).proportion_ci()
+            failures = count - successes
+            low = betaincinv(successes, failures + 1, 0.025) if successes else 0
+            high = betaincinv(successes + 1, failures, 0.975) if failures else 1
             is_promised = promise and promise.metric == metric and holds_here
             promised = f"≥ {promise.level:g}" if promise and is_promised else ""
             lines.append((place, metric, count, successes / count, low, high, promised))
@@ -96,11 +108,17 @@ class Monitor:
     """All of a rule that new rows are held against."""
 
     method: str
+    made: str | None
+    classes: list[Any]
     promise: Promise | None
-    kind: Kind
+    plugin: RulePlugin
     tops: Tops | None
     n_calibration: int
     is_by_group: bool
+
+    @property
+    def kind(self) -> Kind:
+        return self.plugin.takes
 
     def _check_has_segments(self, promised: list[str], seen: Predictions) -> None:
         if "segments" not in seen.context:
@@ -117,11 +135,11 @@ class Monitor:
         if strangers:
             warn(message)
 
-    def contradictions(self, seen: Predictions) -> list[str]:
-        """A line for each place in which these rows contradict the promise."""
+    def _testable(self, seen: Predictions) -> Promise | None:
+        """The promise, if these rows could contradict it."""
         promise = self.promise
-        if promise is None or not outcomes(promise.metric, seen)[0].any():
-            return []
+        if promise is None or promise.is_long_run or not outcomes(promise.metric, seen)[0].any():
+            return None
         if self.is_by_group and "groups" not in seen.context:
             raise InputError(
                 f"{self.method} makes its promise of new groups. Give --group COL, or group= in "
@@ -129,6 +147,13 @@ class Monitor:
             )
         if promise.segments:
             self._check_has_segments(promise.segments, seen)
+        return promise
+
+    def contradictions(self, seen: Predictions) -> list[str]:
+        """A line for each place in which these rows contradict the promise."""
+        promise = self._testable(seen)
+        if promise is None:
+            return []
         verb = "promised" if promise.guaranteed else "aimed at"
         return [
             f"On {check.place}, {promise.metric} is {check.share:.4f} "
@@ -137,11 +162,51 @@ class Monitor:
             if check.p_value < FALSE_ALARMS
         ]
 
+    def _opened(self, earlier: Earlier) -> History:
+        name = f"{self.method}, made {self.made}"
+        if isinstance(earlier, str | PathLike):
+            earlier = History.load(Path(earlier), name)
+        history = earlier if isinstance(earlier, History) else History(name)
+        if history.rule != name:
+            raise InputError(
+                f"That history is of {history.rule}, and not of {name}. Start a new one."
+            )
+        return history
+
+    def _continued(self, history: History, seen: Predictions, batch: str) -> History:
+        history = replace(history, batches=[*history.batches, batch])
+        promise = self._testable(seen)
+        if promise is None or history.broken:
+            return history
+        successes, counts = promise.tally(seen)
+        history = history.after(promise, successes[:-1], counts[:-1])
+        places = np.array([ALL_ROWS, *promise.places(seen.classes)])
+        broken = [
+            f"On {place}, {promise.metric} has fallen below {promise.level:g}. That was first seen "
+            f"in batch {len(history.batches)}."
+            for place in places[np.flatnonzero(history.alarms(promise))]
+        ]
+        return replace(history, broken=broken)
+
+    def _followed(self, earlier: Earlier, seen: Predictions, evidence: Any) -> tuple[History, str]:
+        """The history with this batch, saved if it is a file's; and a remark on that."""
+        history = self._opened(earlier)
+        outputs = None if evidence is None else self.kind.preference(evidence).round(6)
+        batch = content_hash(seen.y, seen.sets, outputs)[:16]
+        if batch in history.batches and len(seen.y) >= _FEWEST_TO_KNOW:
+            return history, "This batch is in the history already, and is not counted again."
+        history = self._continued(history, seen, batch)
+        if isinstance(earlier, str | PathLike):
+            history.save(Path(earlier))
+        return history, f"The verdict is of all {len(history.batches)} batches so far."
+
     def _verdict(self, table: "pd.DataFrame", contradictions: list[str]) -> list[str]:
         """What the rows say of the promise, in words that agree with the table."""
         promise = self.promise
         if promise is None:
             return []
+        if promise.is_long_run:
+            return ["No one batch can break a promise of the long run. Keep the rule updated."]
         level = f"at the {FALSE_ALARMS:.1%} level"
         if contradictions:
             advice = "Calibrate again on recent rows."
@@ -174,7 +239,8 @@ class Monitor:
         if metric == SINGLE_ACCURACY:
             rows = rows[seen.size[rows] == 1]
         others = tops_of(self.kind, evidence[rows[~is_labelled[rows]]])
-        if others and drift(others, self.kind, evidence[rows[is_labelled[rows]]]):
+        labelled = evidence[rows[is_labelled[rows]]]
+        if others and Drift.of(others, self.kind, labelled, self.classes, FALSE_ALARMS):
             lines.append(
                 "The labelled rows are no random sample: the model's outputs on them differ from "
                 "those on the others. The verdict is of them alone. Label rows at random."
@@ -194,26 +260,39 @@ class Monitor:
             return None
         return f"Drift is not checked, as {why}"
 
-    def drift(self, evidence: Any, groups: Array | None) -> str | None:
+    def drift(
+        self, evidence: Any, groups: Array | None, history: History | None = None
+    ) -> str | None:
         """How the evidence has drifted, if it has and that can be told."""
         if self.why_no_drift_test(groups):
             return None
         assert self.tops
         if groups is not None:
             evidence = evidence[_independent(len(groups), groups)]
-        return drift(self.tops, self.kind, evidence)
+        alpha = FALSE_ALARMS * (share_of_look(len(history.batches)) if history else 1)
+        found = Drift.of(self.tops, self.kind, evidence, self.classes, alpha)
+        return found.in_words(adapts=bool(self.plugin.update)) if found else None
 
-    def checkup(self, seen: Predictions, evidence: Any = None) -> Checkup:
+    def history_of_unlabelled(self, earlier: Earlier, sets: Array, evidence: Any) -> History | None:
+        """With one more look for drift, which leaves the test of the promise as it is."""
+        if not earlier:
+            return None
+        seen = Predictions.of(np.full(len(sets), UNLABELLED), sets)
+        return replace(self, promise=None)._followed(earlier, seen, evidence)[0]
+
+    def checkup(self, seen: Predictions, evidence: Any = None, earlier: Earlier = None) -> Checkup:
         """With no evidence, only the promise can be checked."""
-        contradictions = self.contradictions(seen)
+        history, remark = self._followed(earlier, seen, evidence) if earlier else (None, "")
+        contradictions = history.broken if history else self.contradictions(seen)
         table = intervals(self.promise, seen)
-        findings = [*self._verdict(table, contradictions), *self._of_labelling(seen, evidence)]
+        findings = [*self._verdict(table, contradictions), *filter(None, [remark])]
+        findings += self._of_labelling(seen, evidence)
         drifted = None
         if evidence is not None:
             groups = seen.context.get("groups")
-            drifted = self.drift(evidence, groups)
+            drifted = self.drift(evidence, groups, history)
             findings.append(drifted or self.why_no_drift_test(groups) or "No drift is seen.")
-        return Checkup(bool(contradictions), bool(drifted), table, findings)
+        return Checkup(bool(contradictions), bool(drifted), table, findings, history)
 
 
 def _independent(n_rows: int, groups: Array | None) -> Array:

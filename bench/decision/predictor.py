@@ -12,27 +12,30 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.atomic import atomic_file
 from ..core.calibration import Calibration
-from ..core.errors import InputError, MethodError, listed
+from ..core.errors import InputError, MethodError, NotApplicable, listed
+from ..core.evidence import SETS
 from ..core.hashing import hash_bytes
 from ..core.inputs import BY_ROW, Context, paired_inputs, taking
 from ..core.json_values import mapped
-from ..core.labels import UNLABELLED, cells_by_name, encode_partly
-from ..core.messages import html_lines, printable
+from ..core.labels import UNLABELLED, as_labels, cells_by_name, encode, encode_partly
+from ..core.messages import html_lines, printable, warn
 from ..core.pairing import paired
 from ..core.rows import Rows
 from ..core.values import is_frame
 from ..plugins.base import Params, argument_names
+from ..plugins.limits import checked_value
 from ..plugins.parts import Part
 from ..plugins.records import ConformalPlugin, RulePlugin
 from ..scoring.metrics import Predictions
 from ..scoring.promise import CLASS, COVERAGE, NO_PROMISE, SEGMENT, Promise, guaranteed_coverage
-from . import old_rules, rule_file, rules
+from . import old_rules, rule_file, rules, updating
 from .answers import Options
 from .calling import Rule
 from .conformal_rules import ConformalRule
-from .drift import Tops
-from .monitoring import Checkup, Monitor
+from .drift import Tops, tops_of
+from .monitoring import Checkup, Earlier, Monitor
 from .rule_file import SavedRule
+from .updating import Stream
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -97,6 +100,8 @@ class Predictor(rules.Calibrated):
         calibration = f"{seen['rows']:,} rows"
         if "coverage" in seen:
             calibration += f", with coverage {seen['coverage']:.4f} and size {seen['size']:.4f}"
+        if "updated" in seen:
+            calibration += f"; since updated from {seen['updated']:,} rows"
         facts = {
             "method": self.method,
             "promise": self.promise,
@@ -238,35 +243,123 @@ class Predictor(rules.Calibrated):
 
     @property
     def _monitor(self) -> Monitor:
-        seen = self.calibration
-        is_by_group = bool(seen.get("by_group"))
-        kind = self._rule.takes
-        return Monitor(self.method, self._promise, kind, self._tops, seen["rows"], is_by_group)
+        return Monitor(
+            self.method,
+            self.made,
+            self.classes,
+            self._promise,
+            self._rule,
+            self._tops,
+            self.calibration["rows"],
+            bool(self.calibration.get("by_group")),
+        )
 
     @taking(BY_ROW)
     def check(
-        self, evidence: Any, y: Any = None, *, logits: bool = False, **inputs: Any
+        self,
+        evidence: Any,
+        y: Any = None,
+        *,
+        history: Earlier = None,
+        logits: bool = False,
+        **inputs: Any,
     ) -> Checkup:
         """Whether new rows contradict the promise (`.broken`), or have drifted (`.drifted`).
 
         `y` may be left out, or be None or NaN for some rows. The promise is then checked on the
         labelled rows, which should be a random sample. The result prints its `.table` and verdict.
+
+        history: for a check that is made again and again, a file that carries it from batch to
+            batch, or the last result's `.history`. False alarms then stay as rare over all the
+            batches as they are on one. Start with a new file, or with True.
         """
         values = self._shaped(evidence, logits)
         labels = self._labels(y, evidence, values.shape)
-        return self._checkup(values, labels, paired_inputs(inputs, evidence))
+        return self._checkup(values, labels, paired_inputs(inputs, evidence), history)
 
     def _labels(self, y: Any, evidence: Any, shape: tuple[int, ...]) -> Array | None:
         if y is None:
             return None
         return encode_partly(paired(y, evidence), shape, self.classes, self.unknown)
 
-    def _checkup(self, values: Any, y: Array | None, inputs: Params) -> Checkup:
+    def _checkup(self, values: Any, y: Array | None, inputs: Params, history: Earlier) -> Checkup:
         rows = self._rows(values, False, inputs)
         sets = self._sets(values, rows.context)
         labels = np.full(len(sets), UNLABELLED) if y is None or not len(y) else y
         seen = Predictions.of(labels, sets, context=rows.context)
-        return self._monitor.checkup(seen, rows.evidence)
+        return self._monitor.checkup(seen, rows.evidence, history)
+
+    def _check_adapts(self) -> None:
+        if not self._rule.update:
+            raise InputError(
+                f"{self.method} cannot be updated. Calibrate it again on recent rows; or wrap a "
+                "conformal method, as in online:rule=(lac:epsilon=0.1) or label-shift:rule=(...)."
+            )
+
+    @taking(BY_ROW)
+    def updated(
+        self, evidence: Any, y: Any = None, *, sets: Any = None, logits: bool = False, **inputs: Any
+    ) -> "Predictor":
+        """A new rule that has learnt from these rows. This one stays as it is.
+
+        y: their labels, for a rule such as `online`. `label-shift` needs none.
+        sets: those that the rows got, bool (n, K), if an earlier rule answered them because their
+            labels came late. Otherwise they are taken to have got this rule's.
+        """
+        rows = self._rows(evidence, logits, inputs)
+        labels = self._labels(y, evidence, rows.evidence.shape)
+        if sets is not None:
+            sets = SETS.check(cells_by_name(paired(sets, evidence), self.classes))
+        return self._updated(rows, labels, sets)
+
+    def _updated(self, rows: Rows, y: Array | None = None, sets: Any = None) -> "Predictor":
+        self._check_adapts()
+        if sets is not None and sets.shape != rows.evidence.shape:
+            raise InputError(
+                f"The sets have shape {sets.shape}, and the rows {rows.evidence.shape}."
+            )
+        tops = self._tops
+        if self._rule.updates_from_labels:
+            if y is None or (y == UNLABELLED).all():
+                raise InputError(f"{self.method} learns from labels, and these rows have none.")
+            labelled = np.flatnonzero(y != UNLABELLED)
+            if len(labelled) < len(y):
+                warn(f"{len(y) - len(labelled):,} rows have no label, and are left out.")
+            rows, y = rows.take(labelled), y[labelled]
+            sets = None if sets is None else sets[labelled]
+        elif not len(rows):
+            raise InputError("There are no rows.")
+        else:
+            y, tops = None, tops_of(self._rule.takes, rows.evidence)  # drift is now from these
+        learned = updating.update(Part(self._rule, self.params), rows, self._learned, y, sets)
+        calibration = self.calibration | {"updated": self.calibration.get("updated", 0) + len(rows)}
+        return replace(self, calibration=calibration, _learned=learned, _tops=tops)
+
+    @taking(BY_ROW)
+    def replay(
+        self,
+        evidence: Any,
+        y: Any,
+        *,
+        times: Any = None,
+        delay: int = 0,
+        logits: bool = False,
+        **inputs: Any,
+    ) -> Array:
+        """The sets that past rows would have got, had the rule been updated as their labels came.
+
+        times: a number or a date for each row. Rows of one time are answered together. By default
+            they come one at a time, in their order.
+        delay: so many further times are answered before the labels of a time come.
+        """
+        self._check_adapts()
+        rows = self._rows(evidence, logits, inputs)
+        labels = encode(paired(y, evidence), rows.evidence.shape, self.classes, self.unknown)
+        times = np.arange(len(rows)) if times is None else as_labels(paired(times, evidence))
+        if times.shape != labels.shape or times.dtype.kind not in "iufM" or (times != times).any():
+            raise InputError(f"`times` needs a number or a date for each of {len(rows)} rows.")
+        stream = Stream(labels, times, checked_value("delay", delay, 0, "[0, inf)"))
+        return sets_as_it_adapts(self, rows, stream)
 
     def _saved(self, outer: Context) -> SavedRule:
         return SavedRule(
@@ -322,7 +415,7 @@ def resting(promise: Promise | None, rule: Predictor) -> Promise | None:
         return None
     wrapped: list[Promise | None] = []
     mapped(learned, Predictor, lambda inner: wrapped.append(inner._promise))
-    if len(wrapped) == 1 and wrapped[0]:
+    if len(wrapped) == 1 and wrapped[0] and not plugin.update:
         return replace(promise, scope=wrapped[0].scope, rows=wrapped[0].rows)
     if not (isinstance(plugin, ConformalPlugin) and learned["calibration"]):
         return promise.resting_on(rule.calibration["rows"])
@@ -339,6 +432,22 @@ def as_resting(rule: Predictor) -> Promise | None:
 
 def sets_of(rule: Predictor, rows: Rows) -> Array:
     return rule.predict_set(rows.evidence, **rows.context.by_row.arguments)
+
+
+def sets_as_it_adapts(rule: Predictor, rows: Rows, stream: Stream | None) -> Array:
+    """As `sets_of`, but a rule that can be updated is: from these rows, or along their stream."""
+    plugin = rule._rule
+    if not plugin.update:
+        return sets_of(rule, rows)
+    rows = rule._rows(rows.evidence, False, rows.context.by_row.arguments)
+    if not plugin.updates_from_labels:
+        return sets_of(rule._updated(rows), rows)
+    if stream is None:
+        raise NotApplicable(
+            f"{plugin.name} learns from labels as they come, so the rows need an order. Give "
+            "--time COL."
+        )
+    return stream.sets(Part(plugin, rule.params), rows, rule._learned)
 
 
 def source_hash(rule: RulePlugin) -> str | None:

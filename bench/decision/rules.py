@@ -12,7 +12,7 @@ from ..core.errors import MethodError, NotApplicable
 from ..core.inputs import Context
 from ..core.labels import UNKNOWN
 from ..core.rows import LabelledRows, Rows
-from ..plugins.base import call_with
+from ..plugins.base import Params, call_with
 from ..plugins.parts import Part
 from ..plugins.records import ConformalPlugin
 from .calling import Rule, inputs_on, params_on
@@ -55,9 +55,22 @@ def learn(rule: Rule, rows: LabelledRows, is_tuned: bool = True) -> Any:
     if inner:
         promise = inner.promise
         promised = promise.metric if promise and promise.guaranteed else None
-        offered = {"guarantee": inner.guarantee, "promised": promised} | offered
+        level = promise.coverage if promise else None
+        offered = {"guarantee": inner.guarantee, "level": level, "promised": promised} | offered
     learned = call_with(plugin.learn, offered, rows.evidence, read_only(rows.y))
-    return plain(learned, f"What {plugin.name} learns", kept=(Calibrated, Calibration))
+    return as_stored(rule, learned)
+
+
+def as_stored(rule: Rule, learned: Any) -> Any:
+    return plain(learned, f"What {rule.plugin.name} learns", kept=(Calibrated, Calibration))
+
+
+def offered_to(rule: Rule, rows: Rows, learned: Any) -> Params:
+    """All that its function may ask for."""
+    inputs = inputs_on(rule, rows) | {"learned": learned}
+    if "p_values" in rule.plugin.needs:
+        inputs["p_values"] = read_only(own_p_values(rule, rows, learned))
+    return inputs
 
 
 def _apply_at_once(rule: Rule, rows: Rows, learned: Any) -> Array:
@@ -66,8 +79,13 @@ def _apply_at_once(rule: Rule, rows: Rows, learned: Any) -> Array:
         return np.zeros(shape, dtype=bool)
     if isinstance(rule.plugin, ConformalPlugin):
         return ConformalRule(rule, learned).sets(rows, learned)
-    inputs = inputs_on(rule, rows) | {"learned": learned}
-    sets = rule.plugin(rows.evidence, params=params_on(rule, rows), **inputs)
+    inputs = offered_to(rule, rows, learned)
+    return checked_sets(
+        rule, rule.plugin(rows.evidence, params=params_on(rule, rows), **inputs), shape
+    )
+
+
+def checked_sets(rule: Rule, sets: Any, shape: tuple[int, ...]) -> Array:
     fault = f"The rule {rule.plugin.name} returned"
     cure = "It must return a NumPy array of type bool."
     if not isinstance(sets, np.ndarray):

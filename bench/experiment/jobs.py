@@ -17,6 +17,7 @@ from ..core.inputs import Context
 from ..core.rows import LabelledRows, Rows
 from ..data.splits import Split
 from ..decision.decision import AS_GIVEN, Decision
+from ..decision.updating import Stream
 from ..execution.job import Job, Place
 from ..execution.protocol import Outcome, Task
 from ..learning.preparation import Preparation
@@ -52,6 +53,7 @@ class _OfRule(Job):
     on: ModelOnSplit
     decision: Decision
     judge: MetricPlugin | None = None
+    delay: int = 0
 
     @property
     def needs(self) -> list[Job]:
@@ -73,6 +75,12 @@ class _OfRule(Job):
     def _gets_features(self) -> bool:
         return "features" in self.decision.needs and self.on.model.learns
 
+    @property
+    def _stream(self) -> Stream | None:
+        split = self.on.split
+        turns = split.turns if self.decision.rule.plugin.updates_from_labels else None
+        return None if turns is None else Stream(split.y["test"], turns, self.delay)
+
     def rows(self, inputs: Sequence[ModelEvidence]) -> tasks.RuleRows:
         """The test rows have no labels."""
         split, evidence = self.on.split, self.evidence(inputs)
@@ -92,6 +100,7 @@ class _OfRule(Job):
             ),
             Rows(evidence.test, split.seed, context=tested),
             list(map(split.features, PARTS)) if self._gets_features else None,
+            self._stream,
         )
 
     @property
@@ -110,6 +119,8 @@ class _OfRule(Job):
             known.append(
                 content_hash(*self.on.fold_proba(inputs[0], self.decision.rule.plugin.takes))
             )
+        if stream := self._stream:
+            known.append(content_hash(stream.y, stream.times, stream.delay))
         judge = catalogue.hash_of(self.judge) if self.judge else None
         code = decision_key(self.decision, catalogue)
         return key_of(type(self).__name__, code, rows, known, judge, split.crossing is None)

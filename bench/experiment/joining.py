@@ -43,6 +43,12 @@ def _check_protocol(name: str, record: Record, study: Study, levels: Sequence[An
         stored = ", ".join(f"{key}={theirs[key]}" for key in differing)
         advice = f"Run --suite {theirs['name']}." if name == PUBLISHED else "Give the same."
         raise _refusal(name, f"their protocol has {stored}, and this has {own}. {advice}")
+    if theirs.get("delay", 0) != study.delay and any(
+        row.promise and row.promise.is_long_run for row in record.rows
+    ):
+        raise _refusal(
+            name, f"their labels came with delay={theirs.get('delay', 0)}. Give the same."
+        )
     if record.manifest.levels != list(map(dict, levels)):
         raise _refusal(name, "their sweep or their test files differ. Give the same.")
 

@@ -204,7 +204,7 @@ class ModelOnSplit:
     def _tested(self, rows: ModelInputs) -> Array:
         """The test rows' places in their table, from a model of these inputs."""
         above = 0 if self.test else len(rows.calibration)
-        return above + np.arange(len(self.split.rows["test"]))
+        return above + self.split.test_places
 
     def evidence(self, source: ModelEvidence, kind: Kind) -> SplitEvidence:
         split = self.split

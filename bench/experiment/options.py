@@ -110,10 +110,18 @@ class Study:
     refit: bool = option(
         False, None, "a method that needs no calibration rows trains on them too", is_design=True
     )
+    delay: int = option(
+        0,
+        "N",
+        "with --time, so many further times are answered before a rule gets the labels of one",
+        limits="[0, inf)",
+        is_design=True,
+    )
     sweep: Mapping[str, Any] = option(
         {},
         "NAME=V,V",
-        "noise, noise-all, train, calibration, missing, shift, epsilon or PLUGIN.PARAMETER",
+        "noise, noise-all, train, calibration, missing, shift, drift, prior, epsilon or "
+        "PLUGIN.PARAMETER",
     )
     apart: bool = option(False, None, "move one axis at a time, in place of every combination")
     rank_by: str = option("u65", "METRIC", "the metric that orders the leaderboard (default: u65)")

@@ -278,6 +278,8 @@ def make_plan(options: Options) -> Plan:
         check_parameters(model)
     all_others_calibrate = not bases[0].learns and (study.test_files or study.folds > 1)
     check_cross(study.cross, all_forms)
+    if study.delay and not any(one.deciding.rule.plugin.updates_from_labels for one in all_forms):
+        raise InputError("delay would change nothing: no method learns from labels as they come.")
     if study.cross and study.calibration not in (0, Study().calibration):
         say("With cross no rows are held out, so the share for calibration is not used.")
     if not (study.calibration or study.cross or all_others_calibrate):

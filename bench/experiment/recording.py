@@ -83,20 +83,21 @@ def _checked(row: Row, split: Split) -> Row:
         return row
     sets = unpack_sets(row.sets, len(split.dataset.classes))
     seen = Predictions.of(split.y["test"], sets, context=split.context("test"))
-    promise = row.promise if split.is_exchangeable else row.promise.aimed_at()
+    promise = row.promise if split.is_exchangeable else row.promise.without_exchangeability()
     return replace(row, promise=promise, check=next(iter(promise.check(seen)), None))
 
 
 def _in_own_files(split: Split) -> dict[str, Array]:
     """Each part's row numbers. Fixed test rows count from the start of their own file."""
     test = split.rows["test"]
-    return split.rows | {"test": test - test[0] if split.dataset.n_test else test}
+    first = split.model_inputs.division.tests[split.test.place][0]
+    return split.rows | {"test": test - first if split.dataset.n_test else test}
 
 
 def _truth(trial: Trial) -> Truth:
     split = trial.split
     inputs = split.context("test").by_row
-    return Truth(split.y["test"], split.units("test"), _in_own_files(split), inputs)
+    return Truth(split.y["test"], split.units("test"), _in_own_files(split), inputs, split.times)
 
 
 def _versions(plan: Plan) -> dict[str, str]:

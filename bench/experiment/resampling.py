@@ -15,7 +15,7 @@ from ..core.inputs import Context
 from ..core.rows import LabelledRows
 from ..data.splits import Resample, Split
 from ..decision.decision import AS_GIVEN, Decision
-from ..decision.predictor import sets_of
+from ..decision.predictor import sets_as_it_adapts, sets_of
 from ..execution.job import Job, Place
 from ..execution.protocol import Channel, Outcome, Task
 from ..pipeline import calibrate_and_rate
@@ -52,7 +52,9 @@ def _recalibrate(
     for number, resample in enumerate(resamples):
         with suppress(NotApplicable):
             rule, rating = calibrate_and_rate(decision, _taken(calibration, resample), judge)
-            arrays[f"sets.{number}"] = deflated(pack_sets(sets_of(rule, test)))
+            arrays[f"sets.{number}"] = deflated(
+                pack_sets(sets_as_it_adapts(rule, test, rows.stream))
+            )
             arrays[f"rating.{number}"] = np.array(rating or ())
         channel.progress(number + 1, len(resamples))
     return arrays

@@ -89,7 +89,7 @@ class Source:
             is_alone = len(self.plan.study.datasets) < 2  # several share one note
             caveats.append(f"Copies of a row count as one group{count * is_alone}.")
         if self.usual.times is not None:
-            caveats.append("Rows are split by time, so a level is aimed at, and not guaranteed.")
+            caveats.append("Rows are split by time, so only a long-run level is guaranteed.")
         return caveats
 
     @cached_property

@@ -44,8 +44,10 @@ _LIMITS = {
     "calibration": "(0, 1]",
     "missing": "[0, 1]",
     "shift": "[0, inf)",
+    "prior": "[0, 10]",
+    "drift": "[0, inf)",
 }
-NEED_FEATURES = ("noise", "train", "missing", "shift")
+NEED_FEATURES = ("noise", "train", "missing", "shift", "drift")
 
 
 def _flattened(sweep: Mapping[str, Any]) -> Iterable[tuple[str, Any]]:

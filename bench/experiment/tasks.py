@@ -1,4 +1,4 @@
-"""The work that a run hands to workers. No model, rule or tuner is ever given a test label."""
+"""The work that a run hands to workers. No test label is given out before its row's set."""
 
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -23,7 +23,8 @@ from ..core.rows import LabelledRows, Rows
 from ..data.dataset import stacked
 from ..decision.analysis import sets_along
 from ..decision.decision import Decision
-from ..decision.predictor import sets_of
+from ..decision.predictor import sets_as_it_adapts
+from ..decision.updating import Stream
 from ..execution.protocol import Channel
 from ..learning.model import Model
 from ..learning.training import Checkpoint, SharedWork, Trained, shared_step
@@ -184,11 +185,15 @@ def given(model: Model, X: Array, n_classes: int, channel: Channel) -> ModelEvid
 
 @dataclass(frozen=True, eq=False)
 class RuleRows:
-    """A rule's rows. If it needs `features`, these are the raw ones of each part of the split."""
+    """A rule's rows. If it needs `features`, these are the raw ones of each part of the split.
+
+    stream: for a rule that learns from labels as they come. It alone hands them out.
+    """
 
     calibration: LabelledRows
     test: Rows
     features: Sequence[Any] | None
+    stream: Stream | None = None
 
     def checked(self, decision: Decision) -> tuple[LabelledRows, Rows]:
         """Arrays that were pickled can be written to, until they are checked again."""
@@ -209,9 +214,10 @@ def decide(
     watch = _started(decision.plugins)
     rule, rating = calibrate_and_rate(decision, calibration, judge)
     tuning = watch.lap()
-    sets = sets_of(rule, test)
+    sets = sets_as_it_adapts(rule, test, rows.stream)
     seconds = np.array([0, tuning if decision.needs_calibration else 0, watch.lap()])
-    promise = rule._promise and asdict(rule._promise)
+    n_waiting = rows.stream.most_waiting if rows.stream else 0
+    promise = rule._promise and asdict(rule._promise.with_waiting(n_waiting))
     chosen = pack_json({"params": rule.params, "details": rule.details, "promise": promise})
     rated = np.array(rating or ())
     return {"sets": pack_sets(sets), "chosen": chosen, "seconds": seconds, "rating": rated}

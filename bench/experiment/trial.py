@@ -95,7 +95,7 @@ def trial(split: Split, source: Source, with_curves: bool) -> Trial:
     plan = source.plan
     forms = plan.levels[split.name.level]
     keeps_proba = any("proba" in metric.needs for metric in plan.metrics.values())
-    decide = partial(Decide, keeps_proba=keeps_proba)
+    decide = partial(Decide, keeps_proba=keeps_proba, delay=plan.study.delay)
     answers = {
         method: _answer(_rows_for(split, form), form, decide) for method, form in forms.items()
     }

@@ -168,7 +168,10 @@ class Plugin:
                 )
         return params
 
-    def __call__(self, *first: Any, params: Mapping[str, Any] | None = None, **offered: Any) -> Any:
+    def note_use(self) -> None:
         usage.note(self.kind, self.name.partition(":")[0])
+
+    def __call__(self, *first: Any, params: Mapping[str, Any] | None = None, **offered: Any) -> Any:
+        self.note_use()
         inputs = {name: offered[name] for name in self.inputs}
         return self.function(*first, **inputs, **(params or {}))

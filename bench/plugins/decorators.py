@@ -81,13 +81,15 @@ rule = _decorator(
         as `learned`. It may hold `bench.Predictor`s.
     needs: further inputs, as arguments of those names: "classes" (their names), "segments" (a text
         for each row), "features" (numbers), "costs" (truths, answers), "review_cost",
-        "parents" (a `bench.Hierarchy`), "fold_proba" (as in `bench.calibrate`) or "uniform" (each
-        row's own random number in [0, 1), as a column).
+        "parents" (a `bench.Hierarchy`), "prior" (the classes' shares in training), "fold_proba" (as
+        in `bench.calibrate`), "uniform" (each row's own random number in [0, 1), as a column) or
+        "p_values" (its own, which no update may change; a stream then computes them only once).
     wraps: the parameter that holds another method. Pass its value to `bench.calibrate` as it is:
         it carries the costs and the unknown labels. With needs=["row_inputs"], a wrapper gets a
         dict of all that is known of each row, to pass on with `**`. With a first argument called
         `evidence`, it takes what that method takes. Its `learn` may name `guarantee`, that
-        method's coverage, and `promised`, the metric that it promises. Either may be None.
+        method's coverage; `level`, the same even if it is only aimed at; and `promised`, the metric
+        that it promises. Each may be None.
     guarantee: the parameter ε for which the rule guarantees coverage 1 − ε; or the one that it
         `wraps`, if it keeps that method's guarantee.
     holds_if: `holds_if(parameters...) -> bool`. Where it is false, the level is only aimed at.
@@ -97,6 +99,11 @@ rule = _decorator(
         method: "all"; "known", if it passes on only the rows whose label is a class; or "segment",
         if it learns a `bench.Predictor` under each segment's name.
     p_values: `p_values(evidence) -> (n, K)`, for `Predictor.p_values`, with the rule's arguments.
+    update: `update(evidence, learned) -> JSON value`, what it knows next. If it names `y`,
+        it learns from labels, and may name the `sets` that those rows got. A run then needs times,
+        and reveals each label after its row's set. Otherwise a run gives it the test rows once.
+    long_run: its guarantee is of the long run, on any sequence. `long_run(level, parameters...)`
+        bounds its misses beyond ε a row, when labels come one at a time.
     rowwise: the engine may hand over a block of rows at a time, which bounds memory.
 
     `entry` and `learn` may also name `seed`, the rule's needs and its parameters; `entry` may name
@@ -180,9 +187,9 @@ metric = _decorator(
     parameters, set as in `name:key=value`.
 
     needs: "classes" (their names), "segments" (a text for each row), "unknown" (true where the
-        label is), "costs", "review_cost", "parents", "features" (numbers) or "proba" (the
-        model's), as arguments of those names. If any label is unknown, a metric that names `y` sees
-        one more class, which no set holds.
+        label is), "costs", "review_cost", "parents", "prior", "features" (numbers) or "proba"
+        (the model's), as arguments of those names. If any label is unknown, a metric that names `y`
+        sees one more class, which no set holds.
     higher: whether more is better. True by default.
     counterweight: the metric that is given up to win this one cheaply, as coverage is for size. A
         ranking by this one then names the Pareto front of the two, and no winner.

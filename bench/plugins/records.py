@@ -115,7 +115,13 @@ class RulePlugin(Plugin):
     folder = "methods/rules"
     placed_arguments = 1
     named_inputs: ClassVar[tuple[str, ...]] = ("learned", "seed")
-    can_need = ("classes", *(one.name for one in INPUTS if one.for_rules), "row_inputs", "uniform")
+    can_need = (
+        "classes",
+        *(one.name for one in INPUTS if one.for_rules),
+        "row_inputs",
+        "uniform",
+        "p_values",
+    )
     set_by_use = ("takes",)
 
     takes: Kind = PROBA
@@ -131,6 +137,12 @@ class RulePlugin(Plugin):
     pools: Function | None = None
     scope: str | None = None
     p_values: Function | None = None
+    update: Function | None = None
+    long_run: Function | None = None
+
+    @property
+    def updates_from_labels(self) -> bool:
+        return self.update is not None and "y" in argument_names(self.update)
 
     @property
     def calibrates(self) -> bool:
@@ -177,6 +189,14 @@ class RulePlugin(Plugin):
             raise InputError(
                 f'{subject} can have the scope "all" or "known", or "segment" if it needs segments.'
             )
+        if "p_values" in self.needs and not self.p_values:
+            raise InputError(f"{subject} needs p_values, so it must declare p_values=...")
+        if self.long_run and not (self.updates_from_labels and self.guarantee):
+            raise InputError(
+                f"{subject} has long_run, so it needs a guarantee and an update with y."
+            )
+        if self.update and not (self.learn and "learned" in argument_names(self.update)[1:]):
+            raise InputError(f"{subject} needs learn=..., and update(evidence, learned).")
         self._check_learns()
 
     def _check_learns(self) -> None:
@@ -194,6 +214,8 @@ class RulePlugin(Plugin):
             facts.append(f"needs {listed(self.needs)}")
         if self.tune:
             facts.append(f"tunes {listed(self.tune)}")
+        if self.update:
+            facts.append(f"updates from {'' if self.updates_from_labels else 'un'}labelled rows")
         return facts
 
     def is_whole(self, name: str) -> bool:

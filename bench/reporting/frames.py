@@ -13,7 +13,7 @@ from ..scoring.result_rows import BROKEN, Row, free_name
 from .record import CurvePoint, Manifest, Record
 
 _PARTS = ("model", "rule", "tuner")
-_LEAVE_ROWS = ("sweep.noise", "sweep.noise-all", "sweep.missing", "sweep.shift")
+_LEAVE_ROWS = ("sweep.noise", "sweep.noise-all", "sweep.missing", "sweep.shift", "sweep.drift")
 
 
 def _cell(value: Any) -> Any:

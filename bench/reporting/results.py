@@ -131,6 +131,11 @@ class Results:
         segments = self._truth(self._split(dataset, seed, fold)).inputs.get("segments")
         return None if segments is None else segments.copy()
 
+    def times(self, dataset: str | None = None, seed: int = 0, fold: int = 0) -> Array | None:
+        """The test rows' times, if they have any."""
+        times = self._truth(self._split(dataset, seed, fold)).times
+        return None if times is None else times.copy()
+
     def parents(self, dataset: str | None = None) -> Hierarchy | None:
         """The groups of the classes, if they have any."""
         facts = self._dataset(dataset)

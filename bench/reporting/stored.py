@@ -214,8 +214,8 @@ def write_predictions(record: Record, path: Path, compression: int = zipfile.ZIP
             f"parts.{index}", {part: _as_bits(rows) for part, rows in truth.rows.items()}
         )
         arrays |= {f"{name}.{index}": values for name, values in truth.inputs.items()}
-        if truth.units is not None:
-            arrays[f"units.{index}"] = truth.units
+        optional = {"units": truth.units, "times": truth.times}
+        arrays |= {f"{name}.{index}": own for name, own in optional.items() if own is not None}
     for report, collected in record.collected.items():
         arrays |= under(f"collected.{report}", collected)
     with path.open("wb") as stream:
@@ -240,7 +240,7 @@ def _record(manifest: Manifest, arrays: Mapping[str, Array]) -> Record:
         parts = {part: _from_bits(own) for part, own in bits.items() if own is not None}
         inputs = Context({one.name: arrays.get(f"{one.name}.{index}") for one in INPUTS})
         units = arrays.get(f"units.{index}", inputs.get("groups"))  # the same before version 4
-        truth = Truth(arrays[f"labels.{index}"], units, parts, inputs)
+        truth = Truth(arrays[f"labels.{index}"], units, parts, inputs, arrays.get(f"times.{index}"))
         truths[_split(split)] = truth
     curves = [CurvePoint(**point) for point in unpack_json(arrays["curves"])]
     collected = {name: from_under(f"collected.{name}", arrays) for name in manifest.reports}

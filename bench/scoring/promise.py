@@ -59,6 +59,7 @@ class Promise:
     guaranteed: if not, the level is only aimed at.
     rows: each cell of the scope, with the number of calibration rows on which it rests there.
     known_only: it leaves out the rows whose label is no class.
+    slack: it is of the long run, on any sequence: the misses never exceed its share by more.
     """
 
     metric: str
@@ -68,6 +69,7 @@ class Promise:
     guaranteed: bool = True
     rows: tuple[tuple[Cell, int], ...] = ()
     known_only: bool = False
+    slack: float | None = None
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any] | None) -> "Promise | None":
@@ -81,7 +83,19 @@ class Promise:
         return replace(self, scope=(), rows=(((), n_rows),))
 
     def aimed_at(self) -> "Promise":
-        return replace(self, guaranteed=False)
+        return replace(self, guaranteed=False, slack=None)
+
+    def without_exchangeability(self) -> "Promise":
+        """For new rows that are not drawn like the calibration rows."""
+        return self if self.is_long_run else self.aimed_at()
+
+    @property
+    def is_long_run(self) -> bool:
+        return self.slack is not None
+
+    def with_waiting(self, n_rows: int) -> "Promise":
+        """So many rows may be answered before their labels come, which also slows a rule."""
+        return self if self.slack is None else replace(self, slack=self.slack + 3 * n_rows)
 
     @property
     def segments(self) -> list[str]:
@@ -95,6 +109,7 @@ class Promise:
         """For a table's cell. Coverage goes without saying."""
         metric = "" if self.metric == COVERAGE else f"{self.metric} "
         limits = " in scope" * self.known_only + " aimed at" * (not self.guaranteed)
+        limits += " long run" * self.is_long_run
         return f"{metric}≥ {self.level:g}{limits}"
 
     @property
@@ -114,6 +129,8 @@ class Promise:
 
     @property
     def _how_sure(self) -> str:
+        if self.is_long_run:
+            return "in the long run"
         return f"with {_percent(self.confidence)} confidence" if self.confidence else "on average"
 
     @property
@@ -125,6 +142,11 @@ class Promise:
     def __str__(self) -> str:
         if not self.guaranteed:
             return f"{self._claim}. That is only aimed at: this method gives no guarantee."
+        if self.is_long_run:
+            return (
+                f"{self._claim}. That is guaranteed in the long run, on any sequence of rows, if "
+                "the rule is updated with all their labels. A short stretch may fall below it."
+            )
         words = [
             f"{self._claim}. That is guaranteed {self._how_sure}, for rows drawn like the "
             "calibration rows."
@@ -157,53 +179,65 @@ class Promise:
 
     def _cell_of_row(self, seen: Predictions) -> Array:
         """Each row's place in `rows`, or one past the last."""
+        if not self.scope:
+            return np.zeros(len(seen.y), dtype=int)
         parts = [seen.context["segments"] if part == SEGMENT else seen.y for part in self.scope]
         place_of = {cell: place for place, (cell, _) in enumerate(self.rows)}
         cells = zip(*(part.tolist() for part in parts), strict=True)
         return np.array([place_of.get(cell, len(place_of)) for cell in cells], dtype=int)
 
-    def _cell_in_words(self, cell: Cell, classes: list[str]) -> str:
-        named = zip(self.scope, cell, strict=True)
-        return " and ".join(
-            f"the {part} {classes[key] if part == CLASS else key!r}" for part, key in named
-        )
+    def places(self, classes: list[str]) -> list[str]:
+        """Each cell in words."""
+
+        def in_words(cell: Cell) -> str:
+            named = zip(self.scope, cell, strict=True)
+            words = (
+                f"the {part} {classes[key] if part == CLASS else key!r}" for part, key in named
+            )
+            return " and ".join(words) or ALL_ROWS
+
+        return [in_words(cell) for cell, _ in self.rows]
+
+    def tally(self, seen: Predictions) -> tuple[Array, Array]:
+        """The successes and the counted rows in each cell, and last in no cell."""
+        seen = seen if self.is_long_run else seen.independent()
+        counted, succeeded = outcomes(self.metric, seen, self.known_only)
+        if SEGMENT in self.scope:  # nothing is promised of the others
+            counted = counted & np.isin(seen.context["segments"], self.segments)
+        cells, n_places = self._cell_of_row(seen), len(self.rows) + 1
+        successes = np.bincount(cells[counted & succeeded], minlength=n_places)
+        return successes, np.bincount(cells[counted], minlength=n_places)
+
+    def _checked(self, place: str, successes: int, count: int, n_rows: int, n_tests: int) -> Check:
+        shortfall = self.level * count - successes
+        if self.slack is not None:
+            chance = float(shortfall <= self.slack)
+        else:
+            chance = self.chance_of_so_few(successes, count, n_rows) if shortfall > 0 else 1
+        return Check(place, int(successes), int(count), min(1, n_tests * chance))
 
     def check(self, seen: Predictions) -> list[Check]:
         """On all rows and in each cell of its scope, the most surprising first.
 
         With a scope, half of the chance of a false alarm goes to all rows, and half to the cells.
         """
-        seen = seen.independent()
-        counted, succeeded = outcomes(self.metric, seen, self.known_only)
-        if SEGMENT in self.scope:  # nothing is promised of the others
-            counted = counted & np.isin(seen.context["segments"], self.segments)
-            succeeded = succeeded & counted
-        calibration_rows = np.array([n_rows for _, n_rows in self.rows])
-
-        def checked(place: str, successes: int, count: int, n_rows: int, n_tests: int) -> Check:
-            is_short = successes < self.level * count
-            chance = self.chance_of_so_few(successes, count, n_rows) if is_short else 1
-            return Check(place, int(successes), int(count), min(1, n_tests * chance))
-
-        if not counted.any():
+        successes, counts = self.tally(seen)
+        if not counts.any():
             return []
+        calibration_rows = np.array([n_rows for _, n_rows in self.rows])
         if not self.scope:
-            return [checked(ALL_ROWS, succeeded.sum(), counted.sum(), calibration_rows[0], 1)]
+            return [self._checked(ALL_ROWS, successes[0], counts[0], calibration_rows[0], 1)]
 
-        cells, n_cells = self._cell_of_row(seen), len(self.rows)
-        counts = np.bincount(cells[counted], minlength=n_cells)[:n_cells]
-        successes = np.bincount(cells[succeeded], minlength=n_cells)[:n_cells]
         # One threshold from so many rows would vary as much as the cells' do together.
-        variance = np.sum((counts / counted.sum()) ** 2 / calibration_rows.clip(min=1))
+        variance = np.sum((counts[:-1] / counts.sum()) ** 2 / calibration_rows.clip(min=1))
         n_effective = int(1 / variance) if variance else 0
-        checks = [checked(ALL_ROWS, succeeded.sum(), counted.sum(), n_effective, 2)]
-        classes = seen.classes
-        for place in np.flatnonzero(counts):
-            cell, n_rows = self.rows[place]
-            words = self._cell_in_words(cell, classes)
-            checks.append(checked(words, successes[place], counts[place], n_rows, 2 * n_cells))
+        checks = [self._checked(ALL_ROWS, successes.sum(), counts.sum(), n_effective, 2)]
+        places = self.places(seen.classes)
+        for cell in np.flatnonzero(counts[:-1]):
+            own = successes[cell], counts[cell], calibration_rows[cell]
+            checks.append(self._checked(places[cell], *own, 2 * len(places)))
         return sorted(checks, key=lambda check: check.p_value)
 
 
 def guaranteed_coverage(promise: Promise | None) -> float | None:
-    return promise.coverage if promise and promise.guaranteed else None
+    return promise.coverage if promise and promise.guaranteed and not promise.is_long_run else None

@@ -79,12 +79,14 @@ class Truth:
     units: each one's group or stretch of time, if they are not independent.
     rows: the row numbers of each part. Folders from before version 3 have none.
     inputs: what else is known of each test row, such as its segment.
+    times: each one's, if they have any and the folder is of version 4 or later.
     """
 
     labels: Array
     units: Array | None
     rows: Mapping[str, Array]
     inputs: Context
+    times: Array | None = None
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from ..core.arrays import Array, plain
 from ..core.errors import InputError, listed
+from ..core.evidence import SETS
 from ..core.messages import html_lines, printable
 from ..core.names import spelling
 from ..core.values import admitted
@@ -21,7 +22,7 @@ from ..data.files.new_rows import NewRows, read_like, warn_of_new_categories
 from ..data.files.outputs import Outputs, label_numbers
 from ..data.files.reading import READING, Reading
 from ..decision import restoring
-from ..decision.monitoring import Checkup
+from ..decision.monitoring import Checkup, Earlier
 from ..decision.predictor import Predictor
 from ..estimator import CautiousClassifier
 from ..pipeline import FittedMethod, as_given
@@ -184,11 +185,24 @@ class TableModel:
             return options
         return options.assign(row=admitted(table).index[options["row"]])
 
-    def check(self, table: Table) -> Checkup:
+    def check(self, table: Table, *, history: Earlier = None) -> Checkup:
         """As `Predictor.check`. The labels, if any, are in the column that they were in before."""
         rows = self._read(table, Reading())
         outputs = self._labelled(rows) if rows.target else self._outputs(rows)
-        return self.rule._checkup(outputs.values, outputs.y, outputs.inputs)
+        return self.rule._checkup(outputs.values, outputs.y, outputs.inputs, history)
+
+    def updated(self, table: Table, *, sets: Any = None) -> "TableModel":
+        """As `Predictor.updated`. The trained model stays the same."""
+        rows = self._read(table, Reading())
+        outputs = self._labelled(rows) if rows.target else self._outputs(rows)
+        y = outputs.y if rows.target else None
+        given = self.rule._rows(outputs.values, False, outputs.inputs)
+        return self._with_rule(
+            self.rule._updated(given, y, sets if sets is None else SETS.check(sets))
+        )
+
+    def _with_rule(self, rule: Predictor) -> "TableModel":
+        return replace(self, _fitted=replace(self._fitted, rule=rule))
 
     def _on_made_up_rows(self) -> Array:
         evidence = self._fitted.evidence(self._layout.made_up_rows())

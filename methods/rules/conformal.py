@@ -1,5 +1,7 @@
 """Split conformal prediction on a score for each class."""
 
+import numpy as np
+
 import bench
 from bench import Array
 
@@ -23,3 +25,12 @@ def class_conditional(proba: Array) -> Array:
 def conformal(scores: Array) -> Array:
     """The classes whose score is within the calibration threshold (Papadopoulos et al. 2002)."""
     return scores
+
+
+@bench.conformal(needs=["prior"])
+def pas(proba: Array, prior: Array) -> Array:
+    """LAC on p / prior, which covers the rare classes better (Ding, Fermanian and Salmon 2025).
+
+    A class with no training row counts as half as common as the rarest that has one.
+    """
+    return np.asarray(-proba / prior.clip(min=prior[prior > 0].min() / 2))

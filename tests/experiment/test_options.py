@@ -58,6 +58,8 @@ STUDIES = [
         "time": "day",
         "drop": ["patient", "site"],
         "timeout": 99,
+        "methods": ["online"],
+        "delay": 1,
     },
     {
         "logits": ["p.txt"],
@@ -65,6 +67,7 @@ STUDIES = [
         "labels": ["y.npy", "y.npy"],
         "no-header": True,
         "parents": "parents.csv",
+        "prior": "y.npy",
         "classes": ["a", "b", "c"],
         "jobs": 0,
     },

@@ -130,6 +130,7 @@ def test_other_spellings_give_the_same_sets(model):
     ("change", "words"),
     [
         (lambda rows: rows.drop(columns="age"), "lacks features .* age"),
+        (lambda rows: rows.assign(**dict.fromkeys(rows.columns[1:])), "no feature has a value"),
         (lambda rows: rows.assign(age="old"), "not a number"),
         (lambda rows: rows.assign(oxygen=95), "no % signs"),
         (lambda rows: rows.assign(age="50%"), "has % signs"),

@@ -1,7 +1,9 @@
 """The inputs that a flag gives as a file."""
 
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ...core.errors import InputError, listed
@@ -9,7 +11,8 @@ from ...core.messages import warn
 from ...core.names import NUMBER
 from ...plugins.option_fields import FilePath, is_path
 from .numbers import Numbers
-from .opening import read_table
+from .numpy_files import load_array
+from .opening import read_table, suffix_of
 from .reading import Reading
 from .table import NOT_GIVEN, label_name
 
@@ -47,7 +50,26 @@ def _read_parents(source: FilePath, encoding: str | None) -> pd.DataFrame:
     return pd.DataFrame({"class": table.names(used[0], "class"), "parent": parents})
 
 
-_READERS = {"costs": _read_costs, "parents": _read_parents}
+def _read_prior(source: FilePath, encoding: str | None) -> Any:
+    """Shares or counts by class; or labels, with or without a header."""
+    if suffix_of(source) == ".npy":
+        return load_array(Path(source))
+    table = read_table(source, Reading(encoding=encoding), spaces=False)[0]
+    named = table.with_all_columns()
+    if named.has("class") and named.has("share"):
+        shares = Numbers(named, [named.find("share")]).required(named.find("share"))
+        return pd.DataFrame({"class": named.names(named.find("class"), "class"), "share": shares})
+    if len(table.columns) > 1:
+        raise InputError(
+            f"{source} needs the columns class and share, or one column of training labels, and "
+            f"has {listed(table.columns)}."
+        )
+    (header,) = table.columns
+    labels = table.names(header, "label")
+    return np.append(labels, [label_name(header)] if label_name(header) in labels else [])
+
+
+_READERS = {"prior": _read_prior, "costs": _read_costs, "parents": _read_parents}
 
 
 def read_inputs(reading: Reading) -> dict[str, Any]:

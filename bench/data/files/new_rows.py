@@ -97,6 +97,9 @@ def read_like(source: Any, layout: Layout, reading: Reading) -> NewRows:
         table.columns[table.find(name)] = as_days(dates_in_form(table, table.find(name), forms[0]))
     X = typed(table, layout)
     _check_units(table, X, layout)
+    if (is_blank := X.isna().all(axis=1)).any():
+        cause = "no feature has a value. Fill the row in, or remove it."
+        raise table.fault(int(is_blank.argmax()), None, cause)
     sides = {name: column for name, column in as_given.items() if name in is_side}
     return NewRows(table, X, target, sides, inputs)
 

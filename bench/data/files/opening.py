@@ -172,11 +172,11 @@ def _read(path: Path, reading: Reading, remarks: list[str], spaces: bool = True)
     return delimited.read_grid(path, text.encode(), spaces)
 
 
-def _main_table(path: Path, reading: Reading) -> Table:
+def _main_table(path: Path, reading: Reading, spaces: bool) -> Table:
     if suffix_of(path) == ".npy":
         return numpy_files.read_npy(path)
     remarks: list[str] = []
-    read = _read(path, reading, remarks)
+    read = _read(path, reading, remarks, spaces)
     return _from_grid(read, not reading.no_header, remarks) if isinstance(read, Grid) else read
 
 
@@ -188,7 +188,7 @@ def _table_of_labels(path: Path, reading: Reading, n_rows: int) -> Table:
     return _from_grid(read, len(read.cells) > n_rows, []) if isinstance(read, Grid) else read
 
 
-def read_table(source: FilePath, reading: Reading) -> tuple[Table, str | None]:
+def read_table(source: FilePath, reading: Reading, spaces: bool = True) -> tuple[Table, str | None]:
     """The table less what is dropped, and its column of labels if the user or the file names it."""
     path = Path(source)
     if reading.sheet and suffix_of(path) not in WORKBOOKS:
@@ -198,7 +198,7 @@ def read_table(source: FilePath, reading: Reading) -> tuple[Table, str | None]:
         if suffix_of(path) == ".npz":
             table, target = numpy_files.read_npz(path, target, reading.drop)
         else:
-            table = _main_table(path, reading)
+            table = _main_table(path, reading, spaces)
             if target and target in table.columns and not NUMBER.fullmatch(target):
                 table.doubt = ""  # the user knows a name in it
             table.drop(reading.drop)

@@ -120,6 +120,7 @@ def test_an_in_scope_promise_is_checked_on_the_known_rows_alone(tmp_path):
     ("change", "words"),
     [
         ({"animals": "pets"}, "circle"),
+        ({"a": "pets."}, "may be one group"),
         ({"pets": "a"}, "both a class and a parent"),
         (dict.fromkeys(PARENTS), "all blank"),
         ({"a": ["pets"]}, "one name for each"),
