@@ -10,12 +10,13 @@ from http.client import HTTPException
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 
 import bench
 
-SILENT_SECONDS = 60  # after which a server counts as stalled
+SILENT_SECONDS = 30  # after which a request counts as stalled. There is then one more.
 UCI = {
     "glass": 41,
     "vehicle": 54,
@@ -36,7 +37,7 @@ IDENTIFIERS = {
     UCI["yeast"]: ("sequence_name",),
 }
 _MOST_CELLS = 250_000_000
-_FAULTS = (OSError, EOFError, HTTPException, zlib.error, ValueError, KeyError)
+_FAULTS = (OSError, EOFError, HTTPException, zlib.error, ValueError, KeyError, UserWarning)
 
 
 def _measurements(X: Any, id: int) -> Any:
@@ -54,41 +55,59 @@ def _measurements(X: Any, id: int) -> Any:
 
 @contextmanager
 def _time_limit() -> Iterator[None]:
-    """scikit-learn's download has none of its own."""
+    """scikit-learn's download has none of its own, and warns before each of its many retries."""
     before = socket.getdefaulttimeout()
     socket.setdefaulttimeout(SILENT_SECONDS)
     try:
-        yield
+        with warnings.catch_warnings():
+            warnings.filterwarnings("error", "A network error occurred")
+            yield
     finally:
         socket.setdefaulttimeout(before)
 
 
-def _fetch(id: int, target: str | None, cache_dir: Path) -> Any:
+def _fetch(id: int, cache_dir: Path) -> Any:
+    """With the labels as a column. scikit-learn would leave those that sparse rows omit unset."""
     from sklearn.datasets import fetch_openml
 
     try:
         with _time_limit():
             return fetch_openml(
                 data_id=id,
-                target_column=target or "default-target",
+                target_column=None,
                 data_home=str(cache_dir),
                 n_retries=1,
                 parser="liac-arff",  # the default fails on nominal values such as {0, 1}
             )
     except _FAULTS as error:
+        cause = error.__context__ if isinstance(error, UserWarning) else error
         raise bench.InputError(
-            f"Cannot get OpenML's dataset {id}: {error}. "
-            "Check the id, any --target and the network, or give the table as a file."
+            f"Cannot get OpenML's dataset {id}: {cause}. "
+            "Check the id and the network, or give the table as a file."
         ) from error
 
 
-def _features(table: Any, id: int) -> Any:
+def _columns(table: Any, id: int) -> Any:
     if not issparse(table.data):
         return table.data
     n_rows, n_columns = table.data.shape
     if n_rows * n_columns > _MOST_CELLS:
         raise bench.InputError(f"OpenML's dataset {id} has over {_MOST_CELLS:,} cells.")
     return pd.DataFrame(table.data.toarray(), columns=table.feature_names)
+
+
+def _labels(table: Any, X: Any, id: int, target: str | None) -> Any:
+    """Taken out of `X`. A sparse table holds each label's place among those declared."""
+    name = target or table.details.get("default_target_attribute")
+    if name not in X:
+        lacks = f"has no column {target!r}" if target else "does not have exactly one target column"
+        raise bench.InputError(f"OpenML's dataset {id} {lacks}. Name it with --target.")
+    y = X.pop(name)
+    if y.isna().any():
+        raise bench.InputError(f"In OpenML's dataset {id}, some rows have no {name!r}.")
+    if issparse(table.data) and name in table.categories:
+        return np.take(table.categories[name], y.to_numpy(int))
+    return y
 
 
 def _as_a_file_is_read(X: Any, y: Any, id: int, keep: Sequence[str]) -> Any:
@@ -111,18 +130,15 @@ def openml(
     id: int,
 ) -> bench.Data:
     """Any classification table on OpenML, as in `openml:41`."""
-    table = _fetch(id, target, cache_dir)
-    if table.target is None or table.target.ndim != 1:
-        raise bench.InputError(
-            f"OpenML's dataset {id} does not have exactly one target column. Name it with --target."
-        )
-    X = _features(table, id)
+    table = _fetch(id, cache_dir)
+    X = _columns(table, id)
+    y = _labels(table, X, id, target)
     absent = [name for name in drop if name not in X]
     if absent:
         names = ", ".join(X.columns[:40])
         raise bench.InputError(f"OpenML's dataset {id} has no {absent[0]!r}. It has: {names}.")
     X = _measurements(X.drop(columns=list(drop)), id)
-    return bench.Data(_as_a_file_is_read(X, table.target, id, keep), table.target)
+    return bench.Data(_as_a_file_is_read(X, y, id, keep), y)
 
 
 @bench.dataset(needs=["target", "drop", "keep"])

@@ -6,6 +6,7 @@ import pickle
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 from types import CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
 
@@ -21,6 +22,8 @@ _INCIDENTAL = {
     "__firstlineno__",
     "__slotnames__",
     "_abc_impl",
+    "__annotate_func__",
+    "__annotations_cache__",
 }
 
 
@@ -73,6 +76,8 @@ def _state(value: Any) -> Any:
         return (value.__func__,)
     if isinstance(value, property):
         return value.fget, value.fset
+    if isinstance(value, cached_property):
+        return (value.func,)
     if isinstance(value, MappingProxyType):
         return (dict(value),)
     if isinstance(value, ModuleType | FunctionType | type):

@@ -4,6 +4,7 @@ import io
 import pickle
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import cloudpickle
@@ -39,6 +40,11 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
     def persistent_id(self, item: Any) -> object:
         return self._set_apart(item)
+
+    def reducer_override(self, item: Any) -> Any:
+        if isinstance(item, cached_property):  # in Python 3.11 it holds a lock
+            return cached_property, (item.func,), {"attrname": item.attrname}
+        return super().reducer_override(item)
 
 
 def pack(value: Any, set_apart: Callable[[Any], object] = lambda _: None) -> bytes:

@@ -143,7 +143,7 @@ def is_local(module: ModuleType | None) -> bool:
     if module is None or module.__name__ == "__main__":
         return True
     package = module.__name__.partition(".")[0]
-    if package == "bench" or package.startswith(FILE_PACKAGE):
+    if package in NEVER_LOCAL or package.startswith(FILE_PACKAGE):
         return False
     file = vars(module).get("__file__")
     return isinstance(file, str) and not is_library(file)

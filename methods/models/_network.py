@@ -2,6 +2,7 @@
 
 import math
 import os
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -19,6 +20,10 @@ BATCH = 128
 PEAK_RATE = 6e-3
 WEIGHT_DECAY = 0.1
 DROPOUT = (0.1, 0.15, 0.25, 0.3)
+_OLD_DRIVER = (
+    "There is an NVIDIA GPU, but PyTorch cannot use it, so the CNN runs without it. The driver may "
+    "be too old for this build of PyTorch."
+)
 _CUBLAS_WORKSPACE = "CUBLAS_WORKSPACE_CONFIG"
 
 
@@ -67,7 +72,12 @@ def network(n_classes: int) -> nn.Sequential:
 
 
 def _device(name: str) -> torch.device:
+    if name == "cpu":  # which must not depend on any driver
+        return torch.device(name)
     present = [f"cuda:{number}" for number in range(torch.cuda.device_count())]
+    if present and not torch.cuda.is_available():
+        warnings.warn(_OLD_DRIVER, stacklevel=2)
+        present = []
     if present:
         present.insert(0, "cuda")
     if torch.backends.mps.is_available():
@@ -76,6 +86,16 @@ def _device(name: str) -> torch.device:
     if name not in ("auto", *present):
         raise bench.InputError(f"cnn has no device {name!r} here. There is: {', '.join(present)}.")
     return torch.device(present[0] if name == "auto" else name)
+
+
+def _seed(seed: int, device: torch.device) -> None:
+    """`torch.manual_seed` would also change the caller's generators on all other GPUs."""
+    torch.default_generator.manual_seed(seed)
+    if device.type == "cuda":
+        with torch.cuda.device(device):
+            torch.cuda.manual_seed(seed)
+    elif device.type == "mps":
+        torch.mps.manual_seed(seed)
 
 
 def _layout(device: torch.device) -> torch.memory_format:
@@ -134,9 +154,9 @@ class ImageClassifier:
         self.device = _device(self.device_name)
         images = _images(X, self.device)
         labels = torch.tensor(y, dtype=torch.long, device=self.device)
-        gpus = range(torch.cuda.device_count())
+        gpus = [self.device] if self.device.type == "cuda" else []  # naming one starts CUDA
         with _repeatable(), torch.random.fork_rng(gpus):
-            torch.manual_seed(self.seed)
+            _seed(self.seed, self.device)
             self.net = network(self.n_classes)
             self.net.to(self.device, memory_format=_layout(self.device))  # type: ignore[call-overload]
             self._train(images, labels)
@@ -158,7 +178,7 @@ class ImageClassifier:
         for epoch in range(finished_epochs, self.epochs):
             # Each epoch has a seed of its own, so a resumed run draws what an unbroken one would.
             rng = np.random.default_rng([self.seed, epoch])
-            torch.manual_seed(int(rng.integers(1 << 62)))
+            _seed(int(rng.integers(1 << 62)), self.device)
             shuffled = rng.permutation(len(labels))
             order = torch.tensor(shuffled, device=self.device)
             for rows in order.split(BATCH):

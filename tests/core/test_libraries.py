@@ -1,3 +1,5 @@
+from types import ModuleType
+from bench.plugins.sources import is_local
 import os
 import subprocess
 import sys
@@ -47,3 +49,10 @@ def test_libraries_may_come_from_outside_the_environment(route):
     command = ["bare/bin/python", write("script.py", PIPELINE)]
     result = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert result.stdout == "3.0\n", result.stderr
+
+
+def test_a_standard_module_is_never_the_users_wherever_it_lies(tmp_path):
+    """In a Windows venv, the extension modules lie outside the standard library's folder."""
+    standard, users = ModuleType("_socket"), ModuleType("helper")
+    standard.__file__ = users.__file__ = str(tmp_path / "DLLs" / "any.pyd")
+    assert is_local(users) and not is_local(standard)

@@ -1,6 +1,9 @@
 """Through a server on loopback, which gives the real replies that scikit-learn has stored."""
 
 import gzip
+import hashlib
+import json
+import re
 import threading
 import urllib.request
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -50,6 +53,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         fault = self.server.fault if self.server.fault_on in self.path else None
         if fault == "stall":
+            self.server.n_stalled += 1
             self.server.ended.wait(20)
             return
         if fault == "503":
@@ -58,6 +62,14 @@ class Handler(BaseHTTPRequestHandler):
         reply = stored_reply(self.path)
         self.send_response(200)
         self.send_header("Content-Encoding", "gzip")
+        if fault == "omitted":
+            reply = gzip.compress(re.sub(rb"\{0 [^,]*,", b"{", gzip.decompress(reply), count=40))
+        if "json/data/292" in self.path and self.server.fault == "omitted":
+            about = json.loads(gzip.decompress(reply))
+            content = gzip.decompress(stored_reply("/download/49822"))
+            omitted = re.sub(rb"\{0 [^,]*,", b"{", content, count=40)
+            about["data_set_description"]["md5_checksum"] = hashlib.md5(omitted).hexdigest()
+            reply = gzip.compress(json.dumps(about).encode())
         if fault == "altered":
             reply = gzip.compress(gzip.decompress(reply)[:-300])
         self.send_header("Content-Length", str(len(reply)))
@@ -73,6 +85,7 @@ def server(monkeypatch):
     """Whatever address is asked for, the request goes to this server and nowhere else."""
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     server.fault, server.fault_on, server.ended = None, "", threading.Event()
+    server.n_stalled = 0
 
     class ToLoopback(urllib.request.BaseHandler):
         def default_open(self, request):
@@ -127,6 +140,7 @@ def test_a_fault_of_the_server_is_a_clear_error_and_leaves_nothing_behind(server
     server.fault, server.fault_on = fault, place
     with pytest.raises(bench.InputError, match="Cannot get OpenML's dataset 61"):
         bench.run(**options)
+    assert server.n_stalled <= 2  # each takes SILENT_SECONDS
     server.fault = None
     assert sum(bench.run(**options).manifest["datasets"][0]["rows"].values()) == 150
 
@@ -144,3 +158,11 @@ def test_uci_takes_any_file_of_the_data_folder_and_else_openmls_copy(server, mon
     assert table[["dataset", "status"]].values.tolist() == [["zoo", "ok"], ["mine", "ok"]]
     with pytest.raises(bench.InputError, match=r"no other\.csv in --data-dir"):
         bench.run(data="uci:other", **options)
+
+
+def test_a_label_that_a_sparse_row_omits_is_the_first_class(server):
+    whole = openml.openml(Path("whole"), id=292).y
+    server.fault, server.fault_on = "omitted", "download"
+    labels = openml.openml(Path("omitted"), id=292).y
+    assert set(whole[:40]) == {"-1", "1"}
+    assert set(labels[:40]) == {"1"} and (labels[40:] == whole[40:]).all()

@@ -89,3 +89,33 @@ def test_a_module_can_be_edited_and_reloaded_and_its_saved_rule_then_warns(monke
     importlib.reload(module)
     with pytest.warns(UserWarning, match="has changed"):
         assert bench.load("rule.json").predict_set([[1, 0]]).all()
+
+
+def test_a_scripts_plugin_may_use_annotated_classes_and_cached_properties():
+    script = """
+    import sys
+    from dataclasses import dataclass
+    from functools import cached_property
+    from typing import NamedTuple
+    import bench
+
+    class Pair(NamedTuple):
+        low: float
+
+    @dataclass
+    class Cut:
+        pair: Pair
+        @cached_property
+        def value(self) -> float:
+            return self.pair.low + EXTRA
+
+    @bench.rule
+    def mine(proba):
+        return proba >= Cut(Pair(0.0)).value
+
+    print(bench.run(data="iris", methods="nbc/mine", resamples=0).table["size"].item())
+    """
+    for extra, size in (("0", "3.0"), ("2", "0.0")):
+        file = write("script.py", script.replace("EXTRA", extra))
+        done = subprocess.run([sys.executable, file], capture_output=True, text=True)
+        assert done.stdout.strip() == size, done.stderr

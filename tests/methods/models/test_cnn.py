@@ -50,3 +50,16 @@ def test_cnn_takes_its_device_and_sends_it_no_float64():
     assert images.dtype == torch.float32
     assert _network._as_input(images).stride() == (784, 784, 28, 1)
     assert _network._layout(torch.device("mps")) == torch.contiguous_format
+
+
+@pytest.mark.parametrize("device", ["cpu", "auto"])
+def test_cnn_trains_beside_a_gpu_whose_driver_is_too_old(monkeypatch, recwarn, device):
+    """PyTorch then counts the GPU, but cannot start it."""
+    torch = pytest.importorskip("torch")
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.cuda, "_lazy_init", lambda: pytest.fail("CUDA was started"))
+    X, y = np.random.default_rng(0).random((20, 784)), np.arange(20) % 2
+    trained = Trained(parse_model(f"cnn:epochs=1,device={device}"), X, y, 2, seed=0)
+    assert trained.predict_proba(X).shape == (20, 2)
+    assert any("driver" in str(own.message) for own in recwarn) == (device == "auto")
