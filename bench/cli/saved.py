@@ -45,12 +45,14 @@ def outputs_file(arguments: Namespace) -> tuple[Any, str]:
 
 def refuse_to_overwrite(target: str | None, arguments: Namespace, *others: str | None) -> None:
     """`new/../p.csv` is p.csv, although it exists only once `new` is made."""
-    if not (target and os.path.exists(os.path.realpath(target))):
+    if not target:
         return
     given = (vars(arguments).get(one.argument) or () for one in OPTIONS if one.reads)
     inputs = [*others, *(arguments.plugin_files or ()), *chain.from_iterable(map(as_list, given))]
-    for path in filter(os.path.exists, filter(None, inputs)):
-        if os.path.samefile(path, os.path.realpath(target)):
+    real = os.path.realpath(target)
+    for path in filter(None, inputs):
+        both_exist = os.path.exists(path) and os.path.exists(real)
+        if os.path.samefile(path, real) if both_exist else os.path.realpath(path) == real:
             raise InputError(f"{target} is one of the inputs. Write to another file.")
 
 

@@ -41,6 +41,8 @@ def _read(arguments: Namespace, reading: Reading, saved: Saved | None) -> tuple[
     """The sets, and the file that they come from."""
     if arguments.sets:
         classes = saved.classes if saved else []
+        if saved and saved.model and not (reading.target or reading.label_files):
+            reading = replace(reading, target=saved.model._layout.target)
         outputs = read_labelled(arguments.sets, "sets", reading, classes, partly=bool(saved))
         return outputs.values, outputs
     if saved is None:

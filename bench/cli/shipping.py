@@ -125,10 +125,11 @@ def predict(arguments: Namespace) -> int:
     return 0
 
 
-def _served_sets(arguments: Namespace, saved: Saved) -> Array | None:
+def _served_sets(arguments: Namespace, saved: Saved, rows: Outputs) -> Array | None:
     if not arguments.sets:
         return None
-    return read_unlabelled(arguments.sets, "sets", Reading(), saved.classes, ()).values.astype(bool)
+    served = read_unlabelled(arguments.sets, "sets", Reading(), saved.classes, ())
+    return served.values_for(rows, arguments.sets).astype(bool)
 
 
 def update(arguments: Namespace) -> int:
@@ -139,7 +140,7 @@ def update(arguments: Namespace) -> int:
     rule._check_adapts()
     is_labelled = rule._rule.updates_from_labels
     outputs = saved.outputs(arguments, saved.reading(arguments), is_labelled)
-    sets = _served_sets(arguments, saved)
+    sets = _served_sets(arguments, saved, outputs)
     with running_plugins():
         rows = rule._rows(outputs.values, False, outputs.inputs)
         later = rule._updated(rows, outputs.y if is_labelled else None, sets)

@@ -7,7 +7,11 @@ import sysconfig
 from functools import cache
 from pathlib import Path
 
-_SITE_FOLDERS = (*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib"), Path(sys.base_exec_prefix, "DLLs"),  # where Windows keeps the standard extension modules
+_SITE_FOLDERS = (
+    *site.getsitepackages(),
+    site.getusersitepackages(),
+    sysconfig.get_path("stdlib"),
+    str(Path(sys.base_exec_prefix, "DLLs")),  # where Windows keeps the standard extension modules
 )
 _DISTRIBUTION_OF = {"sklearn": "scikit-learn"}  # saves reading the metadata of all
 __version__ = importlib.metadata.version("cautious-bench")

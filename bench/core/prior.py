@@ -38,10 +38,11 @@ def _in_order(given: Any, classes: Sequence[Any], unknown: Sequence[Any]) -> Any
         return _by_name(list(given.iloc[:, places[0]]), given.iloc[:, places[1]], classes, unknown)
     values = np.asarray(list(given.values()) if isinstance(given, dict) else given)
     are_numbers = values.dtype.kind in "iuf" and values.ndim == 1
-    has_names = hasattr(given, "keys") and list(given.keys()) != list(range(len(values)))
+    keys = list(given.keys()) if hasattr(given, "keys") else []
+    has_names = keys and (keys != list(range(len(values))) or not lacking(classes, keys))
     are_few = values.size <= len(classes) + len(unknown)  # more are labels
     if isinstance(given, dict) or (are_numbers and has_names and are_few):
-        return _by_name(list(given.keys()), values, classes, unknown)
+        return _by_name(keys, values, classes, unknown)
     if are_numbers and len(values) == len(classes):
         return values
     if values.ndim != 1 or len(values) <= len(classes) or (are_numbers and (values % 1).any()):

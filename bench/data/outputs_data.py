@@ -22,7 +22,6 @@ from .dataset import Pair
 from .files.outputs import Outputs, read_labelled
 from .files.reading import Reading
 from .files.roles import TIME, together
-from .files.table import has_fractions, holds_lists
 from .output_values import as_members, checked
 
 
@@ -60,12 +59,6 @@ class OutputsData(NamedTuple):
     identifiers: dict[str, pd.Index]
 
 
-def _identifiers(outputs: Outputs) -> dict[str, pd.Index]:
-    sides = (outputs.index | outputs.others).items()
-    plain = {name: own for name, own in sides if not (holds_lists(own) or has_fractions(own))}
-    return {name: pd.Index(own.astype(str)) for name, own in plain.items() if own.is_unique}
-
-
 def outputs_data(source: Any, kind: str, reading: Reading, tests: Sequence[Any]) -> OutputsData:
     """`source` and each of `tests` is a file, or (values, y)."""
     reading.check_label_files(len(tests))
@@ -98,4 +91,4 @@ def outputs_data(source: Any, kind: str, reading: Reading, tests: Sequence[Any])
         times=inputs.pop(TIME, None),
     )
     pairs = [(part.values, classes[part.y]) for part in parts[1:]]
-    return OutputsData(data, pairs, inputs, _identifiers(known))
+    return OutputsData(data, pairs, inputs, known.identifiers)

@@ -150,7 +150,7 @@ def wrapping(rule: Part[RulePlugin]) -> tuple[Part[RulePlugin], Decision | None]
         raise InputError(f"{plugin.name} learns nothing, so it cannot calibrate {inner.text}.")
     if inner.rule.plugin.update:
         name = inner.rule.plugin.name
-        raise InputError(f"Inside {plugin.name}, {name} would never be updated. Put it outermost.")
+        raise InputError(f"Inside {plugin.name}, {name} would never be updated. Use it alone.")
     if plugin.pools and not _has_one_threshold(inner):
         raise InputError(
             f"{plugin.name} needs a method that guarantees coverage on average by one threshold "

@@ -23,6 +23,11 @@ VERSION = 1
 _ODDS = np.array([1.05, 1.1, 1.2, 1.4, 2, 3, 6])  # the factors by which failing may get likelier
 
 
+def is_recognisable(outputs: Array) -> bool:
+    """Whether a batch is too large or too varied for another to equal it by chance."""
+    return len(outputs) >= 50 or len(np.unique(outputs)) >= 20
+
+
 def share_of_look(number: int) -> float:
     """The shares of the looks 1, 2, 3, ... total 1."""
     return 1 / (number * (number + 1))
@@ -46,6 +51,8 @@ class History:
     batches: a hash of each that was checked.
     n_tested: those of them that had rows which count towards the promise.
     stakes: their logarithms, on all rows and then in each cell of the promise, by factor.
+    shortfall, n_rows, largest_batch: for a promise of the long run, the misses beyond its share;
+        and the rows that counted, in all and in one batch.
     broken: where and in which batch the promise was first found broken.
     """
 
@@ -53,12 +60,23 @@ class History:
     batches: list[str] = field(default_factory=list)
     n_tested: int = 0
     stakes: list[list[float]] = field(default_factory=list)
+    shortfall: float = 0.0
+    n_rows: int = 0
+    largest_batch: int = 0
     broken: list[str] = field(default_factory=list)
 
     def after(self, promise: Promise, successes: Array, counts: Array) -> "History":
         """With one more batch's counts in each cell of the promise."""
         if not counts.any():
             return self
+        if promise.is_long_run:
+            count = int(counts.sum())
+            return replace(
+                self,
+                shortfall=self.shortfall + promise.level * count - int(successes.sum()),
+                n_rows=self.n_rows + count,
+                largest_batch=max(self.largest_batch, count),
+            )
         allowed = _most_failures(promise, FALSE_ALARMS / 2)[:, None]
         failures = (counts - successes)[:, None]
         log_ratios = failures * np.log(_ODDS) - counts[:, None] * np.log1p(allowed * (_ODDS - 1))
@@ -69,6 +87,9 @@ class History:
 
     def alarms(self, promise: Promise) -> Array:
         """Bool, for all rows and then each cell. α is shared as in `Promise.check`."""
+        if promise.slack is not None:
+            in_any_stretch = promise.slack / (1 - promise.level) + 4 * self.largest_batch
+            return np.array([self.shortfall > in_any_stretch + 2 * np.sqrt(self.n_rows)])
         if not self.stakes:
             return np.zeros(0, dtype=bool)
         alpha = FALSE_ALARMS if promise.confidence else FALSE_ALARMS / 2

@@ -28,14 +28,13 @@ from ..scoring.promise import (
     outcomes,
 )
 from .drift import Drift, Tops, tops_of
-from .history import History, share_of_look
+from .history import History, is_recognisable, share_of_look
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Earlier = History | str | PathLike[str] | bool | None  # what a check goes on from
 
-_FEWEST_TO_KNOW = 50  # rows, below which two batches may well be equal by chance
 _COLUMNS = ["segment", "metric", "rows", "value", "95% low", "95% high", "promise"]
 
 
@@ -138,9 +137,9 @@ class Monitor:
     def _testable(self, seen: Predictions) -> Promise | None:
         """The promise, if these rows could contradict it."""
         promise = self.promise
-        if promise is None or promise.is_long_run or not outcomes(promise.metric, seen)[0].any():
+        if promise is None or not outcomes(promise.metric, seen)[0].any():
             return None
-        if self.is_by_group and "groups" not in seen.context:
+        if self.is_by_group and "groups" not in seen.context and not promise.is_long_run:
             raise InputError(
                 f"{self.method} makes its promise of new groups. Give --group COL, or group= in "
                 "Python."
@@ -152,7 +151,7 @@ class Monitor:
     def contradictions(self, seen: Predictions) -> list[str]:
         """A line for each place in which these rows contradict the promise."""
         promise = self._testable(seen)
-        if promise is None:
+        if promise is None or promise.is_long_run:
             return []
         verb = "promised" if promise.guaranteed else "aimed at"
         return [
@@ -193,7 +192,7 @@ class Monitor:
         history = self._opened(earlier)
         outputs = None if evidence is None else self.kind.preference(evidence).round(6)
         batch = content_hash(seen.y, seen.sets, outputs)[:16]
-        if batch in history.batches and len(seen.y) >= _FEWEST_TO_KNOW:
+        if batch in history.batches and is_recognisable(seen.sets if outputs is None else outputs):
             return history, "This batch is in the history already, and is not counted again."
         history = self._continued(history, seen, batch)
         if isinstance(earlier, str | PathLike):
@@ -205,8 +204,13 @@ class Monitor:
         promise = self.promise
         if promise is None:
             return []
+        if promise.is_long_run and contradictions:
+            return ["The promise is broken. Is the rule updated with every label?", *contradictions]
         if promise.is_long_run:
-            return ["No one batch can break a promise of the long run. Keep the rule updated."]
+            return [
+                "No one batch can break a promise of the long run, but a history of them can. Keep "
+                "the rule updated."
+            ]
         level = f"at the {FALSE_ALARMS:.1%} level"
         if contradictions:
             advice = "Calibrate again on recent rows."

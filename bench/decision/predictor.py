@@ -14,7 +14,7 @@ from ..core.atomic import atomic_file
 from ..core.calibration import Calibration
 from ..core.errors import InputError, MethodError, NotApplicable, listed
 from ..core.evidence import SETS
-from ..core.hashing import hash_bytes
+from ..core.hashing import content_hash, hash_bytes
 from ..core.inputs import BY_ROW, Context, paired_inputs, taking
 from ..core.json_values import mapped
 from ..core.labels import UNLABELLED, as_labels, cells_by_name, encode, encode_partly
@@ -33,6 +33,7 @@ from .answers import Options
 from .calling import Rule
 from .conformal_rules import ConformalRule
 from .drift import Tops, tops_of
+from .history import is_recognisable
 from .monitoring import Checkup, Earlier, Monitor
 from .rule_file import SavedRule
 from .updating import Stream
@@ -331,8 +332,14 @@ class Predictor(rules.Calibrated):
             raise InputError("There are no rows.")
         else:
             y, tops = None, tops_of(self._rule.takes, rows.evidence)  # drift is now from these
+        outputs = self._rule.takes.preference(rows.evidence).round(6)
+        batch = content_hash(y, outputs)[:16]
+        if batch == self.calibration.get("last_batch") and is_recognisable(outputs):
+            warn("The rule was last updated from these very rows, which do not count again.")
+            return self
         learned = updating.update(Part(self._rule, self.params), rows, self._learned, y, sets)
-        calibration = self.calibration | {"updated": self.calibration.get("updated", 0) + len(rows)}
+        n_rows = self.calibration.get("updated", 0) + len(rows)
+        calibration = self.calibration | {"updated": n_rows, "last_batch": batch}
         return replace(self, calibration=calibration, _learned=learned, _tops=tops)
 
     @taking(BY_ROW)

@@ -185,10 +185,21 @@ class TableModel:
             return options
         return options.assign(row=admitted(table).index[options["row"]])
 
-    def check(self, table: Table, *, history: Earlier = None) -> Checkup:
-        """As `Predictor.check`. The labels, if any, are in the column that they were in before."""
-        rows = self._read(table, Reading())
-        outputs = self._labelled(rows) if rows.target else self._outputs(rows)
+    def check(
+        self,
+        table: Table,
+        *,
+        history: Earlier = None,
+        target: str | None = None,
+        unknown: Collection[str] = (),
+    ) -> Checkup:
+        """As `Predictor.check`. The labels, if any, are in `target`, or where they were before.
+
+        unknown: further labels that fit no class.
+        """
+        reading = Reading.of({"target": target, "unknown": unknown})
+        rows = self._read(table, reading)
+        outputs = self._labelled(rows, reading.unknown) if rows.target else self._outputs(rows)
         return self.rule._checkup(outputs.values, outputs.y, outputs.inputs, history)
 
     def updated(self, table: Table, *, sets: Any = None) -> "TableModel":

@@ -19,7 +19,8 @@ def calibrated(
 ) -> dict[str, Any]:
     if level is None:
         raise bench.NotApplicable(
-            f"{wrapper} needs a conformal method, such as lac:epsilon=0.1, and {rule} is none."
+            f"{wrapper} needs a conformal method whose level is of all rows, such as "
+            f"lac:epsilon=0.1, and {rule} is none."
         )
     inner = bench.calibrate(rule, evidence, y, seed=seed, **row_inputs)
     return {"rule": inner, "epsilon": round(1 - level, 12)}

@@ -16,16 +16,24 @@ _MOST_GAIN = 0.5  # of a batch's shortfall, as more would overshoot and swing fr
 def learn(
     evidence: Any, y: Array, rule: str, level: float | None, seed: int, row_inputs: dict[str, Any]
 ) -> dict[str, Any]:
-    """`credit` is the misses that ε has allowed so far, less those that there were."""
+    """`current` is the ε that answers. `credit` is the misses allowed so far, less those seen."""
     inner = calibrated("online", evidence, y, rule, level, seed, row_inputs)
-    return inner | {"credit": 0.0, "largest_batch": 1}
+    return inner | {"current": inner["epsilon"], "credit": 0.0, "least_rate": 1.0}
 
 
-def update(evidence: Any, learned: dict[str, Any], y: Array, sets: Array) -> dict[str, Any]:
-    n_rows = len(y)
+def update(
+    evidence: Any, learned: dict[str, Any], y: Array, sets: Array, step: float
+) -> dict[str, Any]:
+    """Batches of several sizes weigh differently, and so could hide a debt. Full sets repay it."""
+    n_rows, epsilon = len(y), learned["epsilon"]
     n_missed = n_rows - np.count_nonzero(sets[np.arange(n_rows), y][y >= 0])
-    credit = learned["credit"] + learned["epsilon"] * n_rows - n_missed
-    return learned | {"credit": credit, "largest_batch": max(n_rows, learned["largest_batch"])}
+    surplus = epsilon * n_rows - n_missed
+    rate = min(step, _MOST_GAIN / n_rows) if n_rows > 1 else step
+    current = learned["current"] + rate * surplus
+    credit, least_rate = learned["credit"] + surplus, min(rate, learned["least_rate"])
+    if least_rate * credit < -epsilon:
+        current = min(current, 0.0)
+    return learned | {"current": current, "credit": credit, "least_rate": least_rate}
 
 
 @bench.rule(
@@ -47,7 +55,4 @@ def online(
     step: float = 0.005,
 ) -> Array:
     """A conformal method whose ε falls after a miss, and rises after a hit (Gibbs, Candès 2021)."""
-    largest = learned["largest_batch"]
-    rate = min(step, _MOST_GAIN / largest) if largest > 1 else step
-    epsilon: float = learned["epsilon"] + rate * learned["credit"]
-    return p_values > epsilon + _ROUNDING
+    return np.asarray(p_values > learned["current"] + _ROUNDING)

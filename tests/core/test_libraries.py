@@ -1,16 +1,16 @@
-from types import ModuleType
-from bench.plugins.sources import is_local
 import os
 import subprocess
 import sys
 import sysconfig
 import venv
 from pathlib import Path
+from types import ModuleType
 
 import pytest
 from samples import ROOT, write
 
 from bench.core.libraries import is_library
+from bench.plugins.sources import is_local
 
 PIPELINE = """
     from sklearn.pipeline import make_pipeline

@@ -133,6 +133,8 @@ def test_other_spellings_give_the_same_sets(model):
         (lambda rows: rows.assign(**dict.fromkeys(rows.columns[1:])), "no feature has a value"),
         (lambda rows: rows.assign(age="old"), "not a number"),
         (lambda rows: rows.assign(oxygen=95), "no % signs"),
+        (lambda rows: rows.assign(oxygen="0.9"), "no % signs"),
+        (lambda rows: rows.assign(age="0.5%"), "has % signs"),
         (lambda rows: rows.assign(age="50%"), "has % signs"),
         (lambda rows: rows.assign(seen="03.04.2024"), "day or the month"),
     ],
@@ -247,3 +249,34 @@ def test_read_data_reads_unlabelled_rows():
     assert alone.y is None and alone.X.equals(data.X)
     assert alike.y is None and alike.X.equals(data.X[:2])
     assert (bench.read_data("train.csv", like=data).y == data.y).all()
+
+
+@pytest.mark.parametrize(
+    ("trained", "separator", "clear", "doubtful"),
+    [("4.445,54", "\t", "4,500", "4.500"), ("4,445.54", ";", "4.500", "4,500")],
+)
+def test_a_lone_row_is_read_with_the_training_table_s_decimal_mark(
+    trained, separator, clear, doubtful
+):
+    def table(*lines):
+        return write("t.csv", "\n".join(separator.join(line) for line in ["xny", *lines]))
+
+    rows = [(trained.replace("54", str(n)), str(n % 7), "ab"[n % 2]) for n in range(10, 50)]
+    train = bench.read_data(table(*rows))
+    assert bench.read_data(table((clear, "3", "a")), like=train).X["x"][0] == 4.5
+    with pytest.raises(bench.InputError, match="thousands separator"):
+        bench.read_data(table((doubtful, "3", "a")), like=train)
+
+
+def test_new_rows_may_have_blank_new_or_renamed_labels(model, cli):
+    new = patients(30, 1)
+    blank = bench.read_data(new.assign(diagnosis=""), like=bench.read_data("train.csv"))
+    assert (len(blank.X), blank.y) == (30, None)
+    renamed = new.drop(columns="diagnosis").assign(found="gout")
+    assert model.check(renamed, target="found", unknown=["gout"]).broken
+
+    new.to_csv("new.csv", index=False)
+    cli("predict", "model", "--data=new.csv", "--names", "--out=sets.csv")
+    assert cli("score", "--rule=model", "--sets=sets.csv").returncode == 0
+    done = cli("predict", "model", "--data=new.csv", "--out=x.csv", "--history=x.csv")
+    assert "one of the inputs" in done.stderr

@@ -90,6 +90,7 @@ def typed(table: Table, like: Layout | None = None) -> pd.DataFrame:
             spread_vectors(table, like.features)
         own_names = {name: table.find(name) for name in like.features}
         known = dict(like.categories)
+        table.decimal = like.decimal
         table.truths_as_digits(own_names[name] for name in like.truths)
         used = set(own_names.values())
         if unused := [name for name in table.columns if name not in used]:

@@ -141,6 +141,7 @@ def _layout(table: Table, X: pd.DataFrame, target: str | None, reading: Reading)
         Layout.of(X),
         percentages=[name for name in X if name in table.percentages],
         dates={name: table.dates[name] for name in X if name in table.dates},
+        decimal=table.decimal,
         target=target,
         flags={name: value for name, value in flags.items() if value},
     )
@@ -194,12 +195,12 @@ def table_data(
 def _read_like(
     source: Any, layout: Layout, reading: Reading, is_labelled: bool
 ) -> tuple[TableData, dict[str, Array]]:
-    """With the inputs that are its columns. Unless it `is_labelled`, it may have no labels."""
+    """With the inputs that are its columns. Unless it `is_labelled`, it may lack labels."""
     rows = read_like(source, layout, reading)
     y = None
     if rows.target is None and is_labelled:
         raise InputError(f"{rows.table.source} has no column {layout.target!r} for its labels.")
-    if rows.target:
+    if rows.target and (is_labelled or rows.table.labels(rows.target, ()).all()):
         y = rows.table.names(rows.target, "label")
         check_labels(rows.table, rows.target, y, [*reading.classes, *reading.unknown])
     else:

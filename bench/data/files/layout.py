@@ -17,6 +17,7 @@ class Layout:
     ranges: the least and the greatest value of each other feature.
     truths, percentages: the features that were written so.
     dates: each feature that was a date, with the forms that gave it different values.
+    decimal: the mark that its numbers proved, if any.
     target: the column of labels.
     flags: those that said how to read it, and that apply to new rows too.
     """
@@ -27,6 +28,7 @@ class Layout:
     truths: list[str]
     percentages: list[str] = field(default_factory=list)
     dates: Mapping[str, list[str]] = field(default_factory=dict)
+    decimal: str = ""
     target: str | None = None
     flags: Mapping[str, str | bool] = field(default_factory=dict)
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 from ...core.arrays import Array
 from ...core.errors import InputError, listed
@@ -53,10 +54,14 @@ def _check_has_features(table: Table, layout: Layout) -> None:
 
 
 def _check_units(table: Table, X: pd.DataFrame, layout: Layout) -> None:
-    """Beside 15%, a bare 15 could mean either."""
+    """Beside 15%, a bare 15 could mean either. A program's own shares may stand for percentages."""
     for name, ends in layout.ranges.items():
-        was_percent, is_percent = name in layout.percentages, table.find(name) in table.percentages
-        if was_percent != is_percent and np.nanmax(np.abs(X[name] if was_percent else ends)) > 1:
+        own = table.find(name)
+        was_percent, is_percent = name in layout.percentages, own in table.percentages
+        if was_percent == is_percent:
+            continue
+        may_be_shares = is_numeric_dtype(table.columns[own].dtype) and table.has_types
+        if (X[name].abs() > (2 * np.abs(ends).max() if may_be_shares else 0)).any():
             has, had = ("has", "had none") if is_percent else ("has no", "had them")
             raise InputError(
                 f"{table.source}: {name!r} {has} % signs, and the training table {had}. Write it "

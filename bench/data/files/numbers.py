@@ -96,6 +96,8 @@ class Numbers:
             if len(marks) == 1:
                 proven.add(marks[0])
         self._proven = proven.pop() if len(proven) == 1 else None
+        self._expected = table.decimal
+        table.decimal = self._proven or table.decimal
         if self._proven == ",":
             table.remarks.append("numbers have decimal commas")
 
@@ -124,9 +126,8 @@ class Numbers:
         text = self._text(column)
         has_comma = _flags(pc.match_substring(text, ","))
         has_point = _flags(pc.match_substring(text, "."))
-        likely = self._proven
-        if likely is None and self._table.delimiter == ";":
-            likely = ","
+        expects_comma = self._expected == "," if self._expected else self._table.delimiter == ";"
+        likely = self._proven or ("," if expects_comma else None)
 
         if has_comma.any():
             if likely:

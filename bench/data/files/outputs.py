@@ -30,7 +30,7 @@ from .output_checks import (
 )
 from .reading import Reading
 from .roles import read_roles, target_of, together
-from .table import TRUTH, Table, holds_lists, stripped
+from .table import TRUTH, Table, has_fractions, holds_lists, stripped
 
 _LEVEL = re.compile(r"index|level_\d+")  # row names
 _VARIED = 0.5  # the share of distinct rows, below which files may well share some by chance
@@ -54,6 +54,38 @@ class Outputs:
     others: dict[str, pd.Series] = field(default_factory=dict)
     inputs: dict[str, Any] = field(default_factory=dict)
     dropped: dict[str, pd.Series] = field(default_factory=dict)
+
+    @property
+    def tags(self) -> dict[str, pd.Index]:
+        """Its row names and side columns as text, less any that hold measurements."""
+        sides = (self.index | self.others).items()
+        plain = {name: own for name, own in sides if not (holds_lists(own) or has_fractions(own))}
+        return {name: pd.Index(stripped(own), name=name) for name, own in plain.items()}
+
+    @property
+    def identifiers(self) -> dict[str, pd.Index]:
+        """Those that tell its rows apart."""
+        return {name: own for name, own in self.tags.items() if own.is_unique}
+
+    def values_for(self, rows: "Outputs", source: str) -> Array:
+        """Those of another file's rows: by the identifiers that both have, or else by place."""
+        own, others = self.tags, rows.tags
+        if ids := [name for name in self.identifiers if name in rows.identifiers]:
+            wanted, held = (
+                pd.MultiIndex.from_arrays([tags[name] for name in ids]) for tags in (others, own)
+            )
+            places = held.get_indexer(wanted)
+            if (places < 0).any():
+                absent = ", ".join(wanted[places.argmin()])
+                raise InputError(f"{source} has no row whose {listed(ids)} is {absent}.")
+            return np.asarray(self.values[places])
+        for name in own.keys() & others.keys() if len(self.values) == len(rows.values) else ():
+            if ((own[name] != others[name]) & (own[name] != "") & (others[name] != "")).any():
+                raise InputError(
+                    f"{source} differs from the rows in {name!r}, so it may be in another order. "
+                    "Give both files a column of identifiers."
+                )
+        return self.values
 
 
 def recalled_columns(calibration: Mapping[str, Any], classes: Sequence[str]) -> Sequence[str]:

@@ -68,6 +68,7 @@ class Table:
     doubt: why the header seems to be a row of data, if it does.
     members: of an array with three axes, each column's (rows, members). It then holds their means.
     percentages, dates: the columns that were read as such; the latter with the forms that fit.
+    decimal: the mark that its numbers prove; until they are read, the training table's.
     """
 
     source: str
@@ -85,6 +86,7 @@ class Table:
     members: dict[str, Array] | None = None
     percentages: set[str] = field(default_factory=set)
     dates: dict[str, list[str]] = field(default_factory=dict)
+    decimal: str = ""
 
     def fault(self, row: int, column: str | None, cause: str) -> InputError:
         place = f"{self.source}, row {self.lines[row]}"

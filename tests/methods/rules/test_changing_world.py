@@ -229,7 +229,7 @@ def test_what_cannot_be_updated_says_so():
     for work, words in [
         (lambda: bench.calibrate("lac", proba, y).updated(proba, y), "cannot be updated"),
         (lambda: bench.calibrate(ONLINE, proba, y).updated(proba), "learns from labels"),
-        (lambda: bench.calibrate("temperature:rule=online", proba, y), "outermost"),
+        (lambda: bench.calibrate("temperature:rule=online", proba, y), "never be updated"),
         (lambda: bench.calibrate("online:rule=ndc", proba, y), "needs a conformal method"),
         (lambda: bench.run(proba=(proba, y), delay=2), "would change nothing"),
     ]:
@@ -252,16 +252,78 @@ def test_the_command_update(cli):
         assert done.returncode == 0, done.stderr
         later = rule.updated(values, new["y"])
         assert (bench.load("r.json").predict_set(proba) == later.predict_set(proba)).all()
-    done = cli(
-        "update", "r.json", "--proba=new.csv", "--keep=order", "--sets=served.csv", "--save=r.json"
-    )
-    assert done.returncode == 0, done.stderr
-    late = later.updated(values, new["y"], sets=rule.predict_set(values))
-    assert (
-        bench.load("r.json")._learned["credit"]
-        == late._learned["credit"]
-        < later._learned["credit"]
-    )
+
+
+def test_late_labels_find_their_sets_by_identifier(cli):
+    proba, y = probabilities(900, 3)
+    table = pd.DataFrame(proba, columns=list("abc"))
+    table = table.assign(id=[f"t{n}" for n in range(900)], site=y % 2, y=np.take(list("abc"), y))
+    rule = bench.calibrate(ONLINE, table[list("abc")][:500], table["y"][:500])
+    rule.save("r.json")
+    rule.updated(proba[:9], list("aaaaaaaaa")).save("later.json")
+    table[500:].drop(columns="y").to_csv("day.csv", index=False)
+    cli("predict", "r.json", "--proba=day.csv", "--out=served.csv")
+    flags = ["update", "later.json", "--proba=late.csv", "--sets=served.csv", "--save=new.json"]
+
+    late = table[500:].sample(300, random_state=0)
+    late.to_csv("late.csv", index=False)
+    assert cli(*flags).returncode == 0
+    n_missed = np.sum(~rule.predict_set(proba)[late.index, y[late.index]])
+    before, after = (bench.load(name)._learned["credit"] for name in ("later.json", "new.json"))
+    assert after - before == pytest.approx(30 - n_missed)
+
+    late.assign(id="x" + late["id"]).to_csv("late.csv", index=False)
+    assert "has no row whose id is xt" in cli(*flags).stderr
+    table[500:][::-1].drop(columns="id").to_csv("late.csv", index=False)
+    assert "another order" in cli(*flags).stderr
+
+
+def test_one_large_batch_does_not_slow_it_for_ever():
+    rule = bench.calibrate(ONLINE, *probabilities(2000, 5))
+    proba, y = probabilities(3000, 5, seed=1)
+    shifted = np.where(np.arange(3000) % 3, y, (y + 1) % 5)
+    sets = rule.updated(*probabilities(20_000, 5, seed=2)).replay(proba, shifted)
+    assert coverage_and_size(shifted, sets)[0] > 0.88
+
+
+def test_small_easy_batches_cannot_hide_the_misses_of_large_hard_ones():
+    rule, n_missed = bench.calibrate(ONLINE, *probabilities(2000, 5)), 0
+    for seed in range(60):
+        proba, _ = probabilities(600, 5, seed + 1)
+        for rows, y in [(proba[:500], proba[:500].argmin(1)), (proba[500:], proba[500:].argmax(1))]:
+            n_missed += np.sum(~rule.predict_set(rows)[np.arange(len(y)), y])
+            rule = rule.updated(rows, y)
+    assert n_missed <= 0.1 * 60 * 600 + 20 + 3 * 500
+
+
+def test_a_job_that_is_run_again_counts_its_rows_once():
+    rows = probabilities(40, 4, seed=1)
+    once = bench.calibrate(ONLINE, *probabilities(500, 4)).updated(*rows)
+    with pytest.warns(UserWarning, match="these very rows"):
+        assert once.updated(*rows)._learned["credit"] == once._learned["credit"]
+    history = once.check(*rows, history=True).history
+    assert len(once.check(*rows, history=history).history.batches) == 1
+
+
+@pytest.mark.parametrize("is_updated", [False, True])
+def test_a_history_shows_whether_it_is_kept_updated(is_updated):
+    rule, history = bench.calibrate(ONLINE, *probabilities(2000, 5)), True
+    for seed in range(1, 30):
+        proba, y = probabilities(200, 5, seed)
+        y = np.where(np.arange(200) % 2, y, proba.argmin(axis=1))
+        checkup = rule.check(proba, y, history=history)
+        rule, history = rule.updated(proba, y) if is_updated else rule, checkup.history
+    assert checkup.broken != is_updated
+
+
+def test_a_series_of_counts_is_read_by_its_index():
+    counts = pd.Series([0] * 7 + [1] * 2 + [2]).value_counts()
+    proba, y = probabilities(300, 3)
+    sets = [
+        bench.calibrate("pas", proba, 2 - y, classes=[2, 1, 0], prior=prior).predict_set(proba)
+        for prior in (counts, [1, 2, 7])
+    ]
+    assert np.array_equal(*sets)
 
 
 @pytest.mark.parametrize(
