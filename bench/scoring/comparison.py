@@ -1,6 +1,6 @@
 """A finished leaderboard, and how it is put into words."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from operator import add
@@ -88,8 +88,7 @@ class Comparison:
         the methods that could be the best, by the p-value `vs.best.p`.
     method: what the intervals cover, and how they and the tests were made.
     testable: whether the run is large enough to show that any method is not the best.
-    p_values: Holm-adjusted, for every pair of ranked methods.
-    pairs_testable: whether it is large enough for any of those to reach 5%.
+    pairs_testable: whether it is large enough for any of `p_values` to reach 5%.
     units: what wins, ties and losses are counted on.
     counterweight: if the metric can be won cheaply, and nothing is required, the metric that is
         given up for it. The table's `front` then marks the Pareto front of the two.
@@ -105,10 +104,10 @@ class Comparison:
     pairs_testable: bool
     units: str
     method: str
-    p_values: pd.DataFrame
     counterweight: str | None
     required: list[Requirement]
     leaders: pd.Series
+    _test_pairs: Callable[[], pd.DataFrame] = field(repr=False)
     _metrics: list[str] = field(repr=False)  # the table's columns of scores
     _asked: list[str] = field(repr=False)  # those that the user has asked about
     _n_complete: int = field(repr=False)  # the first rows, which have every run
@@ -116,6 +115,11 @@ class Comparison:
     _promises: list[Promise | None] = field(repr=False)  # of each method
     _broken: list[list[Row]] = field(repr=False)
     _display: Display = field(repr=False)
+
+    @cached_property
+    def p_values(self) -> pd.DataFrame:
+        """Holm-adjusted, for every pair of ranked methods."""
+        return self._test_pairs()
 
     @cached_property
     def names(self) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -207,28 +207,27 @@ class Leaderboard:
     def _p_best(self) -> pd.Series:
         """For each ranked method, the p-value that it is the best (as in Hsu 1984)."""
         uncertainty = self._assessment.uncertainty
+        alone = np.eye(len(self._ranked), len(self._compared))
         p_values = []
-        for series in self._ranked if self._is_testable else ():
+        for place, own in enumerate(alone) if self._is_testable else ():
             assert uncertainty
-            rivals = (rival for rival in self._ranked if rival is not series)
-            leads = np.array([self._contrast(rival, less=series) for rival in rivals])
+            leads = np.delete(alone, place, axis=0) - own
             p_values.append(uncertainty.p_none_above(self._sign * leads))
         return pd.Series(p_values, dtype=float)
 
-    def _pair_p_values(self) -> Array:
-        """Holm-adjusted, (ranked, ranked)."""
-        n_ranked = len(self._ranked)
-        p_values = np.ones((n_ranked, n_ranked))
+    def _pair_p_values(self, all_alike: float) -> pd.DataFrame:
+        """Holm-adjusted. No pair counts unless the methods differ at all."""
+        names = [entry_name(*series.entry) for series in self._ranked]
+        p_values = np.ones((len(names), len(names)))
         uncertainty = self._assessment.uncertainty
-        if uncertainty is None or n_ranked < 2:
-            return p_values
-        first, second = np.triu_indices(n_ranked, 1)
-        alone = np.eye(len(self._compared))
-        unadjusted = uncertainty.p_values(alone[first] - alone[second])
-        adjusted = holm(np.nan_to_num(unadjusted, nan=1))
-        p_values[first, second] = adjusted
-        p_values[second, first] = adjusted
-        return p_values
+        if uncertainty and len(names) > 1:
+            first, second = np.triu_indices(len(names), 1)
+            alone = np.eye(len(self._compared))
+            unadjusted = uncertainty.p_values(alone[first] - alone[second])
+            p_values[first, second] = p_values[second, first] = holm(
+                np.nan_to_num(unadjusted, nan=1)
+            )
+        return pd.DataFrame(np.fmax(p_values, all_alike), names, names)
 
     def _broken_rows(self, series: Series) -> list[Row]:
         return [row for row in series.rows if row in self._broken]
@@ -313,8 +312,6 @@ class Leaderboard:
             (one and one.coverage) or np.nan for one in promises
         ]
 
-        names = [entry_name(*series.entry) for series in self._ranked]
-        p_values = np.fmax(self._pair_p_values(), all_alike)  # no pair counts unless methods differ
         return Comparison(
             table=table,
             metric=self._metric,
@@ -324,10 +321,10 @@ class Leaderboard:
             pairs_testable=self._are_pairs_testable,
             units=self._assessment.unit_name,
             method=self._method_in_words(all_alike),
-            p_values=pd.DataFrame(p_values, names, names),
             counterweight=question.counterweight,
             required=list(question.required),
             leaders=leaders,
+            _test_pairs=partial(self._pair_p_values, all_alike),
             _metrics=shown,
             _asked=asked,
             _n_complete=len(self._complete),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -119,6 +120,7 @@ class OverDatasets(Uncertainty):
         return float(np.mean(largest >= largest[0] - _NOTHING))
 
 
+@cache
 def _sign_flips(n_units: int) -> Array:
     """Patterns of ±1, (patterns, units). The first flips nothing."""
     if 2**n_units <= _SIGN_FLIPS:
@@ -132,17 +134,12 @@ def _wilcoxon(differences: Array) -> float:
     differences = differences[differences != 0]
     if not len(differences):
         return 1.0
-    sizes = np.abs(differences)
-    has_ties = len(np.unique(sizes)) < len(sizes)
-    if not has_ties or len(sizes) > _MOST_TO_ENUMERATE:
+    if len(differences) > _MOST_TO_ENUMERATE:
         return float(scipy.stats.wilcoxon(differences).pvalue)
-    # With ties, SciPy's exact test calls itself once for each pattern of signs. This is the same
-    # test, vectorised.
-    signed_ranks = np.sign(differences) * scipy.stats.rankdata(sizes)
-    test = scipy.stats.permutation_test(
-        (signed_ranks,), np.sum, permutation_type="samples", n_resamples=np.inf
-    )
-    return float(test.pvalue)
+    # This is SciPy's exact test, which with ties calls itself once for each pattern of signs.
+    signed_ranks = np.sign(differences) * scipy.stats.rankdata(np.abs(differences))
+    sums = np.abs(_sign_flips(len(differences)) @ signed_ranks)
+    return float(np.mean(sums >= sums[0]))
 
 
 def friedman(scores: Array) -> float:

@@ -6,6 +6,7 @@ weight of 1 is a method's own score; 1 and −1 are a paired difference.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -52,11 +53,32 @@ class Deviations:
         is_undefined = np.isnan(self.values) @ (contrasts != 0).T
         return np.where(is_undefined, np.nan, np.nan_to_num(self.values) @ contrasts.T)
 
+    def _about_centre(self, values: Array) -> Array:
+        return values
+
+    @cached_property
+    def _condensed(self) -> Array:
+        """At most a row for each method, with the same sum of squares for any contrast."""
+        return np.asarray(np.linalg.qr(self._about_centre(np.nan_to_num(self.values)), mode="r"))
+
+    @cached_property
+    def _has_gaps(self) -> Array:
+        return np.asarray(np.isnan(self.values).any(axis=0))
+
+    def _spread(self, contrasts: Array) -> tuple[Array, Array]:
+        """Each contrast's standard error, and the number of draws that count for it."""
+        squares = np.sum((self._condensed @ contrasts.T) ** 2, axis=0)
+        n_draws = np.full(len(contrasts), len(self.values))
+        has_gaps = contrasts[:, self._has_gaps].any(axis=1)
+        if has_gaps.any():
+            values = self._of(contrasts[has_gaps])
+            squares[has_gaps] = np.nansum(self._about_centre(values) ** 2, axis=0)
+            n_draws[has_gaps] = np.sum(~np.isnan(values), axis=0)
+        return np.sqrt(self.scale * squares / np.where(n_draws, n_draws, np.nan)), n_draws
+
     def errors(self, contrasts: Array) -> tuple[Array, Array]:
-        values = self._of(contrasts)
-        n_draws = np.sum(~np.isnan(values), axis=0)
-        mean_square = np.nansum(values**2, axis=0) / np.where(n_draws, n_draws, np.nan)
-        return np.sqrt(self.scale * mean_square), np.clip(n_draws, 1, self.freedom)
+        errors, n_draws = self._spread(contrasts)
+        return errors, np.clip(n_draws, 1, self.freedom)
 
     def margins(self, contrasts: Array) -> Array:
         errors, freedom = self.errors(contrasts)
@@ -76,9 +98,11 @@ def over_repeats(scores: Array, overlap: float = 0) -> Deviations:
 class Bootstrap(Deviations):
     """Its values are many draws, less the estimate."""
 
+    def _about_centre(self, values: Array) -> Array:
+        return np.asarray(values - np.nanmean(values, axis=0))
+
     def errors(self, contrasts: Array) -> tuple[Array, Array]:
-        errors = np.sqrt(self.scale) * np.nanstd(self._of(contrasts), axis=0)
-        return errors, np.full(len(contrasts), self.freedom)
+        return self._spread(contrasts)[0], np.full(len(contrasts), self.freedom)
 
     def margins(self, contrasts: Array) -> Array:
         """Percentiles, widened to Student's scale, which matters with few rows or groups."""
