@@ -148,26 +148,53 @@ def _upgraded(state: dict[str, Any]) -> dict[str, Any]:
 
 
 class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """A classifier whose `predict_set` answers with a set of classes.
+    """A scikit-learn classifier whose `predict_set` answers with a set of classes.
 
-    method: any method string, such as "ndc+exact", "forest/lac:epsilon=0.1" or "ncc".
-    estimator: the base model, a scikit-learn classifier or a model's name. By default, "logistic".
-    calibration: the share of rows held out, only if the method needs calibration rows.
-    cross: a number of folds. No rows are then held out: the rule learns from out-of-fold evidence,
-        and the model trains on all rows. Except in `cv-plus`, a level is then only aimed at.
-    prefit: the estimator is already fitted, so all rows go to calibration. A `FrozenEstimator`
-        means the same, and stays fitted through `clone`.
-    random_state: seeds the split, the tuner and a built-in model.
-    by: the name or place of the column of X that has each row's segment. It stays a feature.
-    stratify: keep the class counts in both parts. It is for data whose counts are fixed by design,
-        as it breaks a guarantee on any other.
-    unknown: labels outside the classes. Their rows train nothing, and count as misses.
-    costs, review_cost, parents: as in `bench.calibrate`.
-    prior: the same. A model that is trained here takes it from its training rows.
+    Parameters
+    ----------
+    method : str
+        Any method, such as "ndc+exact", "forest/lac:epsilon=0.1" or "ncc".
+    estimator : classifier or str, optional
+        The base model: a scikit-learn classifier, or a model's name. By default, "logistic".
+    calibration : float
+        The share of rows that is held out, if the method needs calibration rows.
+    prefit : bool
+        The estimator is fitted already, so all rows go to calibration. A `FrozenEstimator` means
+        the same, and stays fitted through `clone`.
+    random_state : int, optional
+        Seeds the split, the tuner and a built-in model.
+    by : str or int, optional
+        The column of X that has each row's segment. It stays a feature.
+    unknown : list, optional
+        Labels outside the classes. Their rows train nothing, and count as misses.
+    costs, review_cost, parents : optional
+        As in `calibrate`.
+    stratify : bool
+        Keep the class counts in both parts. Use it only where those counts are fixed by design, as
+        it breaks a guarantee on any other data.
+    cross : int, optional
+        A number of folds. No rows are then held out: the rule learns from out-of-fold evidence, and
+        the model trains on all rows. Except in `cv-plus`, a level is then only aimed at.
+    prior : optional
+        As in `calibrate`. A model that is trained here takes it from its training rows.
 
-    After `fit`, `classes_` names the columns of the sets, `estimator_` is the fitted model, and
-    `rule_` is the `bench.Predictor`, which can be saved. `model_params_` has the parameters of a
-    model that was trained here, as chosen among any alternatives such as "ncc:s=1|2".
+    Attributes
+    ----------
+    classes_ : array
+        The class of each column of the sets.
+    rule_ : Predictor
+        The calibrated rule, which can be saved.
+    model_params_ : dict
+        The parameters of a model that was trained here, as chosen among any alternatives such as
+        "ncc:s=1|2".
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> classifier = bench.CautiousClassifier("logistic/ndc:beta=1").fit(X, y)
+    >>> classifier.predict_labels([[5.0, 3.5, 1.4, 0.2], [6.0, 2.8, 4.9, 1.65]])
+    [[0], [2, 1]]
     """
 
     def __init__(
@@ -287,11 +314,19 @@ class CautiousClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(
         self, X: Any, y: Any, *, by: Any = None, groups: Any = None, sample_weight: Any = None
     ) -> "CautiousClassifier":
-        """`by` has each row's segment, where no column of X does.
+        """Train the model, and calibrate the rule.
 
-        Rows that share a value of `groups` all train, or all calibrate, and a promise is then of
-        new groups. `sample_weight` goes to the model alone: each calibration row counts once, so a
-        guarantee is of unweighted rows.
+        Parameters
+        ----------
+        X, y : array or DataFrame
+            The features and the labels.
+        by : array, optional
+            Each row's segment, where no column of X has it.
+        groups : array, optional
+            Rows that share a value all train, or all calibrate. A promise is then about new groups.
+        sample_weight : array, optional
+            It goes to the model alone. Each calibration row counts once, so a guarantee is about
+            unweighted rows.
         """
         if y is None:
             raise InputError(

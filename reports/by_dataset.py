@@ -1,5 +1,7 @@
 """The field's standard table: datasets by methods."""
 
+from operator import add
+
 import numpy as np
 import pandas as pd
 
@@ -17,6 +19,11 @@ def _cell(scores: pd.Series, digits: int) -> str:
     return f"{scores.mean():.{digits}f}{deviation}"
 
 
+def _runs_by_cell(results: Results, metric: str) -> dict[tuple[str, str, str], pd.Series]:
+    keys = [results.table[key] for key in ("dataset", "model", "method")]
+    return dict(iter(results.scores(metric).groupby(keys)))
+
+
 @bench.report
 def by_dataset(results: Results) -> Exhibit:
     """Each method on each dataset: mean ± deviation, the best in bold, and mean ranks below."""
@@ -24,44 +31,45 @@ def by_dataset(results: Results) -> Exhibit:
     suite = results.manifest["suite"]
     comparison = results.compare()
     metric = comparison.metric
+    runs = {own: _runs_by_cell(results, own) for own in suite.get("by_dataset") or [metric]}
     names = entry_names(results)
-    datasets = [dataset["name"] for dataset in results.manifest["datasets"]]
-    scores = results.scores(metric)
-    of_cell = dict(
-        iter(scores.groupby([results.table[key] for key in ("dataset", "model", "method")]))
-    )
 
-    lines = []
+    lines: list[list[str]] = []
     bold = []
-    for row, dataset in enumerate(datasets):
+    for dataset in (facts["name"] for facts in results.manifest["datasets"]):
         own = results.compare(dataset=dataset)
         board = own.table.assign(broken=own.brief["#"].str.contains("!"), leads=own.leaders)
         board = board.set_index(["model", "method"]).loc[list(names)]
-        cells = [_cell(of_cell[dataset, *entry], suite["digits"]) for entry in names]
-        lines.append(
-            [
-                dataset,
-                *(cell + "!" * mark for cell, mark in zip(cells, board["broken"], strict=True)),
-            ]
-        )
-        bold += [(row, 1 + int(column)) for column in np.flatnonzero(board["leads"])]
-    if "mean.rank" in comparison.table:
-        mean_ranks = comparison.table["mean.rank"]
-        lines.append(
-            ["mean rank", *("" if np.isnan(rank) else f"{rank:.2f}" for rank in mean_ranks)]
-        )
+        for shown, of_cell in runs.items():
+            if shown == metric:
+                bold += [(len(lines), int(column)) for column in np.flatnonzero(board["leads"])]
+            cells = [_cell(of_cell[dataset, *entry], suite["digits"]) for entry in names]
+            marks = ["!" * is_broken for is_broken in board["broken"]]
+            lines.append([dataset, shown, *map(add, cells, marks)])
+    has_ranks = "mean.rank" in comparison.table
+    if has_ranks:
+        ranks = ("" if np.isnan(rank) else f"{rank:.2f}" for rank in comparison.table["mean.rank"])
+        lines.append(["mean rank", metric, *ranks])
+    keys = ["dataset", "metric"]
+    if list(runs) == [metric]:
+        keys, lines = ["dataset"], [[line[0], *line[2:]] for line in lines]
+    bold = [(row, len(keys) + column) for row, column in bold]
 
     n_splits = suite["seeds"] * suite["folds"]
-    legend = "The best on each dataset is in bold."
+    legend = f"The best{f' {metric}' * (len(runs) > 1)} on each dataset is in bold."
     if comparison.counterweight:
         legend = (
             f"Each dataset's Pareto front of {metric} and {comparison.counterweight} is in bold."
         )
+    if metric not in runs:
+        legend = ""
     if broken_entries(results):
         legend += " ! marks a broken promise."
     if n_splits > 1:
         legend = f"Mean ± standard deviation over {n_splits} runs. {legend}"
-    table = pd.DataFrame(lines, columns=["dataset", *names.values()])
-    title = f"{metric} on each dataset{at_usual_level(results)}"
-    footer = len(lines) - len(datasets)
-    return Exhibit("by-dataset", table, title, legend, legend=legend, bold=bold, footer=footer)
+    legend = legend.strip()
+    table = pd.DataFrame(lines, columns=[*keys, *names.values()])
+    title = f"{' and '.join(runs)} on each dataset{at_usual_level(results)}"
+    return Exhibit(
+        "by-dataset", table, title, legend, legend=legend, bold=bold, footer=int(has_ranks)
+    )

@@ -29,7 +29,7 @@ def _least_width(texts: list[str]) -> int:
 def _column_groups(cells: Any) -> list[list[int]]:
     """A table that is too wide is shown in parts, each with the columns that name its rows."""
     widths = [_least_width([name, *cells.column(n)]) for n, name in enumerate(cells.header)]
-    keys = [0, 1] if cells.header[:1] in (["#"], ["model"]) and len(widths) > 1 else [0]
+    keys = [0, 1] if cells.header[:1] == ["model"] and len(widths) > 1 else cells.keys
     groups = [list(keys)]
     for column in range(len(keys), len(widths)):
         if sum(widths[own] for own in groups[-1]) + widths[column] > _ROOM:
@@ -69,6 +69,9 @@ def page(results: Results, exhibits: Sequence[Any]) -> Exhibit:
             folded.append(item)
         else:
             main.append(item)
+    named = results.manifest["suite"]["reports"]
+    leading = [item for item in main if item.cells and item.name in named]
+    main = [item for item in main if item not in leading]
     first = ["errors-answered"] * has_demands(results) + ["leaderboard"]
     main.sort(key=lambda item: first.index(item.name) if item.name in first else len(first))
 
@@ -81,6 +84,7 @@ def page(results: Results, exhibits: Sequence[Any]) -> Exhibit:
         terms=terms(results),
         finding=comparison.finding + (f" That is{level}." if level else ""),
         contradictions=[text for text in comparison.remarks if text.startswith("!")],
+        leading=leading,
         main=main,
         folded=folded,
         images=images,

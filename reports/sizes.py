@@ -15,6 +15,10 @@ _NOTE = (
 )
 
 
+def _is_asked_for(results: Results) -> bool:
+    return "sizes" in results.manifest["suite"]["reports"]
+
+
 def _on_dataset(results: Results, level: float, dataset: str) -> pd.DataFrame:
     """Each method's `size`, `impr.acc` and `rank` there, and the `cell` that shows them."""
     comparison = results.compare("size", dataset=dataset, guarantee=level)
@@ -36,15 +40,22 @@ def _at_level(results: Results, level: float, name: str) -> Exhibit:
     data = data.rename(columns={"name": "method"})
     title = f"Set size at coverage {level:g}{at_usual_level(results)}"
     return Exhibit(
-        name, table, title, _NOTE, show=True, data=data, brief=(table, _NOTE), legend=_NOTE
+        name,
+        table,
+        title,
+        _NOTE,
+        show=_is_asked_for(results),
+        data=data,
+        brief=(table, _NOTE),
+        legend=_NOTE,
     )
 
 
-@bench.report(always=False)
+@bench.report
 def sizes(results: Results) -> Iterator[Exhibit]:
     """The methods that guarantee the same coverage, ranked by set size."""
     levels = sorted(results.at().table["guarantee"].dropna().unique())
-    if not levels:
+    if not levels and _is_asked_for(results):
         raise bench.NotApplicable("no method guarantees a coverage.")
     for level in levels:
         yield _at_level(results, level, f"sizes-{round(100 * level, 9):g}".replace(".", "_"))

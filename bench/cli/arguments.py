@@ -97,7 +97,7 @@ def _add_run(run: argparse.ArgumentParser) -> None:
 
 def _add_report(report: argparse.ArgumentParser) -> None:
     report.add_argument("folder", metavar="DIR")
-    _add_flags(report, "rank_by", "require", "against", "metrics", "digits")
+    _add_flags(report, "rank_by", "require", "against", "metrics", "by_dataset", "digits")
 
 
 def _add_new(new: argparse.ArgumentParser) -> None:

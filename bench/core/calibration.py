@@ -16,11 +16,27 @@ POOLED = -1  # the cluster of a class that takes the threshold of all rows
 
 
 class Calibration:
-    """The true class's non-conformity score on each calibration row. An unknown label's is +inf.
+    """The counting behind every conformal rule: from calibration scores to thresholds and p-values.
 
-    Given the labels `y` and the number of each class's cluster, `clusters`, a class is compared
-    only with the rows of its cluster, or with all rows if that is -1. The level is then raised to
-    make up for the unknown labels. Given `y` alone, it can weigh each row by its class.
+    Parameters
+    ----------
+    true_scores : array, (rows,)
+        The non-conformity score of the true class on each calibration row. An unknown label's is
+        +inf.
+    y : array, optional
+        The labels, as column numbers. With them, `threshold` and `p_values` can weigh each row by
+        its class.
+    clusters : array, optional
+        The number of each class's cluster. A class is then compared only with the rows of its
+        cluster, or with all rows if that is -1. The level is raised to make up for unknown labels.
+
+    Examples
+    --------
+    >>> calibration = bench.Calibration([0.1, 0.2, 0.3, 0.6])
+    >>> float(calibration.threshold(0.2))
+    0.6
+    >>> calibration.p_values([[0.25, 0.9]])
+    array([[0.6, 0.2]])
     """
 
     def __init__(

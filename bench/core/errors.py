@@ -19,14 +19,35 @@ OUT_OF_MEMORY = "Out of memory. Use fewer rows or fewer jobs, or a machine with 
 
 
 class InputError(ValueError):
-    """Bad input or usage. The message names the cause and the cure."""
+    """Bad input or usage. The message names the cause and the remedy.
+
+    Examples
+    --------
+    >>> try:
+    ...     bench.decide("ndc", [[0.9, 0.9]])
+    ... except bench.InputError as error:
+    ...     print("sum" in str(error))
+    True
+    """
 
     def __str__(self) -> str:
         return abridged(super().__str__())
 
 
 class NotApplicable(InputError):
-    """A method cannot apply to these rows. A run shows the reason and does not fail."""
+    """A method cannot apply to these rows. A run shows the reason, and does not count it as failed.
+
+    Examples
+    --------
+    >>> @bench.rule
+    ... def binary_only(proba):
+    ...     if proba.shape[1] != 2:
+    ...         raise bench.NotApplicable("it needs two classes.")
+    ...     return proba >= 0.4
+    >>> results = bench.run(data="iris", methods=["nbc/binary-only"], jobs=0)
+    >>> results.table["status"].tolist()
+    ['not applicable']
+    """
 
 
 class MethodError(RuntimeError):

@@ -15,14 +15,34 @@ ROOT = "(any)"  # the name of the node that holds all classes, if the user gives
 
 
 class Hierarchy(Mapping[Any, str]):
-    """The parent of each class and of each group, as a plugin gets them in `parents`.
+    """A tree of classes, as a plugin gets it in `parents`. It is a dict from each node to its
+    parent.
 
-    A node is a class, a group or the root. The classes come first, in their own order.
+    A node is a class, a group of classes, or the root. The classes come first, in their own order.
 
-    nodes: the name of each node.
-    members: bool (nodes, classes), the classes under each node.
-    depths: each node's number of steps from the root.
-    paths: (classes, steps), the nodes from each class up to the root, which fills a short row.
+    Parameters
+    ----------
+    classes : list
+        The class of each column.
+    parents : dict
+        The parent of each class, and of each group in turn. A node with none hangs from the root.
+
+    Attributes
+    ----------
+    nodes : list
+        The name of each node.
+    members : array of bool, (nodes, classes)
+        The classes under each node.
+    depths : array
+        Each node's number of steps from the root.
+    paths : array, (classes, steps)
+        The nodes from each class up to the root. The root is repeated to fill a short row.
+
+    Examples
+    --------
+    >>> tree = bench.Hierarchy(["cat", "dog", "cod"], {"cat": "pet", "dog": "pet", "cod": "fish"})
+    >>> tree.members[tree.nodes.index("pet")]
+    array([ True,  True, False])
     """
 
     def __init__(self, classes: Iterable[Any], parents: Mapping[Any, str]) -> None:

@@ -32,14 +32,28 @@ def _spread(values: Array, places: Array, n_focal: int) -> Array:
 
 
 class Masses:
-    """A mass function for each row, over shared focal sets.
+    """A mass function for each row: belief that is spread over sets of classes.
 
-    `focal` is bool (F, K): which classes each focal set holds. `mass` is (n, F), and each row sums
-    to 1.
+    Parameters
+    ----------
+    focal : array of bool, (sets, classes)
+        The focal sets, which all rows share.
+    mass : array, (rows, sets)
+        Each row's mass on each focal set. A row sums to 1.
+    places : array of int, optional
+        Where a row uses few of many focal sets, give only those masses, and here the number of each
+        one's focal set, in the same shape. The full attribute `mass` is then built only if it is
+        used, which `expected` and `parts` avoid.
 
-    Where a row has few of many focal sets, give `mass` as (n, T), and as `places`, (n, T), the
-    number of each one's focal set. The attribute `mass` is then built only if it is used, which
-    `expected` and `parts` avoid.
+    Examples
+    --------
+    Here 0.7 is on the first class, 0.2 on the second, and 0.1 on "one of the two".
+
+    >>> masses = bench.Masses([[1, 0], [0, 1], [1, 1]], [[0.7, 0.2, 0.1]])
+    >>> masses.belief(), masses.plausibility()
+    (array([[0.7, 0.2]]), array([[0.8, 0.3]]))
+    >>> bench.decide("eclair", masses, beta=3)
+    array([[ True,  True]])
     """
 
     def __init__(self, focal: ArrayLike, mass: ArrayLike, places: ArrayLike | None = None) -> None:

@@ -12,7 +12,21 @@ from .values import admitted
 
 
 class Members:
-    """`proba` is (rows, members, classes), and each member's row sums to 1."""
+    """The probabilities that each member of an ensemble gives.
+
+    Parameters
+    ----------
+    proba : array, (rows, members, classes)
+        Each member's probabilities for a row sum to 1.
+
+    Examples
+    --------
+    >>> members = bench.Members([[[0.8, 0.2], [0.4, 0.6]]])
+    >>> members.mean()
+    array([[0.6, 0.4]])
+    >>> bench.decide("maximality", members, alpha=0)  # the members disagree
+    array([[ True,  True]])
+    """
 
     def __init__(self, proba: ArrayLike) -> None:
         cells = np.asarray(admitted(proba))

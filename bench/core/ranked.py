@@ -35,16 +35,39 @@ def _running_totals(values: Array) -> Array:
 
 
 class Ranked:
-    """Each row's probabilities from the largest down, or only its `most` largest.
+    """Each row's probabilities from the largest down, for scores that rise with the rank.
 
-    Each attribute has a column for each rank, or one for the whole row.
+    Each attribute has a column for each rank, or a single column for the whole row.
 
-    proba: the probability at that rank.
-    rank: 1, 2, ...
-    total, total_before: of the probabilities down to that rank, with it and without it.
-    total_after: of those at later ranks, exact however small. It needs all ranks, and no `most`.
-    top: the row's largest probability.
-    uniform: in a conformal score, the row's own random number in [0, 1).
+    Parameters
+    ----------
+    proba : array, (rows, classes)
+        The probabilities, in the order of the classes.
+    most : int, optional
+        Keep only so many of the largest.
+    draw : callable, optional
+        Gives `uniform`. The engine supplies it.
+
+    Attributes
+    ----------
+    proba : array
+        The probability at each rank.
+    rank : array
+        1, 2, and so on.
+    total, total_before : array
+        The sum of the probabilities down to each rank, with that rank and without it.
+    total_after : array
+        The sum over the later ranks, exact however small it is. It cannot be used with `most`.
+    top : array
+        The row's largest probability.
+    uniform : array
+        In a conformal score, the row's own random number in [0, 1).
+
+    Examples
+    --------
+    >>> ranked = bench.Ranked(np.array([[0.1, 0.6, 0.3]]))
+    >>> ranked.proba, ranked.total
+    (array([[0.6, 0.3, 0.1]]), array([[0.6, 0.9, 1. ]]))
     """
 
     def __init__(

@@ -1,11 +1,22 @@
 """Functions whose keyword arguments come from a table of options."""
 
 import inspect
+import re
+import textwrap
 from collections.abc import Callable, Mapping
 from functools import wraps
 from typing import Any, TypeVar, cast
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _documented(function: Callable[..., Any], keywords: Mapping[str, tuple[Any, str]]) -> str:
+    """Its docstring, with numpydoc's section for the keywords before any notes and examples."""
+    opening, *closing = re.split(r"\n\n(?=Notes\n|Examples\n)", inspect.getdoc(function) or "")
+    lines = ["Other Parameters", "-" * 16]
+    for name, (_, meaning) in keywords.items():
+        lines += [name, textwrap.indent(textwrap.fill(f"{meaning}.", 84), " " * 4)]
+    return "\n\n".join([opening, "\n".join(lines), *closing])
 
 
 def with_keywords(
@@ -30,8 +41,7 @@ def with_keywords(
                 raise TypeError(f"{function.__name__}() got an unexpected argument {stranger!r}")
             return function(*placed, **named)
 
-        meanings = (f"{name}: {meaning}." for name, (_, meaning) in keywords.items())
-        checked.__doc__ = "\n".join([inspect.cleandoc(function.__doc__ or ""), "", *meanings])
+        checked.__doc__ = _documented(function, keywords)
         parameters = [*own, *added, *[others] * keeps_others]
         vars(checked)["__signature__"] = signature.replace(parameters=parameters)
         return cast(F, checked)

@@ -7,21 +7,43 @@ from typing import Any
 
 @dataclass(frozen=True, eq=False)
 class Data:
-    """Labelled rows.
+    """Labelled rows, as a dataset plugin returns them and `run` takes them.
 
-    X: the features, an array (n, d) or a DataFrame, which may have text columns and missing cells.
-    y: the labels, (n,): names or numbers.
-    X_test, y_test: fixed test rows. Without them, each seed draws its own from X.
-    classes: all classes, in the order of the columns of sets. By default the labels, sorted.
-    groups: one value for each row of X. Rows that share one are never parted by a split.
-    name: what tables call it.
-    note: a caveat that every table of its results should carry.
-    times: one number or date for each row of X. The earliest rows then train, and the latest test.
-    segments: one value for each row of X, and then of X_test, such as a site or a subject.
-    exchangeable: False if the test rows are drawn unlike the others. No level is then guaranteed.
-    parents: {class: parent}, with the parents of groups in turn.
+    Parameters
+    ----------
+    X : array or DataFrame
+        The features. A DataFrame may have text columns and missing cells.
+    y : array
+        The labels: names or numbers.
+    X_test, y_test : optional
+        Fixed test rows. Without them, each seed draws its own from X.
+    classes : list, optional
+        All classes, in the order of the columns of sets. By default the labels, sorted.
+    groups : array, optional
+        A value for each row of X. A split never parts rows that share one. It may go on with the
+        values of X_test, and the intervals then allow for those groups.
+    name : str, optional
+        What tables call it.
+    note : str, optional
+        A caveat that every table of its results should carry.
+    times : array, optional
+        A number or a date for each row of X, and perhaps then of X_test. The earliest rows train,
+        and the latest test.
+    segments : array, optional
+        A value for each row of X, and then of X_test, such as a site or a subject.
+    exchangeable : bool
+        False if the test rows are drawn unlike the others. No level is then guaranteed.
+    parents : dict, optional
+        The parent of each class, and of each group of classes in turn.
 
-    `groups` and `times` may go on with those of X_test, which the intervals then allow for.
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> data = bench.Data(X, y, name="flowers")
+    >>> results = bench.run(data=data, methods=["nbc/argmax"], jobs=0)
+    >>> results.table["dataset"].tolist()
+    ['flowers']
     """
 
     X: Any

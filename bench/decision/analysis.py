@@ -44,10 +44,39 @@ def curve(
     seed: int = 0,
     **inputs: Any,
 ) -> "pd.DataFrame":
-    """Each metric against the rule's parameter, exactly: a row for each step, from small sets on.
+    """Score a rule at every value of its parameter, exactly.
 
-    The scores hold strictly between the columns `from` and `to`, or at that one value when they are
-    equal. The column named after the parameter, such as `beta`, holds a value inside the step.
+    The sets change only at a finite number of values, so each metric is a step function.
+
+    Parameters
+    ----------
+    rule : str
+        One that has entry values, such as "ndc", "reject" or "lac".
+    evidence : array or DataFrame
+        The model's outputs: probabilities, (rows, classes), or whatever else the rule takes.
+    y : array
+        The true labels, as in `calibrate`.
+    classes : list, optional
+        The class of each column.
+    metrics : list of str
+        The metrics to compute.
+    seed : int
+        For a rule that draws random numbers.
+
+    Returns
+    -------
+    DataFrame
+        A row for each step, from the smallest sets on. Its scores hold strictly between the columns
+        `from` and `to`, or at that one value when they are equal. The column that is named after
+        the parameter, such as `beta`, has a value inside the step.
+
+    Examples
+    --------
+    >>> steps = bench.curve("ndc", [[0.5, 0.4, 0.1], [0.9, 0.05, 0.05]], [1, 0])
+    >>> steps[["from", "to", "u65", "size"]].head(2).round(3)
+       from     to    u65  size
+    0   0.0  0.500  0.500   1.0
+    1   0.5  2.646  0.825   1.5
     """
     import pandas as pd
 
@@ -64,10 +93,31 @@ def curve(
 
 
 def breakpoints(rule: str, evidence: Any, *, seed: int = 0, **options: Any) -> Array:
-    """Where each row's set grows from k to k + 1 classes: (n, K − 1) values, inf for never.
+    """Find the values of a rule's parameter at which each row's set grows by one class.
 
-    For ndc these are Eq. 10 (k = 1) and Eq. 13 (k = 2). For eclair on two classes it is the root of
-    Eq. 16. For Eq. 11, see `bench.breakpoints("ndc", proba, against="top")`.
+    For ndc these are Eq. 10 and Eq. 13 of Imoussaten (2023), and with `against="top"` Eq. 11. For
+    eclair on two classes, it is the root of Eq. 16.
+
+    Parameters
+    ----------
+    rule : str
+        The rule's name.
+    evidence : array or DataFrame
+        The model's outputs: probabilities, (rows, classes), or whatever else the rule takes.
+    seed : int
+        For a rule that draws random numbers.
+    **options
+        The rule's own, such as `against`.
+
+    Returns
+    -------
+    array, (rows, classes − 1)
+        Column k − 1 has the value at which the set grows from k to k + 1 classes, or inf for never.
+
+    Examples
+    --------
+    >>> bench.breakpoints("ndc", [[0.5, 0.4, 0.1]]).round(3)
+    array([[0.5  , 2.646]])
     """
     decision = _untuned(rule)
     plugin = decision.rule.plugin

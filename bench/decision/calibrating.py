@@ -191,14 +191,45 @@ def calibrate(
     seed: int = 0,
     **params: Any,
 ) -> Predictor:
-    """Fit `rule[+tuner]` to calibration rows, which the model must not have been trained on.
+    """Fit a rule to calibration rows, which the model must not have been trained on.
 
-    Labels are column numbers, unless `classes` or a DataFrame's columns name the classes. Any
-    argument that is not listed here is a parameter of the rule.
+    Parameters
+    ----------
+    method : str
+        `rule[+tuner]`, such as "lac:epsilon=0.1" or "ndc+exact".
+    evidence : array or DataFrame
+        The model's outputs: probabilities, (rows, classes), or whatever else the rule takes.
+    y : array
+        The true labels. They are column numbers, unless `classes` or a DataFrame's columns name the
+        classes.
+    classes : list, optional
+        The class of each column.
+    seed : int
+        For a rule or a tuner that draws random numbers.
+    logits : bool
+        The evidence is logits, and goes through a softmax. New rows may be either, so `predict_set`
+        must be told too.
+    note : str, optional
+        Any text to keep with the rule, such as which model it belongs to.
+    keep : str, optional
+        "order" goes on although the columns would fit the labels far better in another order.
+    **params
+        Any other argument is a parameter of the rule, such as `epsilon=0.1`.
 
-    logits: the evidence is logits. New rows may be either, so `predict_set` must be told too.
-    note: any text to keep with the rule, such as which model it belongs to.
-    keep: "order" goes on although the columns would fit the labels far better in another order.
+    Returns
+    -------
+    Predictor
+        The rule, ready to answer new rows and to be saved.
+
+    Examples
+    --------
+    >>> proba = [[0.7, 0.2, 0.1], [0.5, 0.4, 0.1], [0.2, 0.7, 0.1], [0.1, 0.3, 0.6]]
+    >>> y = ["cat", "dog", "dog", "fox"]
+    >>> rule = bench.calibrate("lac:epsilon=0.2", proba, y, classes=["cat", "dog", "fox"])
+    >>> rule.guarantee
+    0.8
+    >>> rule.predict_labels([[0.45, 0.5, 0.05], [0.1, 0.1, 0.8]])
+    [['dog', 'cat'], ['fox']]
     """
     call = Call.of(method, params)
     rows, names = labelled(call, evidence, y, classes, seed)
@@ -207,10 +238,31 @@ def calibrate(
 
 @taking(ALL, keeps_others=True)
 def decide(rule: str, evidence: Any, /, *, seed: int = 0, **params: Any) -> Array:
-    """The sets, bool (n, K), of a rule that needs no calibration: `decide("ndc", p, beta=1)`.
+    """Give the sets of a rule that needs no calibration.
 
-    With `logits=True`, the evidence goes through a softmax. Any argument that is not listed here is
-    a parameter of the rule.
+    Parameters
+    ----------
+    rule : str
+        Its name, perhaps with parameters, as in "ndc:beta=1".
+    evidence : array or DataFrame
+        The model's outputs: probabilities, (rows, classes), or whatever else the rule takes.
+    seed : int
+        For a rule that draws random numbers.
+    logits : bool
+        The evidence is logits, and goes through a softmax.
+    **params
+        Any other argument is a parameter of the rule.
+
+    Returns
+    -------
+    array of bool, (rows, classes)
+        True where a row's set holds a class.
+
+    Examples
+    --------
+    >>> bench.decide("ndc", [[0.5, 0.4, 0.1], [0.9, 0.05, 0.05]], beta=1)
+    array([[ True,  True, False],
+           [ True, False, False]])
     """
     call = Call.of(rule, params)
     decision = call.decision

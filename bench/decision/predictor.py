@@ -50,15 +50,36 @@ class NoPValues(InputError):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Predictor(rules.Calibrated):
-    """A calibrated rule, as `bench.calibrate` and `bench.load` give it.
+    """A calibrated rule, as `calibrate` and `load` give it. Printing it shows its promise.
 
-    method: the method string.
-    params: the rule's parameters, the chosen ones included.
-    classes: what each column of the sets means.
-    calibration: the number of calibration `rows`, and the `coverage` and mean `size` on them.
-    details: what the tuner noted.
-    made: when, in UTC. A rule from before this was recorded has None.
-    note: its maker's words, such as which model it belongs to.
+    Attributes
+    ----------
+    method : str
+        The method as it was written.
+    params : dict
+        The rule's parameters, with those that a tuner chose.
+    classes : list
+        The class of each column of the sets.
+    calibration : dict
+        The number of calibration `rows`, and the `coverage` and mean `size` on them.
+    details : dict
+        What the tuner noted.
+    made : str or None
+        When it was calibrated, in UTC. A rule from version 0.1 may have None.
+    note : str or None
+        Its maker's words, such as which model it belongs to.
+
+    Examples
+    --------
+    >>> proba = [[0.7, 0.2, 0.1], [0.5, 0.4, 0.1], [0.2, 0.7, 0.1], [0.1, 0.3, 0.6]]
+    >>> y = ["cat", "dog", "dog", "fox"]
+    >>> rule = bench.calibrate("lac:epsilon=0.2", proba, y, classes=["cat", "dog", "fox"])
+    >>> rule.predict_set([[0.45, 0.5, 0.05]])
+    array([[ True,  True, False]])
+    >>> rule.explain([[0.45, 0.5, 0.05]])
+       row class  rank  probability  p-value
+    0    0   dog     1         0.50      0.4
+    1    0   cat     2         0.45      0.4
     """
 
     method: str
@@ -143,9 +164,19 @@ class Predictor(rules.Calibrated):
 
     @taking(BY_ROW)
     def predict_set(self, evidence: Any, *, logits: bool = False, **inputs: Any) -> Array:
-        """The sets, bool (n, K). A DataFrame's columns are matched to `classes` by name.
+        """Answer new rows.
 
-        With `logits`, the evidence goes through a softmax. A rule may also need:
+        Parameters
+        ----------
+        evidence : array or DataFrame
+            The model's outputs. A DataFrame's columns are matched to `classes` by name.
+        logits : bool
+            The evidence is logits, and goes through a softmax.
+
+        Returns
+        -------
+        array of bool, (rows, classes)
+            True where a row's set holds a class.
         """
         return self._sets(self._shaped(evidence, logits), self._context_of(evidence, inputs))
 
@@ -265,14 +296,24 @@ class Predictor(rules.Calibrated):
         logits: bool = False,
         **inputs: Any,
     ) -> Checkup:
-        """Whether new rows contradict the promise (`.broken`), or have drifted (`.drifted`).
+        """Check whether new rows contradict the promise, or have drifted from the calibration rows.
 
-        `y` may be left out, or be None or NaN for some rows. The promise is then checked on the
-        labelled rows, which should be a random sample. The result prints its `.table` and verdict.
-
-        history: for a check that is made again and again, a file that carries it from batch to
-            batch, or the last result's `.history`. False alarms then stay as rare over all the
+        Parameters
+        ----------
+        evidence, logits
+            As in `predict_set`.
+        y : array, optional
+            The labels. Some may be None or NaN. The promise is checked on the labelled rows, which
+            should be a random sample.
+        history : path, True or an earlier result's `history`, optional
+            For a check that is made again and again. False alarms then stay as rare over all the
             batches as they are on one. Start with a new file, or with True.
+
+        Returns
+        -------
+        Checkup
+            It has the verdicts `broken` and `drifted`, a `table` of intervals, the `findings` in
+            sentences, and the `history`.
         """
         values = self._shaped(evidence, logits)
         labels = self._labels(y, evidence, values.shape)
@@ -301,11 +342,17 @@ class Predictor(rules.Calibrated):
     def updated(
         self, evidence: Any, y: Any = None, *, sets: Any = None, logits: bool = False, **inputs: Any
     ) -> "Predictor":
-        """A new rule that has learnt from these rows. This one stays as it is.
+        """Give a new rule that has learnt from these rows. This one stays as it is.
 
-        y: their labels, for a rule such as `online`. `label-shift` needs none.
-        sets: those that the rows got, bool (n, K), if an earlier rule answered them because their
-            labels came late. Otherwise they are taken to have got this rule's.
+        Parameters
+        ----------
+        evidence, logits
+            As in `predict_set`.
+        y : array, optional
+            The labels, for a rule such as `online`. `label-shift` needs none.
+        sets : array of bool, optional
+            The sets that the rows got, if an earlier rule answered them because their labels came
+            late. By default they are taken to have got this rule's sets.
         """
         rows = self._rows(evidence, logits, inputs)
         labels = self._labels(y, evidence, rows.evidence.shape)
@@ -353,11 +400,19 @@ class Predictor(rules.Calibrated):
         logits: bool = False,
         **inputs: Any,
     ) -> Array:
-        """The sets that past rows would have got, had the rule been updated as their labels came.
+        """Give the sets that past rows would have got, had the rule been updated as labels came.
 
-        times: a number or a date for each row. Rows of one time are answered together. By default
-            they come one at a time, in their order.
-        delay: so many further times are answered before the labels of a time come.
+        Parameters
+        ----------
+        evidence, logits
+            As in `predict_set`.
+        y : array
+            The labels.
+        times : array, optional
+            A number or a date for each row. Rows of one time are answered together. By default they
+            come one at a time, in their order.
+        delay : int
+            So many further times are answered before the labels of a time come.
         """
         self._check_adapts()
         rows = self._rows(evidence, logits, inputs)

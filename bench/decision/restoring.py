@@ -74,7 +74,26 @@ def decoded(content: bytes, path: Path) -> Predictor:
 
 
 def load(path: str | PathLike[str]) -> Predictor:
-    """Read a rule that `Predictor.save` wrote. A plugin's rule must have been imported first."""
+    """Read a rule that `Predictor.save` or `bench calibrate` wrote.
+
+    Parameters
+    ----------
+    path : str or Path
+        The JSON file. If the rule is a plugin's, import that plugin first.
+
+    Returns
+    -------
+    Predictor
+
+    Examples
+    --------
+    >>> proba = [[0.7, 0.2, 0.1], [0.5, 0.4, 0.1], [0.2, 0.7, 0.1], [0.1, 0.3, 0.6]]
+    >>> y = ["cat", "dog", "dog", "fox"]
+    >>> rule = bench.calibrate("lac:epsilon=0.2", proba, y, classes=["cat", "dog", "fox"])
+    >>> rule.save("rule.json")
+    >>> bench.load("rule.json").predict_labels([[0.1, 0.1, 0.8]])
+    [['fox']]
+    """
     file = Path(path)
     if is_zipfile(file):
         raise InputError(f"{file} is no saved rule. bench.TableModel.load opens a saved model.")

@@ -27,16 +27,34 @@ def _sets(decision: Decision, rows: LabelledRows, params: Mapping[str, Any]) -> 
 
 
 class Tuning:
-    """One rule on the calibration rows. The engine makes it; a tuner asks it questions.
+    """One rule on the calibration rows. The engine makes it, and a tuner asks it questions.
 
-    evidence, y: the calibration rows. An unknown label is -1.
-    may_be_unknown: whether new rows can have such a label, even if none of these has.
-    ranges: {parameter: (low, high)} of what is to be chosen. Both ends are ints for a whole-number
-        parameter.
-    limits: {parameter: (least, most)}, its legal values, which may reach beyond its range.
-    has_curve: whether the rule gives entry values, as `curve`, `best_step` and `pick` need.
-    seed: for a tuner that draws random numbers.
-    details: a dict in which to leave JSON values for reports.
+    Attributes
+    ----------
+    evidence, y : array
+        The calibration rows. An unknown label is -1.
+    may_be_unknown : bool
+        Whether new rows can have an unknown label, even if none of these has.
+    ranges : dict
+        The (low, high) of each parameter that is to be chosen. Both are ints for a parameter that
+        is a whole number.
+    limits : dict
+        The (least, most) legal value of each. They may reach beyond its range.
+    has_curve : bool
+        Whether the rule gives entry values, which `curve`, `best_step` and `pick` need.
+    seed : int
+        For a tuner that draws random numbers.
+    details : dict
+        A place to leave JSON values for reports.
+
+    Examples
+    --------
+    >>> @bench.tuner(needs="entry")
+    ... def best_coverage(tuning):
+    ...     return tuning.pick(tuning.best_step("impr.acc"))
+    >>> proba, y = [[0.5, 0.4, 0.1], [0.9, 0.05, 0.05]], [1, 0]
+    >>> bench.calibrate("ndc+best-coverage", proba, y).calibration["coverage"]
+    1.0
     """
 
     def __init__(self, decision: Decision, rows: LabelledRows) -> None:

@@ -28,6 +28,17 @@ def _each_source(given: Any) -> tuple[Any, ...]:
     return tuple(given) if are_several else (given,)
 
 
+def _checked_labels(labels: Mapping[str, Any]) -> dict[str, Any]:
+    for key, label in labels.items():
+        is_pair = isinstance(label, Mapping) and set(label) == {"text", "latex"}
+        if not all(isinstance(own, str) for own in (label.values() if is_pair else [label])):
+            raise InputError(
+                f"The label of {key} must be a text, or {{ text = \"...\", latex = '...' }}. A "
+                "key with a dot needs quotes."
+            )
+    return dict(labels)
+
+
 @dataclass(frozen=True)
 class Study:
     """Which methods run on which rows, and what is shown of them."""
@@ -148,7 +159,10 @@ class Study:
     )
     more_metrics: tuple[str, ...] = option(())
     digits: int = option(4, "N", "decimals in tables (default: 4)", limits="[0, 12]")
-    labels: Mapping[str, str] = option({})
+    by_dataset: tuple[str, ...] = option(
+        (), "METRIC", "those that the table by dataset shows (default: the one that ranks)"
+    )
+    labels: Mapping[str, Any] = option({}, convert=_checked_labels)
     reports: tuple[str, ...] = option(())
 
     @property

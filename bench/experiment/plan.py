@@ -1,7 +1,7 @@
 """What a run will do, checked in full before anything is trained."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -19,6 +19,7 @@ from ..plugins import registry
 from ..plugins.limits import UTILITY
 from ..plugins.parts import part_name
 from ..plugins.records import MetricPlugin, ModelPlugin, ReportPlugin
+from ..reporting.wording import label_text
 from ..scoring.comparison import entry_name, find_entries
 from ..scoring.metrics import all_metrics, check_can_score, find_metric
 from ..scoring.requirement import Requirement
@@ -171,10 +172,9 @@ def _is_on_outputs(study: Study, names_models: bool) -> bool:
 def _without_swept_values(study: Study, axes: Axes) -> Study:
     for axis, parameter in parameters(axes).items():
         for key, label in study.labels.items():
-            if parameter.cleared_method(key) != key:
-                warn(
-                    f"The sweep over {axis} replaces the value in {key}, whose label is {label!r}."
-                )
+            text = label_text(label)
+            if parameter.cleared_method(key) != key and any(map(str.isdigit, text)):
+                warn(f"The sweep over {axis} replaces the value in {key}, whose label is {text!r}.")
         study = replace(
             study,
             datasets=tuple(parameter.cleared(i) if plugin_of(i) else i for i in study.datasets),
@@ -218,29 +218,26 @@ def _check_size(study: Study, n_levels: int, methods: Sequence[Method]) -> None:
         )
 
 
-def _full_name(method: Method) -> str:
-    return entry_name(method.model.text, method.text)
-
-
 def _labels(
-    study: Study, bases: Sequence[Model], methods: Sequence[Method], stored: StoredRows
+    study: Study,
+    bases: Sequence[Model],
+    methods: Sequence[Method],
+    stored: StoredRows,
+    metrics: Collection[str],
 ) -> dict[str, str]:
-    """A key is a method as the suite writes it, or as the leaderboard does."""
+    """A key is a method as the suite writes it, or as the leaderboard does; or else a metric."""
     labels = dict(stored.labels)
-    for key, label in study.labels.items():
-        named = [method for method in methods if key in (_full_name(method), method.text)]
+    entries = [(method.model.text, method.text) for method in methods]
+    for key, given in study.labels.items():
+        label = label_text(given)
+        named = [one for one in [*entries, *stored.entries] if key in (entry_name(*one), one[1])]
         if key in study.methods:
-            named = expand(key, bases)
-        labels |= {
-            entry_name(*entry): label for entry in stored.entries if key == entry_name(*entry)
-        }
-        if not named and label not in labels.values():
+            named = [(method.model.text, method.text) for method in expand(key, bases)]
+        if not named and key not in metrics and label not in labels.values():
             say(f"The label {label!r} is not used, as the run has no {key}.")
-        for method in named:
-            labels[_full_name(method)] = (
-                label if len(named) == 1 else f"{method.model.text}/{label}"
-            )
-    names = [*map(_full_name, methods), *(entry_name(*entry) for entry in stored.entries)]
+        for model, method in named:
+            labels[entry_name(model, method)] = label if len(named) == 1 else f"{model}/{label}"
+    names = [entry_name(*entry) for entry in [*entries, *stored.entries]]
     twice = repeated(labels.get(name, name) for name in names)
     if twice:
         raise InputError(f"Two methods have the label {listed(twice)}.")
@@ -286,7 +283,7 @@ def make_plan(options: Options) -> Plan:
         _check_need_no_calibration(methods)
     entries = [(method.model.text, method.text) for method in methods]
     stored = StoredRows(study, levels, entries, is_on_outputs)
-    labels = _labels(study, bases, methods, stored)
+    labels = _labels(study, bases, methods, stored, registry.available(MetricPlugin))
     against = study.against or (bases[0].text if given.are_versions else None)
     if study.against:
         for parameter in parameters(axes).values():
@@ -295,8 +292,9 @@ def make_plan(options: Options) -> Plan:
     rank_by = find_metric(study.rank_by).name
     named_reports = [registry.find(ReportPlugin, name) for name in study.reports]
     shown = tuple(find_metric(name).name for name in study.metrics)
+    by_dataset = tuple(find_metric(name).name for name in study.by_dataset)
     required = [Requirement.parse(text).metric for text in study.require]
-    asked = list(map(find_metric, [rank_by, *shown, *required]))
+    asked = list(map(find_metric, [rank_by, *shown, *by_dataset, *required]))
     _check_can_score(asked, inputs, is_on_outputs)
     stored.check_can_rank(map(find_metric, [rank_by, *required]))
     scored = [
@@ -312,6 +310,7 @@ def make_plan(options: Options) -> Plan:
         rank_by=rank_by,
         against=against,
         metrics=shown,
+        by_dataset=by_dataset,
     )
     return Plan(
         options=replace(options, study=as_run),

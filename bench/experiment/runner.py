@@ -103,13 +103,38 @@ def execute(options: Options, command: str | None = None) -> tuple[Results, list
 
 @accepting(OPTIONS)
 def run(suite: FilePath | None = None, **options: Any) -> Results:
-    """Compare methods. Each argument is a flag of `bench run`, and replaces the suite's key.
+    """Compare methods on the same splits.
 
-    `data` also takes a DataFrame, a `bench.Data` or a pair (X, y); `proba` and `logits` a pair
-    (values, y); `test` such a pair, a DataFrame, or a list; `sweep` a dict of lists;
-    `by` a segment for each row, the test rows last; `costs` a DataFrame or a dict of dicts; and
-    `models` scikit-learn classifiers. Files are written only when `out` is given. A method that
-    fails does not raise: see the table's `status` and `reason`.
+    Each argument is a flag of `bench run`, and replaces the suite's key. Files are written only if
+    there is an `out`. A method that fails does not raise an error: see the table's `status` and
+    `reason`.
+
+    Parameters
+    ----------
+    suite : str or Path, optional
+        A built-in suite's name, or a TOML file.
+
+    Returns
+    -------
+    Results
+
+    Notes
+    -----
+    Some arguments also take values from memory. `data` takes a DataFrame, a `Data` or a pair (X,
+    y). `proba` and `logits` take a pair (values, y). `test` takes such a pair, a DataFrame, or a
+    list of those. `sweep` takes a dict of lists, and `by` a segment for each row, with the test
+    rows last. `costs` takes a DataFrame or a dict of dicts, and `models` scikit-learn classifiers.
+
+    Examples
+    --------
+    >>> methods = ["argmax", "lac:epsilon=0.1"]
+    >>> results = bench.run(data="wine", models=["nbc"], methods=methods, seeds=2, jobs=0)
+    >>> results.table[["method", "seed", "status"]]
+                method  seed status
+    0           argmax     0     ok
+    1  lac:epsilon=0.1     0     ok
+    2           argmax     1     ok
+    3  lac:epsilon=0.1     1     ok
     """
     results, _ = execute(resolve(suite, options))
     results._warn_of_broken_guarantees()

@@ -42,10 +42,7 @@ def _check_shape(name: str, value: Any, option: Option) -> None:
         items = value if isinstance(value, list) else [value if one_will_do else None]
         shape = 'a list of texts, as in ["a", "b"]'
     elif option.form is dict and option.key != "sweep":
-        items, shape = (
-            list(value.values()) if isinstance(value, dict) else [None],
-            "a table of texts",
-        )
+        items, shape = list(value) if isinstance(value, dict) else [None], "a table of texts"
     elif option.form is str and option.key != "costs":
         items, shape = [value], "a text"
     else:
@@ -95,7 +92,11 @@ def _over(below: Values, above: Values) -> Values:
     sources = [key for key in SOURCES if key in above]
     if len(sources) > 1:
         raise InputError("Say what to run on: a suite, or one of data, proba and logits.")
-    return {key: below[key] for key in below if not (sources and key in SOURCES)} | above
+    values = {key: below[key] for key in below if not (sources and key in SOURCES)} | above
+    if "labels" in below and "labels" not in above and not values.get("with_"):
+        replaced = set(below.get("methods", ())) - set(values.get("methods", ()))
+        values["labels"] = {key: own for key, own in below["labels"].items() if key not in replaced}
+    return values
 
 
 def _from_file(path: Path, extenders: tuple[Path, ...]) -> Values:

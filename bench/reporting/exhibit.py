@@ -6,6 +6,7 @@ from typing import Any
 
 from ..core.arrays import Arrays
 from ..plugins.records import ReportPlugin
+from .wording import Wording
 
 TEXT_STAYS_TEXT: Any = {"text.parse_math": False, "text.usetex": False, "pdf.fonttype": 42}
 
@@ -14,19 +15,40 @@ TEXT_STAYS_TEXT: Any = {"text.parse_math": False, "text.usetex": False, "pdf.fon
 class Exhibit:
     """One table, figure or text of a report.
 
-    name: its file name, less the suffix. A text whose name has a suffix, such as "page.html", is
+    Parameters
+    ----------
+    name : str
+        Its file's name, less the suffix. A text whose name has a suffix, such as "page.html", is
         saved as it is.
-    content: a DataFrame, saved as CSV, Markdown and LaTeX; a matplotlib figure, saved as PNG and
-        PDF; or a text.
-    title, note: what stands above and below it.
-    show: whether the terminal prints it too.
-    data: a fuller DataFrame to save as the CSV.
-    brief: a smaller table for LaTeX and for the terminal, with a note for the latter. The terminal
-        shortens names to keep a row to a line.
-    legend: what a paper's reader needs to know. It follows the title in LaTeX, where the note is
-        only a comment.
-    bold: the row and column of each cell that stands out, from 0 and with the index as columns.
-    footer: how many of the last rows sum up the others.
+    content : DataFrame, Figure or str
+        A table is saved as CSV, Markdown and LaTeX, and a matplotlib figure as PNG and PDF.
+    title, note : str
+        What stands above it, and below it.
+    show : bool
+        Whether the terminal prints it too.
+    data : DataFrame, optional
+        A fuller table to save as the CSV.
+    brief : (DataFrame, str), optional
+        A smaller table for LaTeX and for the terminal, with a note for the terminal. There, names
+        are shortened to keep each row on one line.
+    legend : str
+        What a paper's reader needs to know. It follows the title in LaTeX, where the note is only a
+        comment.
+    bold : list of (int, int)
+        The row and the column of each cell that stands out. They count from 0, and an index counts
+        as columns.
+    footer : int
+        How many of the last rows sum up the others.
+
+    Examples
+    --------
+    >>> @bench.report
+    ... def set_sizes(results):
+    ...     table = results.table[["method", "size"]]
+    ...     return bench.Exhibit("set-sizes", table, title="Mean set size")
+    >>> _ = bench.run(proba=([[0.6, 0.4]] * 20, [0, 1] * 10), methods=["ndc"], out="out", jobs=0)
+    >>> Path("out/set-sizes.csv").read_text().split()
+    ['method,size', 'ndc,2.0']
     """
 
     name: str
@@ -51,6 +73,9 @@ def exhibits_of(
         return
     n_unnamed = 0
     for item in given if isinstance(given, Iterator | list | tuple) else [given]:
+        content = item.content if isinstance(item, Exhibit) else item
+        if hasattr(content, "savefig"):
+            Wording.of(results._record.manifest).relabel(content)
         if isinstance(item, Exhibit):
             yield item
             continue

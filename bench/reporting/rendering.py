@@ -23,6 +23,7 @@ from .formats.spreadsheet import as_csv
 from .formats.text import as_text, wrapped
 from .record import Manifest
 from .results import Results
+from .wording import Wording
 
 _NO_DATES: dict[str, Any] = {"png": {}, "pdf": {"CreationDate": None}}
 _TAKEN = (Path(stored.TABLE).stem, stored.TABLE, stored.MANIFEST, stored.PREDICTIONS)
@@ -67,11 +68,12 @@ def _with_index_shown(table: Any) -> pd.DataFrame:
 
 
 def _as_table(exhibit: Exhibit, manifest: Manifest) -> Rendered:
-    caveats = manifest.notes
+    caveats, wording = manifest.notes, Wording.of(manifest)
 
     def cells_of(table: Any, note: str) -> Cells:
         notes = [*note.splitlines(), *caveats]
-        return Cells.of(_with_index_shown(table), exhibit.title, notes, manifest.suite["digits"])
+        digits = manifest.suite["digits"]
+        return wording.table(Cells.of(_with_index_shown(table), exhibit.title, notes, digits))
 
     bold = [(int(row), int(column)) for row, column in exhibit.bold]
     cells = replace(cells_of(exhibit.content, exhibit.note), bold=bold, footer=exhibit.footer)
@@ -81,13 +83,14 @@ def _as_table(exhibit: Exhibit, manifest: Manifest) -> Rendered:
     data = _with_index_shown(exhibit.content) if exhibit.data is None else exhibit.data
     if caveats:
         data = data.assign(caveat=" ".join(caveats))
-    name = exhibit.name
+    name, legend = exhibit.name, [one_line(exhibit.legend), *facts]
     files = {
         f"{name}.csv": as_csv(data),
         f"{name}.md": as_markdown(cells).encode(),
-        f"{name}.tex": as_latex(for_paper, name, [one_line(exhibit.legend), *facts]).encode(),
+        f"{name}.tex": as_latex(for_paper, name, legend, wording.latex).encode(),
     }
-    return Rendered(name, exhibit.title, exhibit.note, exhibit.show, cells, brief, files=files)
+    title = wording.heading(exhibit.title)
+    return Rendered(name, title, exhibit.note, exhibit.show, cells, brief, files=files)
 
 
 def _render(exhibit: Exhibit, manifest: Manifest) -> Rendered:

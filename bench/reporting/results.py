@@ -1,6 +1,7 @@
 """The results of a run."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -13,7 +14,7 @@ from ..core.arrays import Array, unpack_sets
 from ..core.design import FAILED, TEST, Level, SplitName, level_in_words, usual_level
 from ..core.errors import InputError, listed, unknown
 from ..core.hierarchy import Hierarchy
-from ..core.messages import warn
+from ..core.messages import printable, warn
 from ..plugins.option_fields import as_texts
 from ..scoring.comparison import Comparison, entry_name
 from ..scoring.leaderboard import Question
@@ -25,22 +26,40 @@ from .formats.text import as_text
 from .plotting import figure_named
 from .ranking import Ranking
 from .record import Record
+from .wording import Wording
 
 _MOST_SHOWN = 15
 
 
 class Results:
-    """What `bench.run` returns, and what `Results.load` reads from a result folder.
+    """The results of a comparison, as `run` returns them and `Results.load` reads them.
 
-    table: one row for each dataset, model, method, seed, fold and level, as in results.csv.
-    settings: for the same rows, the `fold`, `test` and `sweep.NAME`, the name of the `rule` and of
-        the `tuner`, and every parameter as it was used, such as `model.epochs`, `rule.beta` and
-        `tuner.p`. The table ends with these.
-    timings: for the same rows, the seconds to `train`, `tune` and `predict`.
-    curves: a few metrics on the first split's test rows, at several values of each rule's
-        parameter.
-    manifest: the resolved suite, versions, data checksums and notes, as in manifest.json.
-    levels: a dict for each level of a sweep, or each of several test files. `at` picks one.
+    Attributes
+    ----------
+    table : DataFrame
+        A row for each dataset, model, method, seed, fold and level, as in results.csv.
+    settings : DataFrame
+        For the same rows: the `fold`, `test` and `sweep.NAME`, the names of the `rule` and the
+        `tuner`, and every parameter as it was used, such as `model.epochs`, `rule.beta` and
+        `tuner.p`. `table` ends with these columns.
+    timings : DataFrame
+        For the same rows, the seconds to `train`, `tune` and `predict`.
+    curves : DataFrame
+        A few metrics on the first split's test rows, at several values of each rule's parameter.
+    manifest : dict
+        The suite as it was run, versions, checksums of the data and notes, as in manifest.json.
+    levels : list of dict
+        Each level of a sweep, or each of several test files. `at` picks one.
+
+    Examples
+    --------
+    >>> results = bench.run(data="iris", models=["nbc"], methods=["vacuous", "argmax"], jobs=0)
+    >>> results.leaderboard()[["rank", "method", "size"]]
+       rank   method  size
+    0     1   argmax   1.0
+    1     2  vacuous   3.0
+    >>> results.sets("nbc", "argmax").shape
+    (30, 3)
     """
 
     def __init__(self, record: Record, broken: Collection[Row] | None = None) -> None:
@@ -292,9 +311,8 @@ class Results:
         if self._usual:
             notes.insert(0, f"This is at {level_in_words(self._usual)}.")
         digits = manifest.suite["digits"]
-        return Cells.of(
-            table.head(_MOST_SHOWN), comparison.finding, list(filter(None, notes)), digits
-        )
+        cells = Cells.of(table.head(_MOST_SHOWN), "", list(filter(None, notes)), digits)
+        return replace(Wording.of(manifest).table(cells), title=printable(comparison.finding))
 
     def __repr__(self) -> str:
         return as_text(self._shown(), 80, shorten=True)

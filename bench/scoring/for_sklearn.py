@@ -73,5 +73,25 @@ class _SetScorer:
 
 
 def scorer(metric: str = "u65") -> Any:
-    """A `scoring=` for scikit-learn that scores sets. A metric to minimise is negated, as usual."""
+    """Make a `scoring=` for scikit-learn that scores a `CautiousClassifier` by its sets.
+
+    Parameters
+    ----------
+    metric : str
+        Any metric. One for which less is better is negated, as is usual there.
+
+    Returns
+    -------
+    callable
+        A function of a fitted classifier, X and y.
+
+    Examples
+    --------
+    >>> from sklearn.model_selection import cross_val_score
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> classifier = bench.CautiousClassifier("vacuous")  # which answers with all three classes
+    >>> cross_val_score(classifier, X, y, cv=2, scoring=bench.scorer("size"))
+    array([-3., -3.])
+    """
     return _SetScorer(find_metric(metric).name)

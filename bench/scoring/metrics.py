@@ -237,10 +237,29 @@ def score(
     metrics: Iterable[str] | None = None,
     **inputs: Any,
 ) -> dict[str, float]:
-    """Score bool `sets` (n, K) against the labels `y` (n,): every metric, or those named.
+    """Score sets against the true labels.
 
-    Labels are column numbers, unless `classes` or a DataFrame's columns name the classes. `sets`
-    may also be lists of classes, as `predict_labels` gives them.
+    Parameters
+    ----------
+    y : array
+        The labels. They are column numbers, unless `classes` or a DataFrame's columns name the
+        classes.
+    sets : array of bool, (rows, classes)
+        Or a list of classes for each row, as `predict_labels` gives them.
+    classes : list, optional
+        The class of each column.
+    metrics : list of str, optional
+        By default, all the usual ones.
+
+    Returns
+    -------
+    dict
+        The value of each metric.
+
+    Examples
+    --------
+    >>> bench.score([1, 0], [[True, True, False], [True, False, False]], metrics=["u65", "size"])
+    {'u65': 0.825, 'size': 1.5}
     """
     y, inputs = paired(y, sets), paired_inputs(inputs, sets)
     given = None if classes is None else list(admitted(classes))

@@ -45,12 +45,24 @@ def _check_dates_are_clear(layout: Layout) -> None:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TableModel:
-    """A trained model and its rule, as `bench calibrate --data` saves them.
+    """A trained model with its rule, as `train` makes it and `bench calibrate --data` saves it.
 
-    Its methods are those of `Predictor`, but take a table: a file or a DataFrame. That is read as
-    the training table was, by column name. It needs no labels, and may have other columns too.
+    Its methods are those of `Predictor`, but take a table: a file or a DataFrame. The table is read
+    as the training table was, by column name. It needs no labels, and may have other columns too.
 
-    method: the method string, with its model.
+    Attributes
+    ----------
+    method : str
+        The method as it was written, with its model.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> flowers = load_iris(as_frame=True).frame
+    >>> model = bench.TableModel.train("logistic/ndc", flowers, target="target")
+    >>> model.save("iris.model")
+    >>> bench.TableModel.load("iris.model").predict_labels(flowers.head(2))
+    [['0'], ['0']]
     """
 
     method: str
@@ -71,10 +83,20 @@ class TableModel:
         note: str | None = None,
         **flags: Any,
     ) -> "TableModel":
-        """Train and calibrate `[model/]rule[+tuner]` on a table, or on several that are pooled.
+        """Train a model on a table, and calibrate its rule.
 
-        `calibration`, `cross` and `stratify` are as in `CautiousClassifier`, and the others are
-        flags for reading.
+        Parameters
+        ----------
+        method : str
+            `[model/]rule[+tuner]`. The model is `logistic` by default.
+        table : path, DataFrame or a list of those
+            Several are pooled.
+        calibration, cross, stratify
+            As in `CautiousClassifier`.
+        seed : int
+            Seeds the split, the model and the tuner.
+        note : str, optional
+            Any text to keep with it.
         """
         reading = Reading.of(flags)
         data, inputs = pooled_data(table if isinstance(table, list | tuple) else [table], reading)
@@ -193,9 +215,18 @@ class TableModel:
         target: str | None = None,
         unknown: Collection[str] = (),
     ) -> Checkup:
-        """As `Predictor.check`. The labels, if any, are in `target`, or where they were before.
+        """Check a table, as `Predictor.check` does.
 
-        unknown: further labels that fit no class.
+        Parameters
+        ----------
+        table : path or DataFrame
+            New rows, with labels or without.
+        history : optional
+            As in `Predictor.check`.
+        target : str, optional
+            The column of labels, if it is not named as it was in training.
+        unknown : list
+            Further labels that fit no class.
         """
         reading = Reading.of({"target": target, "unknown": unknown})
         rows = self._read(table, reading)
@@ -241,9 +272,14 @@ class TableModel:
 
     @classmethod
     def load(cls, path: FilePath, *, trust: Collection[str] = ()) -> "TableModel":
-        """Read what `save` wrote. A plugin's model or rule must have been imported first.
+        """Read what `save` wrote.
 
-        trust: the full names of further types that it may hold, as for another library's model.
+        Parameters
+        ----------
+        path : str or Path
+            The file. If the model or the rule is a plugin's, import that plugin first.
+        trust : list of str
+            The full names of further types that it may hold, as for another library's model.
         """
         file = Path(path)
         with model_file.blamed(file):

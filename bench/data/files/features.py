@@ -249,11 +249,30 @@ def read_data(
     labelled: bool = True,
     **options: Any,
 ) -> Data:
-    """Read a file or a frame as `bench run --data` does with these flags, and describe it.
+    """Read a table as `bench run --data` does, and print a summary of it.
 
-    like: what an earlier call gave. These rows then get its features, by name and read in the same
-        way, however few they are. Their `y` is None if they lack its column of labels.
-    labelled: False says that no column holds labels.
+    Parameters
+    ----------
+    path : str, Path or DataFrame
+        The table.
+    test : path or DataFrame, optional
+        Fixed test rows, in the same form.
+    like : Data, optional
+        What an earlier call gave. These rows then get its features, by name and read in the same
+        way, however few they are. Their `y` is None unless they all have a label.
+    labelled : bool
+        False says that no column holds labels.
+
+    Returns
+    -------
+    Data
+
+    Examples
+    --------
+    >>> _ = Path("pets.csv").write_text("weight;pet\\n4,5;cat\\n21,0;dog\\n3,9;cat\\n30,2;dog\\n")
+    >>> data = bench.read_data("pets.csv", target="pet")
+    >>> data.X["weight"].tolist()
+    [4.5, 21.0, 3.9, 30.2]
     """
     reading = Reading.of(options)
     if test is not None and (like is not None or not labelled):

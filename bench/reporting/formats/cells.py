@@ -51,8 +51,8 @@ class Cells:
 
     @property
     def keys(self) -> list[int]:
-        """The first column, and the one after it if the first is a rank, name the row."""
-        return [0, 1] if self.header[:1] == ["#"] else [0]
+        """The first column names the row; so does the second, after a rank or as a metric."""
+        return [0, 1] if self.header[:1] == ["#"] or self.header[1:2] == ["metric"] else [0]
 
     def column(self, place: int) -> list[str]:
         return [row[place] for row in self.rows]

@@ -5,8 +5,9 @@ are in points, for a footnote size of 10 pt; a smaller one comes with a narrower
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 
 from .cells import Cells
 
@@ -63,10 +64,10 @@ def _width(text: str) -> float:
 
 
 def _broken(text: str, room: float) -> list[str]:
-    """Lines within that width, which end at a separator where they can."""
+    """Lines within that width if they can be. Only a word too wide for any column is cut."""
     lines = [""]
-    for word in re.findall(r"[^ ,/+:=]+[ ,/+:=]*|[ ,/+:=]+", text):
-        for piece in [word] if _width(word) <= room else word:
+    for word in re.split(r"(?<=[ ,/+:=])(?![ ,/+:=])|(?<=[a-z][._-])(?=[a-z])", text):
+        for piece in [word] if _width(word) <= _NAME_WIDTH else word:
             if lines[-1] and _width(lines[-1] + piece.rstrip()) > room:
                 lines.append("")
             lines[-1] += piece
@@ -77,6 +78,18 @@ def _text(text: str) -> str:
     return re.sub(r"-(?=-)", "-{}", text.translate(_SPELLINGS))  # two hyphens are no dash
 
 
+def _marked(text: str, latex: Mapping[str, str]) -> re.Match[str] | None:
+    """A label for which the user wrote LaTeX, at the start of a text or after a model."""
+    labels = "|".join(map(re.escape, sorted(latex, key=len, reverse=True)))
+    return re.search(rf"(?:^|(?<=/))(?:{labels})(?= |\.?$)", text) if latex else None
+
+
+def _typeset(text: str, latex: Mapping[str, str]) -> str:
+    if not (label := _marked(text, latex)):
+        return _text(text)
+    return _text(text[: label.start()]) + latex[label[0]] + _text(text[label.end() :])
+
+
 @dataclass(frozen=True)
 class _Column:
     """`cells` has the lines of its heading, and then of each row."""
@@ -84,14 +97,18 @@ class _Column:
     side: str
     cells: list[list[str]]
     bold: set[int]  # places in `cells`
+    latex: Mapping[str, str]
 
     @classmethod
-    def of(cls, cells: Cells, place: int) -> "_Column":
+    def of(cls, cells: Cells, place: int, latex: Mapping[str, str]) -> "_Column":
+        def lines_of(text: str, room: float) -> list[str]:
+            return [text] if _marked(text, latex) else _broken(text, room)
+
         side = "r" if cells.numeric[place] else "l"
-        body = [_broken(cell.replace(" ± ", "±"), _NAME_WIDTH) for cell in cells.column(place)]
+        body = [lines_of(cell.replace(" ± ", "±"), _NAME_WIDTH) for cell in cells.column(place)]
         room = max([_LEAST_HEADING_WIDTH, *(_width(line) for lines in body for line in lines)])
         bold = {row + 1 for row, column in cells.bold if column == place}
-        return cls(side, [_broken(cells.header[place], room), *body], bold)
+        return cls(side, [lines_of(cells.header[place], room), *body], bold, latex)
 
     @property
     def width(self) -> float:
@@ -100,7 +117,7 @@ class _Column:
         return widest * (_BOLD if self.bold else 1) + _GAP
 
     def cell(self, row: int) -> str:
-        lines = list(map(_text, self.cells[row]))
+        lines = [_typeset(line, self.latex) for line in self.cells[row]]
         text = lines[0]
         if len(lines) > 1:
             opening = rf"\begin{{tabular}}[{'t' if row else 'b'}]{{@{{}}{self.side}@{{}}}}"
@@ -138,8 +155,8 @@ class _Block:
         yield r"\end{tabular}\par\medskip"
 
 
-def _blocks(cells: Cells) -> Iterator[_Block]:
-    columns = [_Column.of(cells, place) for place in range(len(cells.header))]
+def _blocks(cells: Cells, latex: Mapping[str, str]) -> Iterator[_Block]:
+    columns = [_Column.of(cells, place, latex) for place in range(len(cells.header))]
     keys = columns[: len(cells.keys)]
     groups = [list(keys)]
     for column in columns[len(keys) :]:
@@ -156,21 +173,26 @@ def _blocks(cells: Cells) -> Iterator[_Block]:
         yield block
 
 
-def _floats(cells: Cells) -> list[list[_Block]]:
+def _floats(cells: Cells, latex: Mapping[str, str]) -> list[list[_Block]]:
     floats: list[list[_Block]] = [[]]
-    for block in _blocks(cells):
+    for block in _blocks(cells, latex):
         if floats[-1] and sum(one.height for one in [*floats[-1], block]) > _PAGE_LINES:
             floats.append([])
         floats[-1].append(block)
     return floats
 
 
-def as_latex(cells: Cells, name: str, legend: Sequence[str]) -> str:
-    """`legend` is what a reader needs in the caption. The notes are for the author, as comments."""
+def as_latex(
+    cells: Cells, name: str, legend: Sequence[str], latex: Mapping[str, str] = MappingProxyType({})
+) -> str:
+    """`legend` is what a reader needs in the caption. The notes are for the author, as comments.
+
+    `latex` has the only texts that are not escaped: what the user wrote for some labels.
+    """
     title = re.sub(r"^Table \d+: ", "", cells.title)  # LaTeX numbers its tables itself
     caption = " ".join(text.rstrip(".") + "." for text in (title, *legend) if text)
     label = re.sub(r"[^A-Za-z0-9.-]", lambda match: f"-{ord(match[0]):x}-", name.replace("_", "-"))
-    floats = _floats(cells)
+    floats = _floats(cells, latex)
     widest = max(block.width for blocks in floats for block in blocks)
     environment = "table*" if widest > _COLUMN_WIDTH else "table"
     lines = [r"% Needs \usepackage{booktabs}.", *(f"% {note}" for note in cells.notes)]
@@ -179,7 +201,7 @@ def as_latex(cells: Cells, name: str, legend: Sequence[str]) -> str:
         if number:
             lines.append(r"\addtocounter{table}{-1}\caption[]{Continued.}")
         else:
-            lines.append(rf"\caption{{{_text(caption)}}}\label{{tab:{label}}}")
+            lines.append(rf"\caption{{{_typeset(caption, latex)}}}\label{{tab:{label}}}")
         lines.append(r"\centering\footnotesize\setlength{\tabcolsep}{3pt}\smallskip")
         for block in blocks:
             lines += block.lines(footer_from=len(cells.rows) + 1 - cells.footer)
