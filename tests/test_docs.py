@@ -1,13 +1,16 @@
+import doctest
 import re
 import runpy
 import shlex
 import tomllib
+from pathlib import Path
 
 import pytest
 from runs import figures_kept
 from samples import ROOT, write
 
 PAGES = [
+    "docs/tutorial.md",
     "docs/add-a-method.md",
     "docs/own-data.md",
     "docs/ship-a-rule.md",
@@ -49,6 +52,16 @@ def test_the_examples_run(page, cli, capfd):
                     result = cli(*words, *(["--jobs=0"] if words[0] == "run" else []))
                 assert result.returncode == 0, f"{words}\n{result.stderr}"
                 assert "failed" not in result.stderr, words
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_the_tutorial_prints_what_it_shows():
+    text = (ROOT / "docs/tutorial.md").read_text()
+    sessions = "\n".join(re.findall(r"^```pycon\n(.*?)^```", text, re.DOTALL | re.MULTILINE))
+    examples = doctest.DocTestParser().get_doctest(sessions, {}, "tutorial", None, None)
+    failed, attempted = doctest.DocTestRunner().run(examples)
+    assert attempted > 30 and not failed
+    assert {path.name for path in Path().glob("*.png")} == set(re.findall(r"figures/(.*)\)", text))
 
 
 def test_links_lead_somewhere():

@@ -1,10 +1,12 @@
 import doctest
 import inspect
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 from runs import figures_kept
+from samples import ROOT
 
 import bench
 
@@ -33,3 +35,8 @@ def test_each_argument_of_a_function_is_described(name):
         if not line.startswith(" ")
     }
     assert set(inspect.signature(function).parameters) - {"function", "options"} <= described
+
+
+def test_the_manual_has_every_public_name():
+    listed = re.findall(r"^\.\. auto\w+:: (\w+)", (ROOT / "docs/api.rst").read_text(), re.MULTILINE)
+    assert sorted(listed) == NAMES

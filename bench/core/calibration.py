@@ -48,11 +48,11 @@ class Calibration:
 
     @cached_property
     def true_scores(self) -> Array:
-        """Sorted."""
+        """The calibration scores, from the least up."""
         return np.sort(self._scores)
 
     def stored(self) -> dict[str, Array | None]:
-        """The arguments that make it again, in an order that tells nothing of the rows'."""
+        """The arguments from which to make it again. They do not reveal the order of the rows."""
         y = None if self._y is None else self._y[np.lexsort((self._y, self._scores))]
         return {"true_scores": self.true_scores, "y": y, "clusters": self._clusters}
 
@@ -64,7 +64,7 @@ class Calibration:
 
     @staticmethod
     def rank(n_rows: int, level: float) -> int:
-        """⌈(n + 1)·level⌉, and at least 1: which smallest score covers at this level."""
+        """The rank of the score that covers at this level: ⌈(n + 1)·level⌉, and at least 1."""
         return max(1, math.ceil((n_rows + 1) * level - _ROUNDING))
 
     @staticmethod
@@ -86,8 +86,9 @@ class Calibration:
     def padding(cls, n_rows: int, n_unreachable: int, level: float) -> int:
         """How many more rows to count as unreachable, for a level below `reachable`.
 
-        Where another sample might well have been refused, this one was lucky. Its share of such
-        rows is then taken at its bound, so that the level holds in the samples that get it.
+        A row is unreachable if no set can cover it. When the level is close to the limit, only
+        samples with unusually few such rows are accepted. Their share is then taken at its upper
+        bound, so that the level holds in the samples that are accepted.
         """
         if level < cls.reachable(n_rows, n_unreachable, confidence=0.999):
             return 0
@@ -125,10 +126,10 @@ class Calibration:
         return of_class, np.append(0, of_row.cumsum())
 
     def threshold(self, epsilon: float, weights: ArrayLike | None = None) -> Array:
-        """The ⌈(n + 1)(1 − ε)⌉-th smallest score, or +inf with too few rows.
+        """The ⌈(n + 1)(1 − ε)⌉-th smallest score, or +inf if there are too few rows.
 
-        It is one number or, with clusters, one for each class. So it is with `weights`, each
-        class's share of new rows over its share of these (Podkopaev and Ramdas 2021).
+        With clusters or with `weights`, there is one threshold for each class. A class's weight is
+        its share of the new rows over its share of these rows (Podkopaev and Ramdas 2021).
         """
         if weights is not None:
             of_class, running = self._weighed(weights)

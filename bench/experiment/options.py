@@ -62,7 +62,11 @@ class Study:
         reads=True,
     )
     logits: tuple[Any, ...] = option(
-        (), "FILE", "the same, before the softmax", convert=_each_source, reads=True
+        (),
+        "FILE",
+        "a model's outputs before the softmax, in the same forms",
+        convert=_each_source,
+        reads=True,
     )
     test_files: tuple[Any, ...] = option(
         (),
@@ -75,27 +79,33 @@ class Study:
     methods: tuple[str, ...] = option(
         ("argmax", "ndc+exact", "utility:metric=u65", "lac:epsilon=0.1"),
         "SPEC",
-        "each as [model/]rule[:k=v,...][+tuner]",
+        "the methods to compare, each as [model/]rule[:k=v,...][+tuner]",
         may_be_empty=False,
         is_design=True,
     )
     models: tuple[Any, ...] = option(
-        ("logistic", "forest"), "SPEC", "the base models", may_be_empty=False, is_design=True
+        ("logistic", "forest"),
+        "SPEC",
+        "the base models, on which a method with no model of its own runs",
+        may_be_empty=False,
+        is_design=True,
     )
     stand_ins: Mapping[str, str] = option({})
-    seeds: int = option(1, "N", "how many splits", limits="[1, 10000]", is_design=True)
+    seeds: int = option(
+        1, "N", "how many random splits of the rows to run", limits="[1, 10000]", is_design=True
+    )
     test: float = option(0.2, limits="(0, 1)", is_design=True)
     calibration: float = option(
         0.2,
         "SHARE",
-        "of the rows that are not test rows (default: 0.2)",
+        "the share of the rows that calibrate, among those that are not test rows (default: 0.2)",
         limits="[0, 1)",
         is_design=True,
     )
     folds: int = option(
         1,
         "N",
-        "cross-validation; seeds then counts its repeats",
+        "cross-validate in so many folds; seeds then counts the repeats",
         limits="[1, 10000]",
         is_design=True,
     )
@@ -131,8 +141,8 @@ class Study:
     sweep: Mapping[str, Any] = option(
         {},
         "NAME=V,V",
-        "noise, noise-all, train, calibration, missing, shift, drift, prior, epsilon or "
-        "PLUGIN.PARAMETER",
+        "repeat the run at these values of an axis: noise, noise-all, train, calibration, missing, "
+        "shift, drift, prior, epsilon or PLUGIN.PARAMETER",
     )
     apart: bool = option(False, None, "move one axis at a time, in place of every combination")
     rank_by: str = option("u65", "METRIC", "the metric that orders the leaderboard (default: u65)")
@@ -155,12 +165,12 @@ class Study:
         is_design=True,
     )
     metrics: tuple[str, ...] = option(
-        (), "METRIC", "those that the leaderboard and the sweeps show"
+        (), "METRIC", "the metrics that the leaderboard and the sweeps show"
     )
     more_metrics: tuple[str, ...] = option(())
     digits: int = option(4, "N", "decimals in tables (default: 4)", limits="[0, 12]")
     by_dataset: tuple[str, ...] = option(
-        (), "METRIC", "those that the table by dataset shows (default: the one that ranks)"
+        (), "METRIC", "the metrics of the table by dataset (default: the one that ranks)"
     )
     labels: Mapping[str, Any] = option({}, convert=_checked_labels)
     reports: tuple[str, ...] = option(())
@@ -211,7 +221,11 @@ class Execution:
     jobs: int = option(1, "N", "worker processes; -1: one per core; 0: none", limits="[-1, 4096]")
     scheduler: str | None = option(None, "ADDRESS", "run on this Dask cluster")
     timeout: float | None = option(
-        None, "SECONDS", "the limit for each task", form=float, limits="(0, 1e9]"
+        None,
+        "SECONDS",
+        "the time limit for each training, or each rule on a split",
+        form=float,
+        limits="(0, 1e9]",
     )
     force: bool = option(False, None, "compute everything again, whatever is cached")
 

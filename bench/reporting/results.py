@@ -87,10 +87,11 @@ class Results:
         return usual_level(self._record.manifest.levels)
 
     def at(self, level: Mapping[str, Any] | None = None) -> "Results":
-        """The results at one level, such as {"noise": 0.2} or {"test": "march"}.
+        """The results at one level of a sweep, such as {"noise": 0.2} or {"test": "march"}.
 
-        An axis that is left out is where it changes nothing, or else at its first value. That usual
-        level is the one of `sets`, `labels`, `rows` and `compare`.
+        An axis that you leave out takes the value at which it changes nothing, or else its first
+        value. With all axes left out, that is the usual level, which `sets`, `labels`, `rows` and
+        `compare` use.
         """
         levels = self._record.manifest.levels
         wanted = self._usual | dict(level or {})
@@ -106,7 +107,7 @@ class Results:
 
     @property
     def protocol(self) -> str:
-        """Which rows the models train on, in words; or nothing, if it trains no model."""
+        """Which rows the models train on, in words. It is empty if the run trains no model."""
         manifest = self._record.manifest
         if not any(dataset.rows.get("train") for dataset in manifest.datasets):
             return ""
@@ -162,7 +163,7 @@ class Results:
         return parents
 
     def rows(self, dataset: str | None = None, seed: int = 0, fold: int = 0) -> dict[str, Array]:
-        """Which rows were for `train`, `calibration` and `test`, from 0 in the file of each."""
+        """The numbers of the `train`, `calibration` and `test` rows, from 0 in their own file."""
         rows = self._truth(self._split(dataset, seed, fold)).rows
         if not rows:
             raise InputError("These results are from a release that did not record the rows.")
@@ -223,9 +224,10 @@ class Results:
     def promises(self) -> pd.DataFrame:
         """The methods that make a promise, in the leaderboard's order, at the usual level.
 
-        Beside `model` and `method`, it has the promise's `metric` and `level`, whether it is
-        `guaranteed` and of the `known_only` labels, its `words`, and whether it is `kept`: the
-        method is ranked, and so the test rows do not contradict it.
+        The columns are `model`, `method`, the promise's `metric` and `level`, whether it is
+        `guaranteed`, whether it is about known labels only (`known_only`), its `words`, and whether
+        it is `kept`. A promise is kept if the method is ranked, and so the test rows do not
+        contradict it.
         """
         return self.compare().promises
 
