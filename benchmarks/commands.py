@@ -1,8 +1,6 @@
 """Whole processes, as a user would time them."""
 
-import compileall
 import os
-import shutil
 import subprocess
 import sys
 import time
@@ -22,8 +20,6 @@ from bench.execution.cache import cache_folder
 from .measuring import line, sample, seconds
 
 QUIET = subprocess.DEVNULL
-ROOT = Path(__file__).parents[1]
-FIRST_RELEASE = "f10ede5"
 
 
 def files() -> None:
@@ -77,47 +73,38 @@ def published(data_dir: str | None) -> None:
             )
             downloads = Path(data_dir) if data_dir else cache_folder(None) / "data" / suite
             if not data_dir:  # so that the files are at hand
-                _run_suite(ROOT, suite, "--methods=argmax", "--seeds=1", f"--out={scratch}/first")
+                _run_suite(suite, "--methods=argmax", "--seeds=1", f"--out={scratch}/first")
             words = [suite, f"--plugin={plugin}", "--methods=mine", "--with=published"]
             words += [
                 f"--data-dir={downloads.resolve()}",
                 f"--cache={scratch}",
                 f"--out={scratch}/out",
             ]
-            took = seconds(partial(_run_suite, ROOT, *words), repeats=1)
+            took = seconds(partial(_run_suite, *words), repeats=1)
         line(f"a new rule among the published {suite}", took, target=target)
 
 
-def _first_release(folder: Path) -> Path:
-    """Its source, compiled as ours is. It runs on the same libraries."""
-    archive = subprocess.run(["git", "archive", FIRST_RELEASE], cwd=ROOT, capture_output=True)
-    if archive.returncode:
-        sys.exit(f"This clone lacks the commit {FIRST_RELEASE}, so the suites are not timed.")
-    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
-    for source in (folder, ROOT):
-        for package in ("bench", "datasets", "methods", "reports"):
-            compileall.compile_dir(source / package, quiet=1)
-    return folder
-
-
-def _run_suite(source: Path, *words: str) -> None:
+def _run_suite(*words: str) -> None:
     command = [sys.executable, "-m", "bench", "run", "--suite", *words]
-    subprocess.run(command, cwd=source, check=True, stdout=QUIET, stderr=QUIET)
+    subprocess.run(command, check=True, stdout=QUIET, stderr=QUIET)
 
 
-def suites() -> None:
-    """Both use the usual cache. If it lacks their fashion, each first trains the CNN."""
+def simulated() -> None:
     with TemporaryDirectory() as scratch:
-        sources = ROOT, _first_release(Path(scratch))
-        for name, words in {
-            "a cold simulated": ["simulated", "--force", "--out", f"{scratch}/simulated"],
-            "a warm fashion": ["fashion", "--out", f"{scratch}/fashion"],
-        }.items():
-            times = []
-            for source in sources:
-                times.append(seconds(partial(_run_suite, source, *words), repeats=4))
-                shutil.rmtree(words[-1])
-            line(name, times[0], times[1], target=f"2× {FIRST_RELEASE}")
+        run = partial(_run_suite, "simulated", f"--out={scratch}/out", f"--cache={scratch}")
+        line("a cold simulated", seconds(partial(run, "--force"), repeats=3))
+        line("a warm simulated", seconds(run, repeats=3))
+
+
+def fashion() -> None:
+    """It trains the CNN anew, and leaves its work in the usual cache."""
+    with TemporaryDirectory() as scratch:
+        run = partial(_run_suite, "fashion", f"--out={scratch}")
+        cold = seconds(partial(run, "--force"), repeats=1)
+        timings = pd.read_csv(f"{scratch}/timings.csv")
+        training = timings.query("model == 'cnn'")["train"].iloc[0]
+        line("a cold fashion", cold, training, target="0.77× of the CNN's training")
+        line("a warm fashion", seconds(run, repeats=3))
 
 
 def _peak_megabytes(command: list[str]) -> float:

@@ -139,6 +139,19 @@ def conformal() -> None:
     line("utility, 20,000 × 1,000", ours, baseline, target="0.2× ndc")
 
 
+def p_values() -> None:
+    """Both calibrate on 10,000 rows first."""
+    from crepes import ConformalClassifier
+
+    proba, y = sample(110_000, 10)
+    rule = bench.calibrate("lac", proba[:10_000], y[:10_000])
+    theirs = ConformalClassifier().fit(-proba[np.arange(10_000), y[:10_000]])
+    work = partial(rule.p_values, proba[10_000:])
+    baseline = partial(theirs.predict_p, -proba[10_000:], smoothing=False)
+    assert np.allclose(work(), baseline())
+    line("p_values, 100,000 × 10", seconds(work), seconds(baseline, 2), target="10× crepes")
+
+
 def serving() -> None:
     proba, y = sample(2000, 150)
     frame = pd.DataFrame(proba).add_prefix("intent_")

@@ -6,7 +6,7 @@
 import argparse
 from functools import partial
 
-from . import commands, models, rules
+from . import commands, models, ranking, rules
 from .measuring import Work
 
 
@@ -19,6 +19,7 @@ def main() -> None:
         "ndc": rules.ndc,
         "exact": rules.exact,
         "conformal": rules.conformal,
+        "p-values": rules.p_values,
         "serving": rules.serving,
         "online": rules.online,
         "eclair": rules.eclair,
@@ -27,7 +28,9 @@ def main() -> None:
         "forest": models.forest,
         "cnn": models.cnn,
         "files": commands.files,
-        "suites": commands.suites,
+        "ranking": ranking.ranking,
+        "simulated": commands.simulated,
+        "fashion": commands.fashion,
         "memory": commands.memory,
         "published": partial(commands.published, arguments.data_dir),
         "jobs": partial(commands.jobs, arguments.data_dir),

@@ -22,7 +22,10 @@ def _is_asked_for(results: Results) -> bool:
 def _on_dataset(results: Results, level: float, dataset: str) -> pd.DataFrame:
     """Each method's `size`, `impr.acc` and `rank` there, and the `cell` that shows them."""
     comparison = results.compare("size", dataset=dataset, guarantee=level)
-    table = comparison.table[["rank", "size", "impr.acc", "tied"]]
+    runs = results.at().table.query("dataset == @dataset")
+    coverage = runs.groupby(["model", "method"])["impr.acc"].mean()
+    table = comparison.table[["model", "method", "rank", "size", "tied"]]
+    table = table.join(coverage, on=["model", "method"])
     digits = min(3, results.manifest["suite"]["digits"])
     return table.assign(name=comparison.names, dataset=dataset, cell=comparison.cells(digits))
 

@@ -26,7 +26,7 @@ from .model import Model, from_estimator
 from .training import build
 from .users_estimators import follows_protocol
 
-_OVER_AN_EMBEDDING = "logistic"
+_OVER_AN_EMBEDDING = "linear-head"
 _BASE = "base"
 _MOST_ALTERNATIVES = 1000
 

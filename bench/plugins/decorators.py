@@ -288,8 +288,8 @@ dataset = _decorator(
     gives : str, optional
         "proba" or "logits", if X is a model's outputs and not features. Nothing is then trained.
     cached : bool
-        Keep its data until its code, its arguments or a file in `data_dir` change. A change in
-        anything else that it reads is seen only with `--force`.
+        Keep its data until its code, its arguments, a file that it read or any file in `data_dir`
+        change. A change in what a server answers is seen only with `--force`.
 
     Examples
     --------

@@ -6,7 +6,6 @@ from typing import Any
 
 from ..core.arrays import Arrays
 from ..plugins.records import ReportPlugin
-from .wording import Wording
 
 TEXT_STAYS_TEXT: Any = {"text.parse_math": False, "text.usetex": False, "pdf.fonttype": 42}
 
@@ -73,9 +72,6 @@ def exhibits_of(
         return
     n_unnamed = 0
     for item in given if isinstance(given, Iterator | list | tuple) else [given]:
-        content = item.content if isinstance(item, Exhibit) else item
-        if hasattr(content, "savefig"):
-            Wording.of(results._record.manifest).relabel(content)
         if isinstance(item, Exhibit):
             yield item
             continue

@@ -12,6 +12,7 @@ from ..core.errors import NotApplicable, unknown
 from ..plugins import registry
 from ..plugins.records import ReportPlugin
 from .exhibit import TEXT_STAYS_TEXT, Exhibit, exhibits_of
+from .wording import Wording
 
 
 def _as_png(figure: Any) -> bytes:
@@ -46,6 +47,7 @@ def figure_named(
             drawn.append(exhibit.name)
             if exhibit.name == name:
                 figure = exhibit.content
+                Wording.of(results._record.manifest).relabel(figure)
                 figure.draw_without_rendering()  # while users' text is still taken as text
                 figure._repr_png_ = partial(_as_png, figure)  # as pyplot does not know of it
                 return figure

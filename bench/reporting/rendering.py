@@ -106,6 +106,7 @@ def _render(exhibit: Exhibit, manifest: Manifest) -> Rendered:
         markdown = markdown_text(content) + "\n"
         return replace(blank, text=content, files={f"{name}.md": markdown.encode()})
     if hasattr(content, "savefig"):
+        Wording.of(manifest).relabel(content)
         return replace(blank, files=_figure_files(name, content))
     raise MethodError(f"A report gives DataFrames, figures or texts, not {type(content).__name__}.")
 

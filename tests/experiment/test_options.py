@@ -44,6 +44,7 @@ STUDIES = [
         "require": ["size<=2"],
         "against": "ndc",
         "metrics": ["u80"],
+        "by-dataset": ["size"],
         "digits": 2,
         "force": True,
         "data-dir": ".",
@@ -104,7 +105,7 @@ def test_the_studies_use_every_flag_and_each_is_an_argument(cli, capfd):
         name.strip("_").replace("_", "-") for name in inspect.signature(bench.run).parameters
     }
     assert arguments == flags - {"plugin"} | {"plugins"}
-    assert "\nreview_cost: " in bench.run.__doc__
+    assert "\nreview_cost\n" in bench.run.__doc__
     with pytest.raises(TypeError, match="'seed'"):
         bench.run("simulated", seed=1)
 

@@ -186,7 +186,7 @@ def test_times_are_those_of_each_stage_and_come_back_from_the_cache(monkeypatch)
 def test_robustness_has_each_family_and_each_kind_of_trouble():
     suite = read_suite("robustness")
     assert (list(suite.sweep), set(suite.labels)) == (
-        ["noise", "train", "shift"],
+        ["noise", "train", "shift", "drift", "prior"],
         set(suite.methods),
     )
 

@@ -68,3 +68,16 @@ def test_a_wrapper_gets_its_base_unless_it_asks_for_the_embedding(on_embedding):
     assert np.array_equal(results.sets(*method.split("/")).argmax(axis=1), expected)
     classifier = bench.CautiousClassifier(method).fit(data.X, data.y)
     assert np.array_equal(classifier.predict(data.X_test), expected)
+
+
+@pytest.mark.parametrize("n_rows", [40, 3000])
+def test_the_linear_head_finds_the_optimum_of_logistic_regression(n_rows):
+    rng = np.random.default_rng(0)
+    y = rng.integers(4, size=n_rows)
+    X = (rng.normal(size=(4, 5))[y] + rng.normal(size=(n_rows, 5))) @ rng.normal(size=(5, 20))
+    X = np.column_stack([X.clip(min=0), np.zeros(n_rows)])  # with a dead unit
+    ours, exact = (
+        bench.CautiousClassifier("argmax", model).fit(X, y).predict_proba(X)
+        for model in ("linear-head", "logistic:tol=1e-10")
+    )
+    np.testing.assert_allclose(ours, exact, atol=0.01)

@@ -152,3 +152,67 @@ def test_tables_fit_a_paper_as_they_are(study, layout, no_figures):
     )
     assert log.returncode == 0, log.stdout
     assert not re.search("Overfull|too large", log.stdout)
+
+
+LABELLED = r"""
+datasets = ["iris", "wine"]
+models = ["nbc"]
+methods = ["ndc", "lac:epsilon=0.1"]
+rank_by = "u80"
+metrics = ["u80", "impr.acc", "macro.coverage"]
+by_dataset = ["impr.acc", "u80"]
+sweep = { noise = [0, 0.2] }
+[labels]
+ndc = { text = "F beta", latex = '$F_\beta$' }
+"impr.acc" = "hits_%"
+u80 = { text = "U", latex = '$u_{80}$' }
+"""
+
+
+@pytest.fixture(scope="module")
+def labelled(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("labelled")
+    return publish(folder, suite=write(folder / "study.toml", LABELLED))
+
+
+def test_labels_rename_metrics_and_hold_mathematics_only_where_marked(labelled):
+    latex = (labelled.folder / "leaderboard.tex").read_text()
+    assert all(text in latex for text in (r"& $F_\beta$ &", "& $u_{80}$ &", r"hits\_\%"))
+    shown = labelled.cells("leaderboard")
+    assert {"U", "U 95%", "hits_%"} <= set(shown) and "F beta" in set(shown["method"])
+    assert {"u80", "impr.acc"} <= set(labelled.table("leaderboard"))
+    for figure in (labelled.figure("sweep-noise"), labelled.results.plot("sweep-noise")):
+        assert [panel.get_ylabel() for panel in figure.axes] == ["U", "hits_%", "macro.coverage"]
+
+
+@pytest.mark.parametrize("label", ['{ latex = "x" }', "3", '{ text = "x", latex = 1 }'])
+def test_a_label_of_another_shape_is_refused(label):
+    with pytest.raises(bench.InputError, match="The label of ndc"):
+        bench.run(write("s.toml", f'datasets = ["iris"]\n[labels]\nndc = {label}'))
+
+
+def test_the_standard_table_can_show_two_metrics(labelled):
+    shown = labelled.cells("by-dataset").set_index(["dataset", "metric"])["F beta"]
+    for _, run in labelled.results.at().table.query("method == 'ndc'").iterrows():
+        assert shown[run["dataset"], "hits_%"] == f"{run['impr.acc']:.4f}"
+        assert shown[run["dataset"], "U"].strip("*") == f"{run['u80']:.4f}"
+    assert shown.index[-1] == ("mean rank", "U") and shown.str.startswith("**").any()
+
+
+def test_sizes_come_with_a_guarantee_whatever_metrics_are_shown(labelled):
+    runs = labelled.results.at().table.query("guarantee == 0.9")
+    columns = ["size", "impr.acc"]
+    np.testing.assert_allclose(labelled.table("sizes-90")[columns], runs[columns])
+
+
+@pytest.mark.parametrize(
+    ("heading", "lines"),
+    [("macro.coverage", r"macro.\\coverage"), ("misclassification", "misclassification")],
+)
+def test_a_heading_never_breaks_inside_a_word(heading, lines):
+    assert lines in as_latex(Cells("", ["method", heading], [["a", "0.9"]], []), "t", [])
+
+
+def test_a_suite_s_labels_go_with_the_methods_that_a_flag_replaces(capfd):
+    bench.run("tabular", data="iris", models=["nbc"], methods=["ndc"], seeds=1, jobs=0)
+    assert "is not used" not in capfd.readouterr().err
