@@ -110,7 +110,6 @@ class Relabelled:
 
 @bench.model(
     gives="masses",
-    threaded=True,
     on_embedding=True,
     share=out_of_fold,
     details=Relabelled.details,

@@ -1,5 +1,6 @@
 """--with: the stored rows of other runs."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -36,11 +37,18 @@ def run(methods, design="outputs", **options):
         return bench.run(**DESIGNS[design] | {"methods": methods, "jobs": 0} | options)
 
 
+@pytest.fixture(scope="module")
+def package(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("package")
+    for suite, design in (("outputs", "outputs"), ("tables", "crossed")):
+        record = run(OLD, design, cache=tmp_path_factory.mktemp("cache"))._record
+        publish.write(record, folder / suite, "the command")
+    return folder
+
+
 @pytest.fixture
-def published(monkeypatch):
-    monkeypatch.setattr(joining, "PUBLISHED_FOLDER", Path("package"))
-    publish.write(run(OLD)._record, Path("package/outputs"), "the command")
-    publish.write(run(OLD, "crossed")._record, Path("package/tables"), "the command")
+def published(monkeypatch, package):
+    monkeypatch.setattr(joining, "PUBLISHED_FOLDER", shutil.copytree(package, Path("package")))
 
 
 def assert_same_boards(joined, whole, metrics):
