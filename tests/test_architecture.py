@@ -5,9 +5,12 @@ import zipfile
 from graphlib import TopologicalSorter
 from pathlib import Path
 
+import pytest
 from samples import ROOT, is_a_picture
 
 import bench
+
+pytestmark = pytest.mark.slow
 
 FOLDERS = ("datasets", "methods", "reports")
 LAYERS = (

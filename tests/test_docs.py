@@ -29,6 +29,7 @@ def commands_in(block):
         yield words[3:]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("page", PAGES)
 def test_the_examples_run(page, cli, capfd):
@@ -54,6 +55,7 @@ def test_the_examples_run(page, cli, capfd):
                 assert "failed" not in result.stderr, words
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_the_tutorial_prints_what_it_shows():
     text = (ROOT / "docs/tutorial.md").read_text()

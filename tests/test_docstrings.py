@@ -13,6 +13,7 @@ import bench
 NAMES = [name for name in bench.__all__ if name != "Array"]  # which is NumPy's type
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("name", NAMES)
 def test_each_public_name_has_an_example_that_runs(name):

@@ -21,6 +21,7 @@ IRIS = load_iris(as_frame=True)
 X, Y = IRIS.data, IRIS.target_names[IRIS.target]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
     "arguments", [(), ("ndc", "nbc"), ("lac", RandomForestClassifier(5))], ids=str

@@ -20,6 +20,8 @@ from bench.execution import cache
 from bench.execution.executors import LocalPool
 from bench.execution.transfer import PackedTask
 
+pytestmark = pytest.mark.slow
+
 
 def peak(work):
     """In megabytes."""

@@ -25,6 +25,7 @@ def stored(rule):
     return [line for line in lines if not line.strip().startswith(('"made"', '"sha256"'))]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "method",
     [
@@ -59,6 +60,7 @@ def test_all_four_entry_points_give_the_same_rule(method, cli):
     assert np.array_equal(sets, run.sets("lda", method))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["knn:n_neighbors=1|30|200/lac:epsilon=0.2", "ncc:s=0.1|1|50"])
 def test_a_run_and_the_classifier_choose_the_same_setting(method):
     data = bench.Data(X[:700], Y[:700], X[700:], Y[700:])

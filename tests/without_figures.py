@@ -11,7 +11,7 @@ FIGURES = ("scores", "coverage-size", "class-coverage", "together", "critical-di
 
 def forget_figures():
     registry.available(ReportPlugin)
-    for name in (*FIGURES, "errors-answered", "sizes", "intervals", "runtime", "sweeps"):
+    for name in (*FIGURES, "errors-answered", "intervals", "runtime", "sweeps"):
         del registry._builtins["report", name]
 
 

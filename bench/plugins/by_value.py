@@ -24,6 +24,7 @@ _INCIDENTAL = {
     "_abc_impl",
     "__annotate_func__",
     "__annotations_cache__",
+    "__classdictcell__",
 }
 
 

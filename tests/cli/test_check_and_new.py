@@ -23,6 +23,7 @@ BUILT_IN += [registry.find(RECORDS["dataset"], name) for name in ("simulated", "
 BUILT_IN.append(registry.find(RECORDS["report"], "page"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("built_in", BUILT_IN, ids=lambda p: f"{p.kind} {p.name}")
 def test_built_ins_keep_the_contract(built_in):
     assert [line for line in checks.check(built_in) if line[1] != "ok"] == []
@@ -33,6 +34,7 @@ def test_risk_keeps_it_at_an_error_that_the_sample_can_support():
         work()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_new_plugin_passes_its_check_and_runs(cli, no_figures, kind):
     advice = cli("new", "my-idea", "--kind", kind).stdout.splitlines()[-2:]
@@ -47,6 +49,7 @@ def test_a_new_plugin_passes_its_check_and_runs(cli, no_figures, kind):
     assert cli("new", "my-idea", "--kind", kind).returncode == 2
 
 
+@pytest.mark.slow
 def test_new_plugins_give_the_same_in_a_worker(cli, no_figures):
     for kind in KINDS:
         cli("new", f"my-{kind}", "--kind", kind)

@@ -18,7 +18,7 @@ PROBA, Y = probabilities(300, 3)
 def test_help_shows_each_input(function):
     for name in ("by", "unknown", "costs", "review_cost"):
         assert name in inspect.signature(function).parameters
-        assert f"\n{name}: " in function.__doc__
+        assert f"\n{name}\n    " in function.__doc__
 
 
 def test_a_misspelt_input_is_refused():
@@ -46,6 +46,7 @@ def test_the_classifiers_rule_matches_features_by_name(method):
         with_text.rule_.predict_set(PROBA[:150], features=X.assign(site="a"))
 
 
+@pytest.mark.slow
 def test_a_table_of_costs_is_saved_once_for_all_segments():
     proba, y = probabilities(200, 1000)
     costs = np.random.default_rng(0).integers(1, 9, (1000, 1000)) * (1 - np.eye(1000))
@@ -78,6 +79,7 @@ def test_a_wrapper_passes_costs_on_even_if_it_learns_nothing():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "change", [{"review_cost": 0.4}, {"costs": 2 - 2 * np.eye(3)}, {"by": "b"}]
 )

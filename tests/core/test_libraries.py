@@ -36,6 +36,7 @@ def test_only_what_a_distribution_claims_is_a_library(tmp_path):
     assert found == [True] * 4 + [False] * 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("route", ["PYTHONPATH", ".pth"])
 def test_libraries_may_come_from_outside_the_environment(route):
     venv.create("bare", symlinks=True)

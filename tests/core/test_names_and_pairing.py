@@ -79,6 +79,7 @@ def test_pandas_objects_with_the_same_index_are_paired_by_it(index):
     assert np.array_equal(*(fitted.predict_proba(outputs) for fitted in fits))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("role", ["times", "groups"])
 @pytest.mark.parametrize(("n_known", "n_given"), [(200, 200), (150, 150), (150, 200)])
 def test_times_and_groups_are_paired_as_the_labels_are(role, n_known, n_given):

@@ -25,6 +25,7 @@ def columns(values, order=(0, 1, 2)):
     return {str(NAMES[place]): values[:, place] for place in order}
 
 
+@pytest.mark.slow
 @any_frame
 def test_a_frame_of_outputs_is_matched_by_name(frame):
     straight, turned = frame(columns(PROBA)), frame(columns(PROBA, (2, 0, 1)))
@@ -47,6 +48,7 @@ def test_names_that_polars_made_up_are_places():
     assert np.array_equal(rule.predict_set(pl.DataFrame(PROBA)), SETS)
 
 
+@pytest.mark.slow
 @any_frame
 def test_a_frame_of_features_is_matched_by_name(frame):
     def part(rows, order=(0, 1, 2), **more):

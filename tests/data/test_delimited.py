@@ -36,6 +36,7 @@ def awkward_text(rng):
     return "x" + "".join(rng.choices(PIECES, k=rng.randint(0, 8))) + f"!{rng.randrange(999)}z"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(150))
 def test_any_valid_csv_comes_back_as_it_was_written(seed):
     rng = random.Random(seed)
@@ -66,6 +67,7 @@ def test_any_valid_csv_comes_back_as_it_was_written(seed):
     assert data.X.astype(object).where(data.X.notna(), None).to_dict("list") == columns
 
 
+@pytest.mark.slow
 def test_a_cell_can_be_long_and_can_look_like_rows():
     cells = ["w" * 9_000_000, "1,2,a\n3,4,b\n5,6,a", "short"]
     pd.DataFrame({"x": [1, 2, 3], "text": cells, "y": list("aba")}).to_csv("t.csv", index=False)

@@ -85,6 +85,7 @@ def test_groups_reach_an_inner_search():
     assert all(set(np.bincount(groups)) == {0, 10} for groups in Noting.fitted_on)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"folds": 3}])
 @pytest.mark.parametrize("kind", ["data", "proba"])
 def test_copies_stay_in_one_part(kind, options):
@@ -115,6 +116,7 @@ def promises(results):
     return [results.at(level).compare().display["guarantee"][0] for level in results.levels]
 
 
+@pytest.mark.slow
 def test_a_level_is_only_aimed_at_over_time_and_on_spoilt_test_rows():
     options = {"models": ["nbc"], "methods": LAC, "jobs": 0}
     by_time = bench.run(data=bench.Data(PROBA, Y, times=np.arange(600)), **options)

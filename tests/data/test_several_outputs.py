@@ -25,6 +25,7 @@ def run(proba, **options):
     return bench.run(proba=proba, methods=METHODS, jobs=0, **options)
 
 
+@pytest.mark.slow
 def test_files_of_the_same_rows_are_versions_compared_in_pairs(cli, no_figures):
     save("old.csv", OLD, Y)
     save("new.csv", NEW, Y)[["c", "a", "b", "y"]].to_csv("new.csv", index=False, sep=";")
@@ -90,6 +91,7 @@ def test_a_versions_name_is_any_text():
     assert results.compare().table["vs.against.wins"].count() == 2
 
 
+@pytest.mark.slow
 def test_identifiers_pair_the_rows_or_tell_them_apart():
     ids, sites = np.char.add("r", np.arange(400).astype(str)), np.array(["north", "south"] * 200)
     save("old.csv", OLD, Y, id=ids, site=sites)

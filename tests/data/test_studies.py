@@ -94,6 +94,7 @@ def test_a_frame_of_mixed_columns_can_be_spoilt():
     assert set(table["status"]) == {"ok"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("groups", [None, np.arange(400) % 23], ids=["rows", "groups"])
 def test_folds_test_each_row_once_in_each_repeat(watched, groups):
     results, fits, _, _ = watched(data=bench.Data(X, Y, groups=groups), folds=4, seeds=2)
@@ -133,6 +134,7 @@ def test_refit_trains_on_the_labels_that_the_other_methods_see(watched, axis):
     assert np.array_equal(refitted[results.rows()["calibration"]], held)
 
 
+@pytest.mark.slow
 def test_calibration_rows_are_thinned_with_no_regard_to_their_labels(watched):
     """Thinning by class would keep half of each class's rows, with any seed."""
     results, *_ = watched(sweep={"calibration": [0.5, 1]}, seeds=12)
@@ -154,6 +156,7 @@ DAYS = RNG.permutation(400) // 4
 DATES = pd.Timestamp("2023-11-01") + pd.to_timedelta(DAYS, "D")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "times",
     [DAYS, DATES, *(DATES.strftime(form) for form in ("%d/%m/%Y", "%m/%d/%Y %H:%M", "%d.%m.%Y"))],
@@ -167,6 +170,7 @@ def test_a_split_by_time(watched, times):
     assert "by stretch of time" in results.compare().method
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("days", "message"),
     [

@@ -126,6 +126,7 @@ def test_distances_given_as_logits_are_refused(calibrate):
     assert "if the lowest column counts" in done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("signal", [0, 0.3, 2])
 def test_honest_models_pass_however_weak_or_biased(signal):
     warnings.filterwarnings("ignore", ".*where chance is")
@@ -262,6 +263,7 @@ def test_scikit_learns_tables_pass_whole(name):
     assert bench.read_data(table).X.shape[1] == table.shape[1] - 1
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_the_reference_tables_pass_whole(reference, capsys):
     for path in [*reference.glob("uci/*.csv"), *reference.glob("tables/*.arff")]:
@@ -333,6 +335,7 @@ def test_a_level_that_rounds_to_one_is_refused():
             bench.calibrate(method, PROBA, Y, epsilon=1e-300)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["banking77", "atis", "mtod"])
 def test_real_outputs_with_repeated_questions_pass(reference, cli, name):
     path = reference / "outputs" / name / "calibration_predictions.csv"

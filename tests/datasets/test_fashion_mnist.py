@@ -38,6 +38,7 @@ def mirror(monkeypatch):
         server.shutdown()
 
 
+@pytest.mark.slow
 def test_a_cut_download_never_poisons_a_later_run(mirror):
     mirror.cut = 100
     with pytest.raises(ValueError, match="apt-get install dataset-fashion-mnist"):
@@ -53,6 +54,7 @@ def test_a_cut_download_never_poisons_a_later_run(mirror):
         assert fashion_mnist.read_file("images", None, Path("cache")) == CONTENT
 
 
+@pytest.mark.slow
 def test_other_data_is_never_taken_for_it(mirror):
     Path("images.gz").write_bytes(gzip.compress(b"MNIST"))
     with pytest.raises(ValueError, match="not Fashion-MNIST"):

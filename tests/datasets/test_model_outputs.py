@@ -12,6 +12,8 @@ from samples import probabilities
 import bench
 from bench.builtin.datasets import _github
 
+pytestmark = pytest.mark.slow
+
 PROBA, Y = probabilities(400, 4)
 PUBLISHED = {  # rows, classes and top-1 accuracy
     "cifar-100": (10_000, 100, 0.754),

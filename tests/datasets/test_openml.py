@@ -104,6 +104,7 @@ def server(monkeypatch):
     server.server_close()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", SHAPES)
 def test_every_kind_of_table_is_read(server, number):
     data = openml.openml(Path("downloads"), id=number)
@@ -118,6 +119,7 @@ def test_the_rows_are_those_of_the_table(server):
     assert np.array_equal(pd.factorize(data.y)[0], load_iris().target)
 
 
+@pytest.mark.slow
 def test_target_and_drop_apply(server):
     options = {"data": "openml:40945", "methods": ["cart/argmax"], "jobs": 0}
     results = bench.run(**options, target="pclass", drop=["name", "ticket"])
@@ -133,6 +135,7 @@ def test_target_and_drop_apply(server):
         bench.run(data="iris", target="x")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("place", ["json/data/61", "download"])
 @pytest.mark.parametrize("fault", ["stall", "503", "cut", "altered"])
 def test_a_fault_of_the_server_is_a_clear_error_and_leaves_nothing_behind(server, fault, place):

@@ -102,6 +102,7 @@ def test_refusals(method, options, message):
         bench.calibrate(method, FRAME, LABELS, **{"unknown": "oos"} | options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("corner", ["", "truth"])
 def test_a_run_prices_its_sets_and_keeps_the_costs(corner, no_figures):
     FRAME.assign(y=LABELS).to_csv("p.csv", index=False)
@@ -117,6 +118,7 @@ def test_a_run_prices_its_sets_and_keeps_the_costs(corner, no_figures):
     assert best["low"] < best["cost"] == pytest.approx(expected) and expected < best["high"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "design", [{}, {"folds": 3}, {"refit": True}, {"sweep": {"noise-all": [0.2]}}]
 )

@@ -46,6 +46,7 @@ def day(seed, wrong=0.0, only=None):
     return np.where(is_wrong[:, None], np.roll(np.eye(3), 1, axis=1)[y], proba), y
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "change", "place"),
     [

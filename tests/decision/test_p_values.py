@@ -55,6 +55,7 @@ def test_the_score_of_coverage_is_the_entry_value():
     np.testing.assert_allclose(found, expected)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("kind", ["smooth", "coarse"])
 @pytest.mark.parametrize("n_unknown", [0, 20])
@@ -108,6 +109,7 @@ def test_a_saved_rule_takes_under_ten_bytes_for_each_score():
     assert Path("rule.json").stat().st_size < 10 * 20_000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("split_ties", [False, True])
 @pytest.mark.parametrize("n_classes", [6, 300])
 def test_a_score_by_rank_is_the_same_score_by_class(n_classes, split_ties):
@@ -134,6 +136,7 @@ def test_a_score_by_rank_is_the_same_score_by_class(n_classes, split_ties):
         assert np.array_equal(quick.p_values(test), plain.p_values(test))
 
 
+@pytest.mark.slow
 def test_a_strangers_score_is_a_rule_like_any_other(cli, no_figures):
     code = "@bench.conformal\ndef shortfall(proba, *, power=1.0): return (1 - proba) ** power"
     file = plugin("mine.py", code)

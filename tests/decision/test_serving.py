@@ -59,6 +59,7 @@ def test_names_show_each_set_and_score_reads_them_back(cli):
     assert abs(pd.Timestamp.now("UTC") - pd.Timestamp(stored["made"])) < pd.Timedelta(hours=1)
 
 
+@pytest.mark.slow
 def test_a_pipe_gets_utf_8_whatever_the_code_page():
     frame = pd.DataFrame([[0.9, 0.1]], columns=["猫", "é"])
     frame.to_csv("p.csv", index=False)
@@ -91,6 +92,7 @@ def test_features_are_matched_by_name():
         rule.predict_set(proba, features=np.zeros((50, 3)))
 
 
+@pytest.mark.slow
 def test_numpy_alone_serves_every_rule_on_probabilities(tmp_path):
     proba, y = probabilities(400, 4)
     by = np.arange(400) % 2
@@ -124,6 +126,7 @@ def test_numpy_alone_serves_every_rule_on_probabilities(tmp_path):
     assert done.returncode == 0, done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["lac:epsilon=0.1", "reject+risk:error=0.2"])
 def test_score_fails_when_the_promise_breaks(cli, method):
     saved(cli, method)
@@ -141,6 +144,7 @@ def test_a_segment_is_held_only_to_a_promise_of_its_own(cli, method, status):
     assert done.returncode == status and ("segment 'south'" in done.stdout) == bool(status)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("chance", "status"), [(2e-4, 0), (2e-6, 1)])
 def test_the_monitor_allows_for_the_number_of_segments(cli, chance, status):
     """One segment of fifty is so unlucky. Among fifty, 2e-4 is no surprise."""
@@ -211,6 +215,7 @@ def test_predict_warns_of_drift(cli):
     assert "confidence differs" in cli("predict", "r.json", "--proba=vaguer.csv").stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "method",
     [

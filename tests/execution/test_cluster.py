@@ -41,6 +41,7 @@ MODELS = """
 """
 
 
+@pytest.mark.slow
 def test_an_adaptive_cluster_starts_keeps_to_its_cores_and_holds_no_checkpoint(monkeypatch, capfd):
     monkeypatch.setattr(model_jobs, "_THREADED_CELLS", 0)
     options = {"data": "iris", "plugins": [plugin("models.py", MODELS)], "timeout": 60}
@@ -78,6 +79,7 @@ def test_a_threaded_task_has_a_workers_cores_to_itself():
     assert (len(most), max(most)) == (18, 3)
 
 
+@pytest.mark.slow
 def test_a_threaded_model_gets_all_threads_of_its_worker(monkeypatch):
     monkeypatch.setattr(model_jobs, "_THREADED_CELLS", 0)
     with distributed.LocalCluster(n_workers=1, threads_per_worker=2, **ON_LOOPBACK) as cluster:

@@ -14,6 +14,8 @@ from samples import SMALL, is_a_picture, plugin, write
 
 import bench
 
+pytestmark = pytest.mark.slow
+
 FAULTY = """
     import ctypes, sys
     @bench.rule

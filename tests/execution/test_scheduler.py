@@ -154,6 +154,7 @@ def test_equal_keys_share_a_task_and_a_threaded_task_runs_alone():
     assert [running for running in executor.seen if any(running)] == [[True]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "counts", [(0, 0), (1, 0), (0.2, 0.5), (5, 2), (-1, 3), (np.nan, 3), (1, np.inf), (1, np.nan)]
 )

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import pytest
 from samples import SMALL, contents, write
 
 import bench
@@ -10,6 +11,7 @@ def untimed(files):
     return {name: files[name] for name in files if not name.startswith(timed)}
 
 
+@pytest.mark.slow
 def test_damaged_cache_entries_are_recomputed(cli, no_figures):
     cli(*SMALL, "ndc", "lac")
     before, entries = untimed(contents("out")), sorted(Path("cache/store").iterdir())

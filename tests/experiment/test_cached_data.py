@@ -94,6 +94,7 @@ def test_data_that_would_not_come_back_as_it_is_is_not_cached(X, y):
         storing.to_arrays(bench.Data(X, y))
 
 
+@pytest.mark.slow
 def test_a_run_that_is_all_cached_starts_no_worker_and_imports_little():
     code = """if True:
         import subprocess, sys, bench

@@ -47,6 +47,7 @@ def folds_of(seen, **options):
     return seen[-1]["folds"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["lac:epsilon=0.1", "ndc+exact"])
 def test_the_rule_learns_out_of_fold_and_the_model_of_all_rows_answers(method, seen):
     folds = PredefinedSplit(folds_of(seen))
@@ -85,6 +86,7 @@ def test_all_methods_share_the_trainings_and_one_that_needs_no_folds_has_none():
     assert sizes[5:] == [300]
 
 
+@pytest.mark.slow
 def test_cv_plus_is_its_definition_and_mapies(seen):
     folds = folds_of(seen)
     models = [GaussianNB().fit(X[:300][folds != k], Y[:300][folds != k]) for k in range(4)]
@@ -110,6 +112,7 @@ def test_cv_plus_is_its_definition_and_mapies(seen):
     assert (theirs != expected).mean() < 0.01  # its rank is one off
 
 
+@pytest.mark.slow
 def test_cv_plus_keeps_its_guarantee_with_an_unstable_model():
     coverages = []
     for seed in range(25):
@@ -172,6 +175,7 @@ def test_a_group_or_a_stretch_of_time_is_in_one_fold(seen):
     assert np.count_nonzero(np.diff(seen[-1]["folds"])) == 3
 
 
+@pytest.mark.slow
 def test_a_sweep_reaches_the_rows_in_both_their_roles(seen):
     sweep = {"noise": [0, 0.3], "train": [1, 0.5], "calibration": [1, 0.2]}
     results = run(methods=["spy", CV_PLUS], sweep=sweep, apart=True)
@@ -193,6 +197,7 @@ def test_an_unknown_label_calibrates_and_trains_nothing():
     assert np.array_equal(results.sets("nbc", "lac:epsilon=0.2"), sets)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "method",
     [
@@ -219,6 +224,7 @@ def test_masses_over_different_focal_sets_are_stacked():
         assert getattr(stacked, view)() == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_intervals_count_each_row_once():
     crossed = run((X, Y), methods=["argmax"], seeds=4)
     plain = run((X, Y), methods=["argmax"], seeds=4, cross=0, calibration=0)

@@ -29,7 +29,7 @@ DESIGNS = {
         "sweep": {"noise": [0, 0.2]},
     },
 }
-pytestmark = pytest.mark.usefixtures("no_figures")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_figures")]
 
 
 def run(methods, design="outputs", **options):

@@ -110,6 +110,7 @@ def test_the_studies_use_every_flag_and_each_is_an_argument(cli, capfd):
         bench.run("simulated", seed=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", STUDIES)
 def test_flags_and_a_suite_give_one_run_and_the_manifest_has_them(options, cli, no_figures):
     TABLE.to_csv("t.csv", index=False)
@@ -128,6 +129,7 @@ def test_flags_and_a_suite_give_one_run_and_the_manifest_has_them(options, cli, 
             assert recorded[RECORDED_AS.get(name, name.replace("-", "_"))] == value, name
 
 
+@pytest.mark.slow
 def test_other_data_is_read_as_the_suite_says(cli, no_figures):
     for name in ("old", "new"):
         TABLE.to_csv(f"{name}.csv", index=False)
@@ -184,6 +186,7 @@ def test_no_command_writes_over_its_input(cli, way):
     assert [Path(name).read_bytes() for name in ("p.csv", "r.json")] == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "name", "plain"),
     [

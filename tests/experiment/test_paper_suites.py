@@ -9,6 +9,8 @@ from samples import ROOT, computed, contents, is_a_picture, write
 
 from bench.builtin.datasets import fashion_mnist
 
+pytestmark = pytest.mark.slow
+
 needs_images = pytest.mark.skipif(
     not fashion_mnist.DEBIAN.is_dir(), reason="Debian's dataset-fashion-mnist is not installed"
 )

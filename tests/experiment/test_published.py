@@ -9,6 +9,8 @@ import bench
 from bench.experiment.joining import PUBLISHED_FOLDER
 from bench.experiment.suite import resolve
 
+pytestmark = pytest.mark.slow
+
 KEY = ["dataset", "model", "method", "seed"]
 
 

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 from samples import ROOT, SMALL, computed, plugin, probabilities, write
 
 import bench
@@ -34,6 +35,7 @@ def test_what_reruns_after_each_kind_of_edit(capfd):
     assert run("one", force=True)[0] == 2
 
 
+@pytest.mark.slow
 def test_editing_built_in_code_retrains_only_what_it_touches():
     for folder in ("bench", "methods", "datasets", "reports"):
         shutil.copytree(ROOT / folder, folder)
@@ -55,6 +57,7 @@ def test_editing_built_in_code_retrains_only_what_it_touches():
     assert after_editing("bench/core/evidence.py") == 5
 
 
+@pytest.mark.slow
 def test_a_worker_with_other_code_fails_its_task_and_stores_nothing():
     for folder in ("bench", "methods", "datasets", "reports"):
         shutil.copytree(ROOT / folder, folder)
@@ -78,6 +81,7 @@ def test_given_outputs_share_cached_work_only_when_their_rows_are_the_same():
             assert np.array_equal(results.at(level).sets("given", "ndc"), bench.decide("ndc", rows))
 
 
+@pytest.mark.slow
 def test_the_cached_page_follows_the_command_and_the_other_reports(cli, no_figures):
     for text, flag in (("first", "--seeds=1"), ("second", "--seeds=1"), ("second", "--folds=1")):
         plugin("remark.py", f"@bench.report\ndef remark(): return 'the {text} remark'")

@@ -9,6 +9,7 @@ import bench
 from bench.builtin.datasets import simulated
 
 
+@pytest.mark.slow
 def test_test_labels_change_no_parameter_and_no_set():
     data = simulated.simulated(0, train=150)
 

@@ -14,6 +14,8 @@ from sklearn.tree import DecisionTreeClassifier
 import bench
 from bench.experiment.suite import read_suite
 
+pytestmark = pytest.mark.slow
+
 SCORES = ["acc", "u65", "impr.acc", "size"]
 METHODS = ["argmax", "ndc+exact", "lac:epsilon=0.2", "eclair"]
 

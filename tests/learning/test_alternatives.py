@@ -40,6 +40,7 @@ def test_the_calibration_rows_choose_and_the_test_rows_do_not():
     assert results.leaderboard()["vs.argmax"].item() == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("tuner", "pair"), [("+grid", 0.65), ("+grid:metric=u99", 0.99)])
 def test_the_choice_is_by_the_tuners_metric_with_the_rules_parameter(tuner, pair, tmp_path):
     models = [f"knn:n_neighbors={k}" for k in (1, 5, 25)]
@@ -59,6 +60,7 @@ def test_the_choice_is_by_the_tuners_metric_with_the_rules_parameter(tuner, pair
     )
 
 
+@pytest.mark.slow
 def test_each_setting_is_trained_once_and_all_share_the_folds():
     run(models=[Counted()], methods=[TUNED, "relabel:min_count=5,rho_share=0.2/pignistic"])
     assert len(Path("fits").read_text()) == 5 + 4
@@ -71,6 +73,7 @@ def test_each_setting_is_trained_once_and_all_share_the_folds():
     assert len(Path("fits").read_text()) == 5 + 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "alone"),
     [

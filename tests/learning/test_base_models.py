@@ -10,6 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 import bench
 
 
+@pytest.mark.slow
 def test_any_scikit_learn_classifier_is_a_base_model():
     X, y = make_blobs(300, centers=3, cluster_std=2, random_state=0)
     data = bench.Data(X[:200], y[:200], X[200:], y[200:])

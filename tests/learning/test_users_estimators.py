@@ -46,6 +46,7 @@ def in_a_run(estimator, X, method="ndc:beta=2"):
     return results.sets(results.table["model"].item(), method)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*repeat")
 @pytest.mark.parametrize("case", TAKE_IT)
 def test_an_estimator_that_can_take_the_rows_gets_them_untouched(case):

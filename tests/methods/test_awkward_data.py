@@ -24,6 +24,7 @@ def awkward(case):
     return bench.Data(X * {"some constant": [1, 0, 1, 0, 0], "all constant": 0}.get(case, 1), y)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(
     "case", ["two classes", "26 classes", "absent class", "some constant", "all constant"]

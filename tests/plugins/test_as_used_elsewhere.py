@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pytest
 from samples import write
 
 import bench
@@ -16,6 +17,7 @@ def test_a_wrapper_keeps_the_evidence_that_it_takes():
     assert (again.predict_set(members, by=by) == bench.decide("maximality", members)).all()
 
 
+@pytest.mark.slow
 def test_a_metric_keeps_its_parameters_in_a_worker():
     source = "import bench\n@bench.metric\ndef times(size, by=1):\n    return size * by\n"
     options = {"methods": ["argmax"], "models": ["nbc"], "plugins": [write("times.py", source)]}

@@ -9,6 +9,8 @@ from samples import plugin, probabilities, write
 import bench
 from bench.plugins.by_value import value_hash
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_script_with_no_main_guard_reruns_when_its_helper_changes():
     script = plugin(

@@ -39,6 +39,7 @@ def test_a_rule_that_learns_is_saved_with_what_it_learnt():
     assert bench.score(y, bench.load("rule.json").predict_set(proba))["impr.acc"] == 1
 
 
+@pytest.mark.slow
 def test_the_entry_point_of_an_installed_package(shell):
     plugin("site/their_rules.py", "@bench.rule\ndef theirs(proba):\n    return proba >= 0")
     write(

@@ -50,6 +50,7 @@ def run(capfd, method="nbc/outer", **options):
     return table["size"].item(), computed(capfd.readouterr().err)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("route", "jobs"), [*((route, 0) for route in ROUTES), ("value from import", 1)]
 )
@@ -63,6 +64,7 @@ def test_an_edit_to_a_rule_in_another_file_reruns_its_caller(capfd, route, jobs)
     assert run(capfd, plugins="mine", jobs=jobs) == (0, 1)
 
 
+@pytest.mark.slow
 def test_a_worker_finds_a_scripts_rule_and_is_not_stopped_by_one_that_cannot_travel(capfd):
     unpicklable = (number for number in range(3))
 
@@ -99,6 +101,7 @@ def test_a_name_that_was_looked_for_in_vain_is_watched(capfd):
     assert run(capfd, plugins="mine", jobs=0) == (3, 1)
 
 
+@pytest.mark.slow
 def test_a_rule_that_a_task_imports_for_itself_is_found_and_watched(capfd):
     code = """
         @bench.rule
@@ -133,6 +136,7 @@ def test_a_checkpoint_is_dropped_when_what_it_used_has_changed(capfd):
         assert np.unique(sets.argmax(axis=1)).tolist() == [answer]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("jobs", [0, 1])
 def test_what_a_plugin_remembers_from_an_earlier_task_is_watched(jobs):
     code = """

@@ -16,6 +16,7 @@ OWN_NDC = "@bench.rule\ndef ndc(proba):\n    return proba >= 0"
 pytestmark = pytest.mark.filterwarnings("ignore:Your .* is used in place of the built-in")
 
 
+@pytest.mark.slow
 def test_a_users_rule_hides_a_built_in_in_workers_and_in_the_cache():
     def size(**options):
         return bench.run(data="iris", methods=["nbc/ndc"], **options).table["size"].item()

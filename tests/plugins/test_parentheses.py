@@ -40,6 +40,7 @@ def test_what_is_written_is_read_back():
         assert parse_part(with_settings("name", params.items())) == ("name", params)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 def test_tuples_reach_a_model_its_base_its_alternatives_and_a_sweep(cli, no_figures):
     mlp = "max_iter=2,hidden_layer_sizes"

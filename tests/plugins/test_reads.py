@@ -61,6 +61,7 @@ def sizes_and_work(capfd, methods=("mine",), **options):
     return set(results.table["size"]), computed(capfd.readouterr().err) > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("when", ["called", "imported"])
 @pytest.mark.parametrize("reading", READERS)
 def test_a_change_to_what_a_rule_read_is_seen(reading, when, monkeypatch, capfd):
@@ -73,6 +74,7 @@ def test_a_change_to_what_a_rule_read_is_seen(reading, when, monkeypatch, capfd)
     assert sizes_and_work(capfd, plugins=[file]) == ({0}, True) != (sizes, True)
 
 
+@pytest.mark.slow
 def test_what_a_worker_remembers_counts_for_its_later_tasks(capfd):
     file = plugin(
         "mine.py",

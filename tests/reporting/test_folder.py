@@ -16,6 +16,7 @@ from samples import ROOT, SMALL, WITHOUT_FIGURES, contents, write
 import bench
 
 
+@pytest.mark.slow
 def test_two_runs_share_a_cache_and_a_folder():
     commands = [[*WITHOUT_FIGURES, *SMALL, method] for method in ("ndc", "lac")]
     processes = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for command in commands]
@@ -28,6 +29,7 @@ def fill_the_disk():
     resource.setrlimit(resource.RLIMIT_FSIZE, (1500, 1500))
 
 
+@pytest.mark.slow
 def test_a_full_disk_leaves_the_earlier_results_whole(cli, shell, no_figures, monkeypatch):
     # Under the limit, Python would leave truncated bytecode for every later import to fail on.
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
@@ -50,6 +52,7 @@ def test_a_folder_that_cannot_be_written_is_refused_before_training(cli, flag):
     assert "tasks computed" not in result.stderr
 
 
+@pytest.mark.slow
 def test_nothing_of_the_users_or_of_another_experiment_is_lost(cli, no_figures):
     write("out/notes.txt", "mine")
     write("out/report.html", "mine too")
@@ -64,6 +67,7 @@ def test_nothing_of_the_users_or_of_another_experiment_is_lost(cli, no_figures):
     assert cli(*SMALL, "--out", "other").returncode == 2
 
 
+@pytest.mark.slow
 def test_a_folder_of_format_1_renders_from_itself_alone(cli):
     shutil.copytree(ROOT / "tests/fixtures/results-v1", "old")
     before = pd.read_csv("old/results.csv")
@@ -83,6 +87,7 @@ def test_a_folder_of_format_1_renders_from_itself_alone(cli):
     assert not Path("cache").exists()
 
 
+@pytest.mark.slow
 def test_a_folder_is_ranked_again_by_a_new_utility_unless_it_is_damaged(cli, no_figures):
     shutil.copytree(ROOT / "tests/fixtures/results-v1", "old")
     with figures_kept():
@@ -140,6 +145,7 @@ def test_edited_timings_cost_only_the_timings():
         assert bench.Results.load("copy").timings["train"].isna().all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("held", ["manifest.json", "results.csv", "report.html"])
 def test_a_file_that_is_held_open_leaves_the_earlier_results_whole(
     cli, no_figures, monkeypatch, held

@@ -14,6 +14,8 @@ import bench
 from bench.reporting.formats.cells import Cells
 from bench.reporting.formats.text import as_text
 
+pytestmark = pytest.mark.slow
+
 HOSTILE = [
     "<script>window.hit=1</script>",
     "a_b & 5%",

@@ -12,6 +12,8 @@ from samples import probabilities
 import bench
 from bench.builtin.reports import _callouts, critical_difference, error_bars, heatmaps
 
+pytestmark = pytest.mark.slow
+
 METHODS = ["argmax", "ndc:beta=1", "top-k:k=3", "lac:epsilon=0.2"]
 CLASSES = ["zebra", "ant", "moth", "bee"]
 TEST_ROWS = {"first": probabilities(150, 4, 1), "second": probabilities(120, 4, 2)}

@@ -16,6 +16,8 @@ import bench
 from bench.reporting.formats.cells import Cells
 from bench.reporting.formats.latex import as_latex
 
+pytestmark = pytest.mark.slow
+
 SUITE = """
 datasets = ["iris", "wine"]
 models = ["nbc"]

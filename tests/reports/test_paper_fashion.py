@@ -6,6 +6,8 @@ import pytest
 from runs import publish, scored_by_hand, texts
 from samples import probabilities, write
 
+pytestmark = pytest.mark.slow
+
 SUITE = """
     datasets = ["stored"]
     models = ["leading"]

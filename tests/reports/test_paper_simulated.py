@@ -11,7 +11,7 @@ from sklearn.naive_bayes import GaussianNB
 
 import bench
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning")]
 
 SUITE = """
     datasets = ["stored"]

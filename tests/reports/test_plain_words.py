@@ -9,6 +9,8 @@ from samples import probabilities
 
 import bench
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_page_and_its_figure_say_what_happens_to_the_rows():
     proba = np.repeat([[0.9, 0.05, 0.05], [0.4, 0.35, 0.25]], [16, 4], axis=0)

@@ -22,6 +22,7 @@ def by_model(board):
     return board.set_index("model").sort_index()
 
 
+@pytest.mark.slow
 def test_the_p_value_of_being_best_is_that_of_every_flip_of_signs():
     counts = RIGHT_ANSWERS.to_numpy()[2:]
     board = by_model(run_with_right_answers(counts).leaderboard())
@@ -92,6 +93,7 @@ def on_datasets(rng, shortfall):
     return OverDatasets.of(right_or_not(rng, (10, 100), shortfall, difficulty).mean(axis=1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "design", [on_rows, on_groups, on_rows_and_seeds, on_splits, on_fresh_data, on_datasets]
 )
@@ -108,6 +110,7 @@ def test_a_truly_best_method_is_rarely_excluded(design, request):
     assert rightly > 0.35
 
 
+@pytest.mark.slow
 def test_duels_are_corrected_over_themselves_alone(cli, no_figures):
     names = list(RIGHT_ANSWERS)
     run_with_right_answers(RIGHT_ANSWERS, out="out")
@@ -124,6 +127,7 @@ def test_duels_are_corrected_over_themselves_alone(cli, no_figures):
     assert line in [text.split() for text in printed.splitlines()]
 
 
+@pytest.mark.slow
 def test_noise_levels_of_one_table_are_one_dataset():
     data = [f"wine:noise={level}" for level in (0, 0.1, 0.2, 0.3, 0.4, 0.5)]
     options = {"models": ["nbc"], "methods": ["argmax", "ndc:beta=3"], "jobs": 0}
@@ -150,6 +154,7 @@ def test_variants_on_one_seed_are_averaged_on_each_test_row():
     assert found == pytest.approx(oracles.t_interval(hits), abs=0.004)
 
 
+@pytest.mark.slow
 def test_tables_with_the_same_features_are_one_dataset():
     X, y = load_wine(return_X_y=True)
     data = [bench.Data(X, np.roll(y, shift), name=f"copy{shift}") for shift in range(6)]
@@ -178,6 +183,7 @@ def drifting(n_wrong):
     return {"proba": (proba, y), "test": (proba, np.where(np.arange(200) < n_wrong, 1 - y, y))}
 
 
+@pytest.mark.slow
 def test_a_guarantee_is_broken_just_past_the_tail_allowed_for_all_rows():
     tails = stats.betabinom.cdf(200 - np.arange(200), 200, 181, 20)
     fewest = int(np.argmax(tails < 0.001))
@@ -188,6 +194,7 @@ def test_a_guarantee_is_broken_just_past_the_tail_allowed_for_all_rows():
         assert bench.run(**drifting(fewest), **options).table["guarantee.broken"].all()
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_a_broken_guarantee_is_marked_in_every_output(tmp_path):
     run = publish(tmp_path, **drifting(84), methods=["argmax", "lac:epsilon=0.1"])
@@ -207,6 +214,7 @@ def test_a_broken_guarantee_is_marked_in_every_output(tmp_path):
     assert run.results.leaderboard("u71")["guarantee.broken"].tolist() == [False, True]
 
 
+@pytest.mark.slow
 def test_the_terminal_shows_one_table_with_a_line_for_each_method(cli, no_figures):
     long = "column:at=0,per_seed=0/raps:epsilon=0.5,last_label=randomized,penalty=0.1,free=2"
     y = np.arange(200) % 2
@@ -220,6 +228,7 @@ def test_the_terminal_shows_one_table_with_a_line_for_each_method(cli, no_figure
     assert long.startswith(head) and long.endswith(tail) and max(map(len, lines)) <= 80
 
 
+@pytest.mark.slow
 def test_every_method_gets_a_rival_named_as_it_was_typed():
     typed = "relabel:min_count=5|20/eclair+grid"
     results = bench.run(

@@ -64,6 +64,7 @@ def one_test_set(tmp_path_factory):
     return bench.run(proba=probabilities(600, 4), methods=METHODS, cache=cache, jobs=0)
 
 
+@pytest.mark.slow
 def test_datasets_give_means_ranks_and_t_intervals(ten_datasets):
     board = by_name(ten_datasets.leaderboard()).loc[RIGHT_ANSWERS.columns]
     assert board["u65"].tolist() == pytest.approx([0.84, 0.82, 0.762, 0.557, 0.562])
@@ -75,6 +76,7 @@ def test_datasets_give_means_ranks_and_t_intervals(ten_datasets):
         assert board.loc[name, INTERVAL].tolist() == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_datasets_give_wilcoxons_test_with_holms_correction(ten_datasets):
     comparison = ten_datasets.compare()
     assert_p_values(comparison, oracles.holm_table(RIGHT_ANSWERS, oracles.wilcoxon))
@@ -87,11 +89,13 @@ def test_datasets_give_wilcoxons_test_with_holms_correction(ten_datasets):
     )
 
 
+@pytest.mark.slow
 def test_friedmans_p_value_is_reported(ten_datasets):
     expected = oracles.friedman(RIGHT_ANSWERS.to_numpy())
     assert f"gives p = {expected:.2g}." in ten_datasets.compare().method
 
 
+@pytest.mark.slow
 def test_no_pair_differs_unless_friedmans_test_passes():
     counts = np.array([[71, 70, 90], [71, 70, 40]] * 4)  # mean ranks 1.5, 2.5 and 2, so χ² is 4
     assert 3 * oracles.wilcoxon(counts[:, 0] - counts[:, 1]) < 0.05
@@ -100,6 +104,7 @@ def test_no_pair_differs_unless_friedmans_test_passes():
     assert comparison.table["vs.best.p"][1] == oracles.p_best(counts, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("n_datasets", "verdict"), [(4, "too few datasets"), (5, "only one that could be the best")]
 )
@@ -116,6 +121,7 @@ def test_equal_scores_share_a_rank():
     assert board["tied"].tolist() == [True, True, False, False]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("metric", "higher_is_better"), [("u80", True), ("size", False)])
 def test_seeds_are_averaged_within_a_dataset(datasets_and_seeds, metric, higher_is_better):
     scores = by_method(datasets_and_seeds, metric, "dataset")
@@ -131,6 +137,7 @@ def test_seeds_are_averaged_within_a_dataset(datasets_and_seeds, metric, higher_
         assert board.loc[name, INTERVAL].tolist() == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_one_dataset_of_several_has_its_own_leaderboard(datasets_and_seeds):
     rows = scored_by_hand(datasets_and_seeds).query("dataset == 'd2'")
     board = datasets_and_seeds.leaderboard(dataset="d2").set_index("method")
@@ -139,6 +146,7 @@ def test_one_dataset_of_several_has_its_own_leaderboard(datasets_and_seeds):
     assert set(board["covers"]) == {"seeds"}
 
 
+@pytest.mark.slow
 def test_overlapping_splits_get_nadeau_and_bengios_correction(six_splits):
     overlap = 60 / 240
     assert len(six_splits.labels()) == 60
@@ -149,6 +157,7 @@ def test_overlapping_splits_get_nadeau_and_bengios_correction(six_splits):
         assert board.loc[name, INTERVAL].tolist() == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_overlapping_splits_get_corrected_tests():
     results = bench.run(data=blobs(0), models=["nbc"], methods=METHODS, seeds=6, jobs=0)
     scores = by_method(results, "u65", "seed")
@@ -160,6 +169,7 @@ def test_overlapping_splits_get_corrected_tests():
     assert board["tied"].to_dict() == {name: p > 0.05 for name, p in p_best.items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("columns", "against", "rival"),
     [
@@ -176,6 +186,7 @@ def test_differences_are_paired_with_the_right_rival(six_splits, columns, agains
         assert row[columns].tolist() == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_seeds_with_their_own_data_get_the_plain_paired_t_test():
     data = "simulated:train=20,test=100"
     results = bench.run(data=data, models=["nbc"], methods=METHODS, seeds=5, jobs=0)
@@ -187,6 +198,7 @@ def test_seeds_with_their_own_data_get_the_plain_paired_t_test():
     assert row[VS_ARGMAX[1:]].tolist() == pytest.approx(paired.confidence_interval())
 
 
+@pytest.mark.slow
 def test_intervals_hold_every_metric(six_splits):
     table = six_splits.intervals().query("model == 'knn' and method == 'ndc:beta=1'")
     table = table.set_index("metric").drop("hesitant.acc")
@@ -298,6 +310,7 @@ def test_a_difference_that_never_varies_counts_as_its_signs():
     assert comparison.p_values.iloc[0, 1] == stats.binomtest(4, 4).pvalue
 
 
+@pytest.mark.slow
 def test_more_pairs_need_more_datasets():
     comparison = run_with_right_answers([[80 + n, 60, 40] for n in range(6)]).compare()
     assert comparison.p_values.iloc[0, 1] == pytest.approx(3 * 2 / 2**6)

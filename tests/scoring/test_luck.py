@@ -24,6 +24,7 @@ def reach(results, metric):
     return np.ptp(results.leaderboard(metric).loc[0, INTERVAL].to_numpy()) / 2
 
 
+@pytest.mark.slow
 def test_the_luck_of_calibration_is_that_of_a_bootstrap_by_hand():
     (proba, y), test = probabilities(100, 5), probabilities(5000, 5, seed=1)
     scores = proba[np.arange(100), y]
@@ -47,6 +48,7 @@ def test_a_rule_that_learns_nothing_has_no_luck_of_calibration():
     assert resampled == pytest.approx(without)
 
 
+@pytest.mark.slow
 def test_resamples_are_stored_and_serve_any_utility(no_figures):
     results = bench.run(proba=probabilities(400, 4), methods=[LAC], out="out", jobs=0)
     opened = bench.Results.load("out")
@@ -64,6 +66,7 @@ def test_a_utility_that_was_not_scored_has_the_luck_of_one_that_was():
     assert reach(results, "u70") == pytest.approx(reach(results, "by-hand"), rel=0.01)
 
 
+@pytest.mark.slow
 def test_groups_of_equal_rows_are_worth_one_row_each():
     runs = []
     for size in (1, 5):
@@ -77,6 +80,7 @@ def test_groups_of_equal_rows_are_worth_one_row_each():
         assert reach(runs[1], metric) == pytest.approx(reach(runs[0], metric), rel=0.03), metric
 
 
+@pytest.mark.slow
 def test_many_splits_of_outputs_are_as_sure_as_all_their_rows():
     proba, y = probabilities(2000, 5)
     options = {"seeds": 20, "calibration": 0.5, "resamples": 200, "jobs": 0}
@@ -90,6 +94,7 @@ def test_many_splits_of_outputs_are_as_sure_as_all_their_rows():
     assert coverage < np.ptp(oracles.t_interval(np.arange(2000) % 10 > 0))
 
 
+@pytest.mark.slow
 def test_on_fixed_test_rows_many_seeds_are_as_sure_as_one_calibration_on_all_rows():
     known, test = probabilities(2000, 5), probabilities(20_000, 5, seed=1)
     options = {"methods": [LAC], "resamples": 100}
@@ -110,6 +115,7 @@ def test_each_resample_chooses_the_models_setting_again():
     assert reach(chosen, "u65") == pytest.approx(reach(given, "u65"))
 
 
+@pytest.mark.slow
 def test_a_promise_with_a_confidence_may_fail_on_that_share_of_splits():
     method = "ndc+coverage:level=0.8,confidence=0.9"
     results = bench.run(proba=probabilities(1000, 4), methods=[method], seeds=10, jobs=0)
@@ -123,6 +129,7 @@ def test_a_promise_with_a_confidence_may_fail_on_that_share_of_splits():
     assert [n_broken(n) for n in (0, 1, 2)] == [0, 0, 2]
 
 
+@pytest.mark.slow
 def test_a_method_that_is_worse_on_every_split_of_outputs_loses_its_star():
     methods = [LAC, "aps:epsilon=0.1,last_label=randomized"]
     options = {"methods": methods, "seeds": 20, "calibration": 0.1, "jobs": 0}
@@ -148,6 +155,7 @@ def test_folds_allow_for_the_class_mix_that_they_all_share():
     assert reach(fixed, "u65") < 0.01
 
 
+@pytest.mark.slow
 def test_the_class_mix_of_folds_counts_groups_and_not_rows():
     groups = np.arange(600).repeat(5)
     y = np.minimum(groups % 10, 2)
@@ -186,6 +194,7 @@ def test_over_datasets_a_minimum_is_still_biased():
     assert results.leaderboard("worst.coverage").loc[0, "high"] > plain[1] + 0.05
 
 
+@pytest.mark.slow
 def test_over_datasets_the_table_and_the_figure_explain_themselves(tmp_path):
     rows = np.arange(100)[:, None]
     data = [answered(rows < 50 + 5 * np.arange(5) + n, n, name=f"d{n}") for n in range(6)]
@@ -195,6 +204,7 @@ def test_over_datasets_the_table_and_the_figure_explain_themselves(tmp_path):
     assert "No bars" in run.figure("critical-difference").get_supxlabel()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "design"),
     [
@@ -209,6 +219,7 @@ def test_a_promise_holds_in_a_small_simulation(method, design):
     assert found.share_refused < 1 or design == "long-tailed"
 
 
+@pytest.mark.slow
 def test_an_interval_holds_in_a_small_simulation():
     for found in intervals.simulate("outputs, one split", n_samples=20):
         assert found.holds and found.width < 2.5, found

@@ -35,6 +35,7 @@ CASES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", CASES)
 def test_a_run_and_the_monitor_mark_the_same_broken_promise(method, cli, tmp_path):
     changed, place, metric = CASES[method]
@@ -56,6 +57,7 @@ def test_a_run_and_the_monitor_mark_the_same_broken_promise(method, cli, tmp_pat
     assert f"{place}, {metric}" in done.stdout
 
 
+@pytest.mark.slow
 def test_a_broken_promise_does_not_fail_a_run(cli, no_figures):
     for name, proba, y in (("held", PROBA, Y), ("new", misled(TRUTH >= 0), TRUTH)):
         pd.DataFrame(proba).assign(y=y).to_csv(f"{name}.csv", index=False)
@@ -74,6 +76,7 @@ def test_a_promise_with_a_confidence_gets_the_exact_binomial_test(cli, n_fewer, 
     assert cli("score", "--rule=rule.json", "--sets=sets.csv").returncode == status
 
 
+@pytest.mark.slow
 def test_a_level_is_only_aimed_at_once_the_rows_have_served_twice():
     methods = ["nbc/lac", "nbc/clustered", "knn:n_neighbors=5|9/lac", "nbc/lac+exact"]
     table = bench.run(data=(PROBA, Y), methods=methods, jobs=0).table

@@ -70,6 +70,7 @@ def test_only_an_interval_that_is_wholly_short_excludes(results):
         ) == is_ranked
 
 
+@pytest.mark.slow
 def test_over_datasets_it_must_hold_on_each_and_overall_with_a_correction():
     counts = {"even": [90] * 10, "one bad": [99] * 9 + [60], "all a little": [87, 88] * 5}
     counts["unlucky once"] = [92] * 9 + [81]
@@ -93,6 +94,7 @@ def test_a_malformed_one_is_refused_before_any_work(text):
         bench.run(data="iris", require=[text], methods=["argmax"], cache="/dev/null/none")
 
 
+@pytest.mark.slow
 def test_the_terminal_shows_what_was_asked_about(cli, no_figures):
     np.savez("outputs.npz", proba=OUTPUTS[0], y=OUTPUTS[1])
     words = ["--rank-by=macro.coverage", "--review-cost=0.2", "--jobs=0", "--out=out"]
@@ -111,6 +113,7 @@ def test_the_terminal_shows_what_was_asked_about(cli, no_figures):
     )
 
 
+@pytest.mark.slow
 def test_a_users_metric_can_name_its_counterweight_and_the_front_is_bold(tmp_path):
     @bench.metric(counterweight="macro.coverage", higher=False)
     def effort(size):
@@ -131,6 +134,7 @@ def test_few_splits_do_not_hide_a_clear_miss(design):
     assert ranked(results.compare("size", require="impr.acc>=0.9")) == ["lac:epsilon=0.1"]
 
 
+@pytest.mark.slow
 def test_a_method_that_just_meets_the_bound_is_rarely_excluded():
     options = {"methods": ["lac:epsilon=0.1"], "calibration": 0.1, "seeds": 2, "jobs": 0}
     each = (bench.run(proba=probabilities(990, 4, seed), **options) for seed in range(30))

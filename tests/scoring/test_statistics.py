@@ -78,6 +78,7 @@ def equal_on_datasets(rng):
     return OverDatasets.of(rng.random((12, 1)) + rng.normal(0, 0.02, (12, 2)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "design", [equal_on_rows, equal_on_groups, equal_on_splits, equal_on_datasets]
 )
@@ -116,6 +117,7 @@ def test_the_leaderboard_marks_ties_and_pairs_with_argmax():
     assert results.leaderboard("size")["method"].tolist()[::3] == ["random", "vacuous"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("data", "seeds", "covers"),
     [
@@ -138,6 +140,7 @@ def test_each_interval_says_what_it_covers(data, seeds, covers):
     assert comparison.table.set_index("method")["rank"].isna()["raps"] == (data != "simulated")
 
 
+@pytest.mark.slow
 def test_small_samples_get_wide_intervals_or_none():
     board = bench.run(
         data="iris", models=["lda"], methods=["argmax"], stratify=True, jobs=0

@@ -51,6 +51,7 @@ def rewritten(change):
             archive.writestr(name, content)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "method",
     [
@@ -95,6 +96,7 @@ def test_the_commands_give_the_sets_of_the_classifier(cli, method):
     assert scored[scored.index("u65") + 1] == f"{expected:.4f}"
 
 
+@pytest.mark.slow
 def test_the_cnn_is_saved_as_its_weights():
     pytest.importorskip("torch")
     pixels = pd.DataFrame(np.random.default_rng(0).random((30, 784)) * 255).add_prefix("pixel")
@@ -103,6 +105,7 @@ def test_the_cnn_is_saved_as_its_weights():
     assert bench.TableModel.load("model").explain(pixels).equals(model.explain(pixels))
 
 
+@pytest.mark.slow
 def test_a_row_alone_is_read_as_in_a_batch(model):
     """Alone, a ward looks like a number, and a date could have its month first."""
     new = patients(40, 1).drop(columns="diagnosis")
@@ -126,6 +129,7 @@ def test_other_spellings_give_the_same_sets(model):
     assert model.check(respelt).table.equals(model.check(new).table)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "words"),
     [

@@ -57,10 +57,10 @@ class Outputs:
 
     @property
     def tags(self) -> dict[str, pd.Index]:
-        """Its row names and side columns as text, less any that hold measurements."""
+        """Its row names and side columns as text, by their names in lower case; no measurements."""
         sides = (self.index | self.others).items()
         plain = {name: own for name, own in sides if not (holds_lists(own) or has_fractions(own))}
-        return {name: pd.Index(stripped(own), name=name) for name, own in plain.items()}
+        return {name.casefold(): pd.Index(stripped(own)) for name, own in plain.items()}
 
     @property
     def identifiers(self) -> dict[str, pd.Index]:

@@ -32,7 +32,7 @@ _NOT_GUESSED = (
 # Dates that pass for numbers, and sort otherwise.
 _AS_NUMBERS = {
     r"\d{4}\.\d\d?": ["%Y.%j"],  # a month or a week of a year
-    r"\d\d?\.\d\d?": ["%d.%m"],
+    r"\d\d?\.\d\d?": ["%d.%m %Y"],  # which is given a leap year
     r"\d\d?\.\d{4}": ["%m.%Y"],
     r"\d{7,8}": ["%d%m%Y", "%m%d%Y"],
     r"(?!(?:19|20)\d\d(?:0[1-9]|1[0-2]))\d{5,6}": ["%d%m%y", "%m%d%y", "%m%Y"],
@@ -117,7 +117,7 @@ def _check_sort_as_numbers(table: Table, column: str, numbers: Array) -> None:
         if not cells.str.fullmatch(pattern).all():
             continue
         padded = cells if "." in cells[0] else cells.str.zfill(6 if len(cells[0]) < 7 else 8)
-        for dates in (_parsed(padded, form) for form in forms):
+        for dates in (_parsed(padded + " 2000" * (" " in form), form) for form in forms):
             are_dates = dates.notna().all() and dates.year.min() >= 1900 and dates.year.max() < 2100
             if "%j" in forms[0]:
                 are_dates = are_dates and dates.day_of_year.max() <= 53

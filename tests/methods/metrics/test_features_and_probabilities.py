@@ -67,6 +67,7 @@ def test_aurc_is_the_mean_error_rate_of_the_surest_rows():
     assert area(tied, [0, 1, 0, 0, 1]) == pytest.approx(np.mean(orders))
 
 
+@pytest.mark.slow
 def test_its_interval_has_the_width_of_its_spread_over_samples():
     spread = np.std([area(*probabilities(500, 3, seed)) for seed in range(300)])
     options = {"methods": ["argmax"], "calibration": 0, "metrics": ["aurc"], "jobs": 0}
@@ -75,6 +76,7 @@ def test_its_interval_has_the_width_of_its_spread_over_samples():
     assert np.mean(widths) == pytest.approx(3.92 * spread, rel=0.15)
 
 
+@pytest.mark.slow
 def test_a_run_gives_each_methods_own_probabilities_and_the_features(no_figures):
     @bench.metric(needs=["proba", "features"])
     def mixed(y, proba, features):

@@ -36,6 +36,7 @@ def test_they_are_torchcps_on_a_real_model(reference):
     assert list(scores.values()) == pytest.approx([0.902118, 0.058919, 0.122222], abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("jobs", [0, 1])
 def test_a_metric_with_a_parameter_and_class_names_ranks_and_tunes(jobs):
     @bench.metric(needs=["classes"], bounds=(-9, 1))

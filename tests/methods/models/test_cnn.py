@@ -6,6 +6,7 @@ from bench.learning.parsing import parse_model
 from bench.learning.training import Checkpoint, Trained
 
 
+@pytest.mark.slow
 def test_cnn_is_the_papers_and_resumes_exactly():
     pytest.importorskip("torch")
     from bench.builtin.methods.models._network import network

@@ -47,6 +47,7 @@ def test_ncc_reproduces_jncc2(reference, name, expected):
     assert row["indeterminate.size"] == pytest.approx(expected[3], abs=0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "utility", "forest"),
     [("wine", (0.9635, 0.9744), (0.8601, 0.951)), ("glass", (0.7644, 0.8063), (0.6216, 0.7545))],

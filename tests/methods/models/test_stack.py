@@ -13,6 +13,8 @@ from sklearn.svm import SVC
 import bench
 from bench.builtin.methods.models.stack import coupled, likeliest_weights
 
+pytestmark = pytest.mark.slow
+
 
 def test_coupling_recovers_probabilities_from_their_pairs():
     proba = np.random.default_rng(0).dirichlet(np.ones(4), 20)

@@ -95,6 +95,7 @@ def test_they_go_around_any_score_and_are_saved(wrapper, score):
     assert (later.predict_set(proba) != before).any() or score == "class-conditional"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("batch", "delay"), [(1, 0), (1, 7), (40, 0), (400, 2)])
 def test_online_keeps_its_bound_against_an_adversary(batch, delay):
     """Each label is outside its set whenever it can be, for the first and the last third."""
@@ -179,6 +180,7 @@ def test_label_shift_sees_the_test_rows_once_and_never_their_labels():
     assert results.table["promise"][1] == "≥ 0.9 aimed at"
 
 
+@pytest.mark.slow
 def test_a_run_over_time_guarantees_only_the_long_run_and_draws_it():
     proba, y = probabilities(3000, 4)
     y[2000:] = proba[2000:].argmin(axis=1)
@@ -266,7 +268,7 @@ def test_late_labels_find_their_sets_by_identifier(cli):
     flags = ["update", "later.json", "--proba=late.csv", "--sets=served.csv", "--save=new.json"]
 
     late = table[500:].sample(300, random_state=0)
-    late.to_csv("late.csv", index=False)
+    late.rename(columns={"id": "ID"}).to_csv("late.csv", index=False)
     assert cli(*flags).returncode == 0
     n_missed = np.sum(~rule.predict_set(proba)[late.index, y[late.index]])
     before, after = (bench.load(name)._learned["credit"] for name in ("later.json", "new.json"))

@@ -93,6 +93,7 @@ def test_class_conditional_sets_are_those_of_crepes():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("model", [GaussianNB(), DecisionTreeClassifier(random_state=0)])
 @pytest.mark.parametrize("rule", RULES)
@@ -260,6 +261,7 @@ def test_raps_takes_the_smallest_sets_on_rows_that_its_threshold_never_sees(last
         assert smallest <= fit(proba[held], y[held], **other).calibration["size"]
 
 
+@pytest.mark.slow
 def test_randomised_raps_on_a_real_models_outputs(reference):
     outputs = np.load(reference / "outputs/densenet-bc-100-cifar-100.npz")
     proba, y = outputs["predictions"], outputs["ground_truth"]
@@ -296,6 +298,7 @@ def test_the_rule_mapie_says_where_mapie_refuses_or_loses_coverage():
         bench.calibrate("mapie:score=aps", np.eye(3)[y], np.r_[1, y[1:]])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["smooth", "coarse", "overconfident"])
 @pytest.mark.parametrize("n_classes", [3, 30, 300])
 def test_with_ties_a_score_counts_the_strictly_likelier_classes(kind, n_classes):
@@ -323,6 +326,7 @@ def test_the_order_of_the_calibration_rows_changes_nothing(rule, kind):
     assert learnt(one) == learnt(other)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_classes", [4, 70, 1100])
 @pytest.mark.parametrize("rule", ["aps", "aps:last_label=randomized", "saps:weight=0.02"])
 def test_sets_cut_from_sorted_values_are_those_of_every_class_scored(rule, n_classes):

@@ -60,6 +60,7 @@ def test_climb_has_the_reference_values(reference):
     assert {frozenset(np.flatnonzero(own).astype(str)) for own in built_in.members[100:]} > theirs
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "metric", "level"),
     [

@@ -169,6 +169,7 @@ def few_of_many():
     return bench.Masses(focal, values, places), bench.Masses(focal, full)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "method",
     [
@@ -197,6 +198,7 @@ def test_masses_given_by_places_keep_their_values():
         bench.Masses(np.eye(2), [[1]], [[2]])
 
 
+@pytest.mark.slow
 def test_masses_given_by_places_come_back_from_the_cache_as_they_were():
     few, full = few_of_many()
     assert MASSES.from_arrays(MASSES.to_arrays(few)).mass == pytest.approx(full.mass)

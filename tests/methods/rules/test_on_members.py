@@ -25,6 +25,7 @@ def vertices(row, n_kept):
     return np.array([mean, *sorted(row, key=lambda member: sum((member - mean) ** 2))[:n_kept]])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("alpha", "n_kept"), [(0, 5), (0.4, 3), (0.5, 2), (0.8, 1), (1, 0)])
 def test_both_rules_follow_their_definitions(alpha, n_kept):
     maximal = np.ones((60, 4), dtype=bool)
@@ -89,6 +90,7 @@ def test_the_members_of_any_bagging_ensemble_average_to_it(ensemble):
     assert np.array_equal(frozen.predict_set(X), fitted.predict_set(X))
 
 
+@pytest.mark.slow
 def test_one_training_serves_both_kinds_and_members_are_kept_only_if_taken(tmp_path, capfd):
     def run(*methods):
         return bench.run(data="iris", models=["forest:n_estimators=50"], methods=methods, jobs=0)

@@ -144,6 +144,7 @@ def test_segments_through_the_commands(cli):
     assert ["2", "201", f"{hits[2]:.4f}", f"{sets[2::3].sum(axis=1).mean():.4f}"] in lines
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("drop", [[], ["site"]])
 def test_segments_in_a_run(tmp_path, drop):
     table = pd.DataFrame(PROBA).add_prefix("p").assign(site=SITES, y=Y)
@@ -244,6 +245,7 @@ def test_clustered_gives_hard_classes_a_threshold_of_their_own():
     )
 
 
+@pytest.mark.slow
 def test_the_localised_rule_of_the_manual(cli, reference):
     page = (ROOT / "docs/add-a-method.md").read_text()
     code = page.partition("# localised.py\n")[2].partition("```")[0]

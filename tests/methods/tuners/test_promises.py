@@ -31,6 +31,7 @@ def true_rates(rule):
     return {"coverage": right.mean(), "right": right[single].mean(), "answered": single.mean()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rule", ["reject", "ndc"])
 @pytest.mark.parametrize(
     ("tuner", "rate", "level"),
@@ -50,6 +51,7 @@ def test_a_promise_fails_no_more_often_than_it_says(rule, tuner, rate, level, py
     assert level < rates.mean() < level + 0.02
 
 
+@pytest.mark.slow
 def test_the_review_share_holds_on_average_with_few_rows():
     rng = np.random.default_rng(0)
     rules = [bench.calibrate("reject+review:share=0.2", *sample(19, rng)) for _ in range(400)]
@@ -72,6 +74,7 @@ def test_a_promise_that_cannot_be_kept_says_what_it_would_take():
         bench.calibrate("reject+review:share=0.0001", proba, y)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize(("n_rows", "error"), [(600, 0.02), (100, 0.05), (3000, 0.005)])
 def test_the_error_and_the_rows_that_risk_advises_work(n_rows, error, seed):

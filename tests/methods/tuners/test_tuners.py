@@ -17,6 +17,7 @@ def on_calibration(method, proba, y, metric="u65"):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["smooth", "coarse", "overconfident"])
 @pytest.mark.parametrize("seed", range(3))
 def test_exact_matches_brute_force_over_all_breakpoints(kind, seed):
@@ -80,6 +81,7 @@ def test_exact_on_one_hot_rows_and_on_pure_ties():
     assert bench.calibrate("ndc+exact", [[0.5, 0.5]] * 2, [0, 1]).params["beta"] > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n", [19, 50])
 def test_coverage_is_within_one_rank_of_its_level(n):
     proba, y = probabilities(20_000, 5)
