@@ -11,7 +11,7 @@ import bench
 from bench.scoring.metrics import Grouped
 from bench.scoring.statistics import OverDatasets, Uncertainty, friedman, holm
 from bench.scoring.units import Units
-from bench.scoring.variation import over_repeats, over_units
+from bench.scoring.variation import Bootstrap, over_repeats, over_units
 
 DIFFERENCE = np.array([[1.0, -1.0]])
 
@@ -184,3 +184,11 @@ def test_a_p_value_with_two_sources_is_the_level_at_which_the_interval_touches_z
     touching = Uncertainty(np.array([np.hypot(*reaches), 0]), sources)
     assert touching.intervals(DIFFERENCE)[0, 0] == pytest.approx(0)
     assert touching.p_values(DIFFERENCE) == pytest.approx(0.05, rel=1e-3)
+
+
+def test_a_contrast_s_error_is_the_spread_of_the_draws_in_which_it_is_defined():
+    draws = np.random.default_rng(0).normal([0, 1, 3, 2], 1, (200, 4))
+    draws[::3, 3] = np.nan
+    errors, _ = Bootstrap(draws, 1, 10).errors(np.array([[1.0, -1, 0, 0], [0, 0, 1, -1]]))
+    expected = [np.std(draws[:, 0] - draws[:, 1]), np.nanstd(draws[:, 2] - draws[:, 3])]
+    assert errors == pytest.approx(expected)
