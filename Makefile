@@ -21,7 +21,7 @@ $(INSTALLED): pyproject.toml constraints.txt
 	@echo "Installing the libraries of constraints.txt into .venv."
 	$(BIN)/python -m pip install --quiet --no-compile -c constraints.txt -e '.[dask,dev]'
 	@echo "Installing PyTorch $(TORCH_SIZE)."
-	$(BIN)/python -m pip install --no-compile -c constraints.txt --only-binary torch $(TORCH_FROM) torch \
+	@$(BIN)/python -m pip install --no-compile -c constraints.txt --only-binary torch $(TORCH_FROM) torch \
 		|| echo "$(NO_TORCH)" >&2
 	@# On all cores, unlike pip. Some libraries ship files for later Pythons, which do not compile.
 	@$(BIN)/python -W ignore -m compileall -qq -j 0 -x '/tests/' .venv bench datasets methods reports || true
