@@ -356,9 +356,11 @@ class Predictor(rules.Calibrated):
         """
         rows = self._rows(evidence, logits, inputs)
         labels = self._labels(y, evidence, rows.evidence.shape)
-        if sets is not None:
-            sets = SETS.check(cells_by_name(paired(sets, evidence), self.classes))
-        return self._updated(rows, labels, sets)
+        return self._updated(rows, labels, self._served(sets, evidence))
+
+    def _served(self, sets: Any, rows: Any) -> Any:
+        """A user's sets, in the order of these rows and of `classes`."""
+        return None if sets is None else SETS.check(cells_by_name(paired(sets, rows), self.classes))
 
     def _updated(self, rows: Rows, y: Array | None = None, sets: Any = None) -> "Predictor":
         self._check_adapts()

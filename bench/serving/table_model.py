@@ -11,7 +11,6 @@ import pandas as pd
 
 from ..core.arrays import Array, plain
 from ..core.errors import InputError, listed
-from ..core.evidence import SETS
 from ..core.messages import html_lines, printable
 from ..core.names import spelling
 from ..core.values import admitted
@@ -239,9 +238,7 @@ class TableModel:
         outputs = self._labelled(rows) if rows.target else self._outputs(rows)
         y = outputs.y if rows.target else None
         given = self.rule._rows(outputs.values, False, outputs.inputs)
-        return self._with_rule(
-            self.rule._updated(given, y, sets if sets is None else SETS.check(sets))
-        )
+        return self._with_rule(self.rule._updated(given, y, self.rule._served(sets, table)))
 
     def _with_rule(self, rule: Predictor) -> "TableModel":
         return replace(self, _fitted=replace(self._fitted, rule=rule))

@@ -284,3 +284,12 @@ def test_new_rows_may_have_blank_new_or_renamed_labels(model, cli):
     assert cli("score", "--rule=model", "--sets=sets.csv").returncode == 0
     done = cli("predict", "model", "--data=new.csv", "--out=x.csv", "--history=x.csv")
     assert "one of the inputs" in done.stderr
+
+
+def test_late_sets_are_matched_by_index_and_by_class():
+    model = bench.TableModel.train("logistic/online:rule=(lac:epsilon=0.2)", patients())
+    new = patients(60, 1).set_axis([f"row {n}" for n in range(60)])
+    sets = pd.DataFrame(model.predict_set(new), new.index, model.classes)
+    n_missed = sum(not sets.loc[row, label] for row, label in new["diagnosis"].items())
+    later = model.updated(new, sets=sets.iloc[::-1, ::-1])
+    assert later.rule._learned["credit"] == pytest.approx(0.2 * 60 - n_missed)
