@@ -171,16 +171,19 @@ def _is_on_outputs(study: Study, names_models: bool) -> bool:
 
 def _without_swept_values(study: Study, axes: Axes) -> Study:
     for axis, parameter in parameters(axes).items():
+        labels = {}
         for key, label in study.labels.items():
-            text = label_text(label)
-            if parameter.cleared_method(key) != key and any(map(str.isdigit, text)):
-                warn(f"The sweep over {axis} replaces the value in {key}, whose label is {text!r}.")
+            cleared, text = parameter.cleared_method(key), label_text(label)
+            if cleared != key and any(map(str.isdigit, text)):
+                warn(f"The sweep over {axis} replaces the value in {key}, so {text!r} is not used.")
+            else:
+                labels[cleared] = label
         study = replace(
             study,
             datasets=tuple(parameter.cleared(i) if plugin_of(i) else i for i in study.datasets),
             models=tuple(parameter.cleared(m) if isinstance(m, str) else m for m in study.models),
             methods=tuple(map(parameter.cleared_method, study.methods)),
-            labels={parameter.cleared_method(key): name for key, name in study.labels.items()},
+            labels=labels,
         )
     return study
 

@@ -218,3 +218,12 @@ def test_a_heading_never_breaks_inside_a_word(heading, lines):
 def test_a_suite_s_labels_go_with_the_methods_that_a_flag_replaces(capfd):
     bench.run("tabular", data="iris", models=["nbc"], methods=["ndc"], seeds=1, jobs=0)
     assert "is not used" not in capfd.readouterr().err
+
+
+def test_a_label_with_a_number_is_dropped_when_a_sweep_replaces_the_value():
+    methods = ["lac:epsilon=0.05", "aps:epsilon=0.05"]
+    labels = dict(zip(methods, ["LAC at 0.05", "APS"], strict=True))
+    options = {"data": "iris", "models": ["nbc"], "sweep": {"epsilon": [0.2]}, "jobs": 0}
+    with pytest.warns(UserWarning, match="'LAC at 0.05' is not used"):
+        results = bench.run(methods=methods, labels=labels, **options)
+    assert sorted(results.compare().names) == ["APS", "lac"]
