@@ -109,3 +109,10 @@ def entry_names(results: Results) -> dict[Entry, str]:
     for entry in broken_entries(results):
         names[entry] += " (promise broken)"
     return names
+
+
+def runs_by_name(results: Results, dataset: str) -> dict[str, pd.DataFrame]:
+    """Each method's computed runs there, in the leaderboard's order."""
+    rows = computed_rows(results)
+    runs = dict(iter(rows[rows["dataset"] == dataset].groupby(["model", "method"])))
+    return {name: runs[entry] for entry, name in entry_names(results).items() if entry in runs}

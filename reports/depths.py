@@ -8,7 +8,7 @@ import pandas as pd
 import bench
 from bench import Exhibit, Hierarchy, Results
 
-from ._runs import at_usual_level, computed_rows, dataset_files, entry_names, tested
+from ._runs import at_usual_level, computed_rows, dataset_files, runs_by_name, tested
 
 _NOTE = (
     "Of the methods whose every set is a class, a group or all classes. A group's depth is its "
@@ -43,16 +43,12 @@ def depths(results: Results) -> Iterator[Exhibit]:
     """The share of answers and of errors at each depth, for classes that have parents."""
     results = results.at()
     files = dataset_files(results)
-    for dataset, rows in computed_rows(results).groupby("dataset", sort=False):
+    for dataset in computed_rows(results)["dataset"].unique():
         parents = results.parents(dataset)
         if parents is None:
             continue
-        runs = dict(iter(rows.groupby(["model", "method"])))
-        tables = {
-            name: _by_depth(results, runs[entry], parents)
-            for entry, name in entry_names(results).items()
-            if entry in runs
-        }
+        methods = runs_by_name(results, dataset)
+        tables = {name: _by_depth(results, runs, parents) for name, runs in methods.items()}
         if all(table is None for table in tables.values()):
             continue
         table = pd.concat(tables, names=["method", "answer"]).reset_index()

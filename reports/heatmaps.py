@@ -11,7 +11,7 @@ import bench
 from bench import Array, Exhibit, Results
 
 from ._classes import coverage_by_class
-from ._runs import at_usual_level, computed_rows, dataset_files, drawn_datasets, entry_names, tested
+from ._runs import at_usual_level, dataset_files, drawn_datasets, runs_by_name, tested
 from ._style import SHADES, drawing, label, most_lines, one_panel
 
 _MOST_CLASSES = 30
@@ -45,12 +45,6 @@ class _Dataset:
         )
 
 
-def _runs_by_name(results: Results, dataset: str) -> dict[str, pd.DataFrame]:
-    rows = computed_rows(results)
-    runs = dict(iter(rows[rows["dataset"] == dataset].groupby(["model", "method"])))
-    return {name: runs[entry] for entry, name in entry_names(results).items() if entry in runs}
-
-
 def _each_dataset(results: Results) -> Iterator[_Dataset]:
     datasets, remark = drawn_datasets(results)
     has_several = len(datasets) > 1
@@ -58,7 +52,7 @@ def _each_dataset(results: Results) -> Iterator[_Dataset]:
     if results.manifest["stored"]:
         remark += " Stored rows are left out."
     for dataset in datasets:
-        methods = _runs_by_name(results, dataset)
+        methods = runs_by_name(results, dataset)
         if not methods:
             continue
         yield _Dataset(

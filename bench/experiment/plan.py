@@ -23,6 +23,7 @@ from ..reporting.wording import label_text
 from ..scoring.comparison import entry_name, find_entries
 from ..scoring.metrics import all_metrics, check_can_score, find_metric
 from ..scoring.requirement import Requirement
+from ..scoring.result_rows import Entry
 from .given_outputs import GivenOutputs
 from .joining import StoredRows
 from .options import Execution, Options, Study, gives_outputs, plugin_of
@@ -224,13 +225,12 @@ def _check_size(study: Study, n_levels: int, methods: Sequence[Method]) -> None:
 def _labels(
     study: Study,
     bases: Sequence[Model],
-    methods: Sequence[Method],
+    entries: Sequence[Entry],
     stored: StoredRows,
     metrics: Collection[str],
 ) -> dict[str, str]:
     """A key is a method as the suite writes it, or as the leaderboard does; or else a metric."""
     labels = dict(stored.labels)
-    entries = [(method.model.text, method.text) for method in methods]
     for key, given in study.labels.items():
         label = label_text(given)
         named = [one for one in [*entries, *stored.entries] if key in (entry_name(*one), one[1])]
@@ -286,7 +286,7 @@ def make_plan(options: Options) -> Plan:
         _check_need_no_calibration(methods)
     entries = [(method.model.text, method.text) for method in methods]
     stored = StoredRows(study, levels, entries, is_on_outputs)
-    labels = _labels(study, bases, methods, stored, registry.available(MetricPlugin))
+    labels = _labels(study, bases, entries, stored, registry.available(MetricPlugin))
     against = study.against or (bases[0].text if given.are_versions else None)
     if study.against:
         for parameter in parameters(axes).values():

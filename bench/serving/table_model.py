@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, replace
-from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -25,7 +24,7 @@ from ..decision.monitoring import Checkup, Earlier
 from ..decision.predictor import Predictor
 from ..estimator import CautiousClassifier
 from ..pipeline import FittedMethod, as_given
-from ..plugins.option_fields import FilePath, accepting, as_texts
+from ..plugins.option_fields import FilePath, accepting, as_texts, is_path
 from . import model_file
 
 Table: TypeAlias = FilePath | pd.DataFrame
@@ -202,7 +201,7 @@ class TableModel:
     def explain(self, table: Table) -> pd.DataFrame:
         """As `Predictor.explain`."""
         options = self._ask(self.rule.explain, table)
-        if isinstance(table, str | PathLike):
+        if is_path(table):
             return options
         return options.assign(row=admitted(table).index[options["row"]])
 

@@ -107,3 +107,12 @@ def test_the_drift_warning_names_the_classes_and_what_would_help():
     assert "label-shift would not help. online would" in repr(plain.check(vaguer))
     assert "bench update" in repr(rule.check(fewer_bees))
     assert not rule.updated(fewer_bees).check(fewer_bees).drifted
+
+
+@pytest.mark.parametrize(("n_missed", "is_broken"), [(130, False), (131, True)])
+def test_a_promise_of_the_long_run_breaks_just_past_its_allowance(n_missed, is_broken):
+    """Of 400 rows in tens, 40 may miss, and then 1.05/0.1 + 4·10 + 2·√400 = 90.5 more."""
+    promise, history = Promise("impr.acc", 0.9, slack=1.05).resting_on(100), History("rule")
+    for misses in np.array_split(np.arange(400) < n_missed, 40):
+        history = history.after(promise, np.array([10 - misses.sum()]), np.array([10]))
+    assert history.alarms(promise).tolist() == [is_broken]

@@ -218,9 +218,8 @@ def pooled_data(sources: Sequence[Any], reading: Reading) -> tuple[TableData, di
         parts.append(_read_like(source, first.layout, replace(own, drop=()), is_labelled=True))
     X = reduce(stacked, (data.X for data, _ in parts))
     y = np.concatenate([data.y for data, _ in parts])
-    if strangers := lacking(pd.unique(y), [*reading.classes, *reading.unknown]) * bool(
-        reading.classes
-    ):
+    strangers = lacking(pd.unique(y), [*reading.classes, *reading.unknown])
+    if reading.classes and strangers:
         raise InputError(f"These labels are not among the declared classes: {listed(strangers)}.")
     of_all = Layout.of(X)
     layout = replace(first.layout, categories=of_all.categories, ranges=of_all.ranges)

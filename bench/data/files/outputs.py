@@ -70,7 +70,8 @@ class Outputs:
     def values_for(self, rows: "Outputs", source: str) -> Array:
         """Those of another file's rows: by the identifiers that both have, or else by place."""
         own, others = self.tags, rows.tags
-        if ids := [name for name in self.identifiers if name in rows.identifiers]:
+        shared = [name for name in own if name in others]
+        if ids := [name for name in shared if own[name].is_unique and others[name].is_unique]:
             wanted, held = (
                 pd.MultiIndex.from_arrays([tags[name] for name in ids]) for tags in (others, own)
             )
@@ -79,7 +80,7 @@ class Outputs:
                 absent = ", ".join(wanted[places.argmin()])
                 raise InputError(f"{source} has no row whose {listed(ids)} is {absent}.")
             return np.asarray(self.values[places])
-        for name in own.keys() & others.keys() if len(self.values) == len(rows.values) else ():
+        for name in shared if len(self.values) == len(rows.values) else ():
             if ((own[name] != others[name]) & (own[name] != "") & (others[name] != "")).any():
                 raise InputError(
                     f"{source} differs from the rows in {name!r}, so it may be in another order. "
